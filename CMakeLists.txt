@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(tapegrad VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TAPEGRAD_BUILD_TESTS "Build the tests and benchmarks" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)
+
+include(cmake/layers.cmake)
+
+add_subdirectory(core)
+add_subdirectory(io)
+
+if(TAPEGRAD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,22 @@
+find_package(fmt REQUIRED)
+
+add_library(tapegrad STATIC)
+add_library(tapegrad::tapegrad ALIAS tapegrad)
+target_compile_features(tapegrad PUBLIC cxx_std_20)
+
+# Declares the current folder as the layer `tapegrad_<name>` and adds it to the one library.
+# A layer sees its own headers and those of the layers it USES, so an upward include fails to
+# compile. Headers in include/ are public. Those in internal/ are for higher layers and may name
+# vendor LIBRARIES, which users never see.
+function(tapegrad_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;LIBRARIES")
+  list(TRANSFORM layer_USES PREPEND tapegrad_)
+
+  add_library(tapegrad_${name} STATIC ${layer_SOURCES})
+  target_include_directories(tapegrad_${name} PUBLIC include internal PRIVATE src)
+  target_link_libraries(tapegrad_${name} PUBLIC ${layer_USES} PRIVATE fmt::fmt ${layer_LIBRARIES})
+
+  target_sources(tapegrad PRIVATE $<TARGET_OBJECTS:tapegrad_${name}>)
+  target_include_directories(tapegrad PUBLIC include)
+  target_link_libraries(tapegrad PRIVATE fmt::fmt ${layer_LIBRARIES})
+endfunction()

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+namespace tapegrad {
+
+/// Element types, in the order in which mixed operands are promoted.
+enum class DType : uint8_t { kBool, kInt32, kInt64, kFloat32, kFloat64 };
+
+/// "float32", "int64" and so on.
+std::string_view to_string(DType dtype);
+
+/// Calls `visitor(T{})` with the C++ type of `dtype`.
+template <class Visitor>
+decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
+  if (dtype == DType::kBool) return visitor(bool{});
+  if (dtype == DType::kInt32) return visitor(int32_t{});
+  if (dtype == DType::kInt64) return visitor(int64_t{});
+  if (dtype == DType::kFloat32) return visitor(float{});
+  return visitor(double{});
+}
+
+template <class T>
+constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<T, bool>) return DType::kBool;
+  if constexpr (std::is_same_v<T, int32_t>) return DType::kInt32;
+  if constexpr (std::is_same_v<T, int64_t>) return DType::kInt64;
+  if constexpr (std::is_same_v<T, float>) return DType::kFloat32;
+  if constexpr (std::is_same_v<T, double>) return DType::kFloat64;
+}
+
+/// Bytes per element.
+inline int64_t size_of(DType dtype) {
+  return visit_dtype(dtype, [](auto zero) { return int64_t{sizeof(zero)}; });
+}
+
+constexpr bool is_floating(DType dtype) { return dtype >= DType::kFloat32; }
+constexpr bool is_integer(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
+
+/// The type in which an operation on `a` and `b` is computed.
+constexpr DType promote(DType a, DType b) { return std::max(a, b); }
+
+}  // namespace tapegrad

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tapegrad/core/philox.h"
+
+namespace tapegrad {
+
+/// All the random state of the process. Each random op takes the next site, and its numbers are a
+/// pure function of (seed, step, site, element).
+struct RandomState {
+  uint64_t seed = 0;
+  uint32_t step = 0;
+  uint32_t site = 0;
+
+  friend bool operator==(const RandomState&, const RandomState&) = default;
+};
+
+RandomState random_state();
+void set_random_state(const RandomState& state);
+
+/// Starts again from `seed`, at step 0.
+inline void manual_seed(uint64_t seed) { set_random_state({.seed = seed}); }
+
+/// The stream of the next site: subsequence `step << 32 | site`. The site carries into the step.
+Philox next_random_stream();
+
+/// The numbers below `count` in an order that depends on `stream` alone, on every platform.
+std::vector<int64_t> random_permutation(int64_t count, const Philox& stream);
+
+}  // namespace tapegrad

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+
+namespace tapegrad {
+
+/// A short list of sizes, strides or axes, held inline so that making a view never allocates.
+class Shape {
+ public:
+  static constexpr int kMaxRank = 8;
+
+  Shape() = default;
+  Shape(std::initializer_list<int64_t> values) : Shape(std::span(values.begin(), values.size())) {}
+  explicit Shape(std::span<const int64_t> values);
+
+  int rank() const { return rank_; }
+  bool empty() const { return rank_ == 0; }
+
+  /// The product of the sizes; 1 for a scalar.
+  int64_t numel() const;
+
+  /// Unchecked. A negative `axis` counts from the end, here and below.
+  int64_t operator[](int axis) const { return values_[position(axis)]; }
+  int64_t& operator[](int axis) { return values_[position(axis)]; }
+
+  const int64_t* begin() const { return values_.data(); }
+  const int64_t* end() const { return values_.data() + rank_; }
+
+  void push_back(int64_t value);
+
+  Shape with(int axis, int64_t value) const;
+  Shape without(int axis) const;
+  Shape append(int64_t value) const { return insert(rank_, value); }
+  /// `axis` is from 0 to rank().
+  Shape insert(int axis, int64_t value) const;
+  /// The entries from `first` up to `last`.
+  Shape range(int first, int last) const;
+
+  friend bool operator==(const Shape& a, const Shape& b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+  }
+
+ private:
+  int position(int axis) const { return axis < 0 ? axis + rank_ : axis; }
+
+  std::array<int64_t, kMaxRank> values_{};
+  int rank_ = 0;
+};
+
+/// Steps between neighbours along each axis, in elements. Never negative.
+using Strides = Shape;
+using Axes = Shape;
+
+/// "[32, 768]".
+std::string to_string(const Shape& shape);
+
+Strides contiguous_strides(const Shape& shape);
+
+/// The shape that NumPy's rules give to `a` and `b`. Errors begin with `op`.
+Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b);
+
+/// `axis` as a position from 0 to `rank` - 1. Errors begin with `op`.
+int normalize_axis(const char* op, int64_t axis, int rank);
+
+}  // namespace tapegrad

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace tapegrad {
+
+/// The number of threads that kernels use. It never changes a result.
+int num_threads();
+void set_num_threads(int count);
+
+/// The CPUs that this process may use: its affinity mask, capped by its cgroups' quotas. This is
+/// the default for num_threads(). `root` is where to look for /proc and /sys.
+int available_cpus(const std::filesystem::path& root = "/");
+
+namespace detail {
+void run_tasks(int64_t count, const void* task, void (*call)(const void*, int64_t));
+}
+
+/// Calls `body(begin, end)` on consecutive ranges of `grain` items, in parallel. The ranges do not
+/// depend on the thread count, so neither does anything computed from them. Inside `body`, OpenMP
+/// code runs on one thread. An exception is rethrown once all ranges have ended.
+template <class Body>
+void parallel_for(int64_t count, int64_t grain, const Body& body) {
+  const auto task = [&](int64_t index) {
+    const int64_t begin = index * grain;
+    body(begin, count - begin < grain ? count : begin + grain);
+  };
+  detail::run_tasks((count + grain - 1) / grain, &task, [](const void* erased, int64_t index) {
+    (*static_cast<decltype(&task)>(erased))(index);
+  });
+}
+
+}  // namespace tapegrad

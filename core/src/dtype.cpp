@@ -1,0 +1,12 @@
+#include "tapegrad/core/dtype.h"
+
+#include <array>
+
+namespace tapegrad {
+
+std::string_view to_string(DType dtype) {
+  constexpr std::array kNames{"bool", "int32", "int64", "float32", "float64"};
+  return kNames.at(static_cast<size_t>(dtype));
+}
+
+}  // namespace tapegrad

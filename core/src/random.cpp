@@ -1,0 +1,40 @@
+#include "tapegrad/core/random.h"
+
+#include <atomic>
+#include <numeric>
+
+namespace tapegrad {
+namespace {
+
+std::atomic<uint64_t> current_seed = 0;
+std::atomic<uint64_t> next_subsequence = 0;
+
+}  // namespace
+
+RandomState random_state() {
+  const uint64_t subsequence = next_subsequence;
+  return {.seed = current_seed,
+          .step = static_cast<uint32_t>(subsequence >> 32),
+          .site = static_cast<uint32_t>(subsequence)};
+}
+
+void set_random_state(const RandomState& state) {
+  current_seed = state.seed;
+  next_subsequence = uint64_t{state.step} << 32 | state.site;
+}
+
+Philox next_random_stream() { return {.seed = current_seed, .subsequence = next_subsequence++}; }
+
+std::vector<int64_t> random_permutation(int64_t count, const Philox& stream) {
+  // Not std::shuffle, whose draws differ between standard libraries.
+  std::vector<int64_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (int64_t i = count - 1; i > 0; --i) {
+    const auto words = stream.block(i);
+    const uint64_t draw = uint64_t{words[0]} << 32 | words[1];
+    std::swap(order[i], order[draw % (i + 1)]);
+  }
+  return order;
+}
+
+}  // namespace tapegrad

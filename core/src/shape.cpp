@@ -1,0 +1,75 @@
+#include "tapegrad/core/shape.h"
+
+#include "tapegrad/core/require.h"
+
+namespace tapegrad {
+
+Shape::Shape(std::span<const int64_t> values) {
+  for (const int64_t value : values) push_back(value);
+}
+
+int64_t Shape::numel() const {
+  int64_t product = 1;
+  for (const int64_t size : *this) product *= size;
+  return product;
+}
+
+void Shape::push_back(int64_t value) {
+  require(rank_ < kMaxRank, "a tensor can have at most {} axes", kMaxRank);
+  values_[rank_++] = value;
+}
+
+Shape Shape::with(int axis, int64_t value) const {
+  Shape result = *this;
+  result[axis] = value;
+  return result;
+}
+
+Shape Shape::without(int axis) const {
+  Shape result = range(0, axis);
+  for (int i = position(axis) + 1; i < rank_; ++i) result.push_back(values_[i]);
+  return result;
+}
+
+Shape Shape::insert(int axis, int64_t value) const {
+  Shape result = range(0, axis);
+  result.push_back(value);
+  for (int i = axis; i < rank_; ++i) result.push_back(values_[i]);
+  return result;
+}
+
+Shape Shape::range(int first, int last) const {
+  return Shape(std::span(begin() + position(first), begin() + position(last)));
+}
+
+std::string to_string(const Shape& shape) {
+  return fmt::format("[{}]", fmt::join(shape.begin(), shape.end(), ", "));
+}
+
+Strides contiguous_strides(const Shape& shape) {
+  Strides strides = shape;
+  int64_t stride = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride *= std::max<int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
+
+Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b) {
+  Shape result = a.rank() > b.rank() ? a : b;
+  for (int axis = -std::min(a.rank(), b.rank()); axis < 0; ++axis) {
+    require(a[axis] == b[axis] || a[axis] == 1 || b[axis] == 1,
+            "{}: cannot broadcast {} with {}: sizes {} and {} differ", op, a, b, a[axis], b[axis]);
+    result[axis] = a[axis] == 1 ? b[axis] : a[axis];
+  }
+  return result;
+}
+
+int normalize_axis(const char* op, int64_t axis, int rank) {
+  require<IndexError>(axis >= -rank && axis < rank, "{}: axis {} is out of range for {} axes", op,
+                      axis, rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,98 @@
+#include "tapegrad/core/threads.h"
+
+#include <omp.h>
+
+#include <atomic>
+#include <cmath>
+#include <exception>
+#include <fstream>
+#include <limits>
+#include <string>
+
+#include "tapegrad/core/require.h"
+
+namespace tapegrad {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+
+/// The quota of one cgroup folder, in CPUs. No quota is written "max" in version 2, -1 in
+/// version 1.
+double quota_of(const fs::path& cgroup) {
+  double quota = 0;
+  double period = 0;
+  std::ifstream(cgroup / "cpu.max") >> quota >> period;
+  std::ifstream(cgroup / "cpu.cfs_quota_us") >> quota;
+  std::ifstream(cgroup / "cpu.cfs_period_us") >> period;
+  return quota > 0 && period > 0 ? quota / period : kUnlimited;
+}
+
+/// The tightest quota among this process's cgroups and their ancestors.
+double cgroup_quota(const fs::path& root) {
+  double quota = kUnlimited;
+  std::ifstream memberships(root / "proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string path;
+  while (std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
+         std::getline(memberships, path)) {
+    fs::path cgroup = root / "sys/fs/cgroup" / controllers;
+    quota = std::min(quota, quota_of(cgroup));
+    for (const fs::path& name : fs::path(path).relative_path()) {
+      quota = std::min(quota, quota_of(cgroup /= name));
+    }
+  }
+  return quota;
+}
+
+std::atomic<int>& thread_count() {
+  static std::atomic<int> count = available_cpus();
+  return count;
+}
+
+}  // namespace
+
+int available_cpus(const fs::path& root) {
+  return static_cast<int>(std::min<double>(omp_get_num_procs(), std::ceil(cgroup_quota(root))));
+}
+
+int num_threads() { return thread_count(); }
+
+void set_num_threads(int count) {
+  constexpr int kMostThreads = 1024;
+  require(count >= 1 && count <= kMostThreads, "the thread count must be from 1 to {}, got {}",
+          kMostThreads, count);
+  thread_count() = count;
+}
+
+void detail::run_tasks(int64_t count, const void* task, void (*call)(const void*, int64_t)) {
+  if (count == 1) {
+    // A lone task skips the parallel region, but must still keep libraries from opening their own.
+    struct OneThread {
+      int outer = omp_get_max_threads();
+      OneThread() { omp_set_num_threads(1); }
+      ~OneThread() { omp_set_num_threads(outer); }
+    } const one_thread;
+    return call(task, 0);
+  }
+
+  std::exception_ptr error;
+#pragma omp parallel num_threads(num_threads()) if (count > 1)
+  {
+    omp_set_num_threads(1);
+#pragma omp for schedule(guided) nowait
+    for (int64_t index = 0; index < count; ++index) {
+      try {
+        call(task, index);
+      } catch (...) {
+#pragma omp critical(tapegrad_task_error)
+        error = std::current_exception();
+      }
+    }
+  }
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace tapegrad
