@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "tapegrad/core/tensor.h"
+
+namespace tapegrad::io {
+
+/// What a checkpoint holds. A `/` in a name makes an HDF5 group, as in `optimizer/0/exp_avg`, and
+/// tensors and texts share one tree of names. docs/formats.md has the layout.
+struct CheckpointFile {
+  NamedTensors tensors;
+  std::map<std::string, std::string> texts;
+};
+
+/// Writes atomically, straight from the tensors, which must be contiguous. Equal content gives
+/// equal bytes.
+void write_checkpoint_file(const std::filesystem::path& path, const CheckpointFile& checkpoint);
+
+/// Throws ValueError if the file is damaged, from a later format, or not a checkpoint.
+CheckpointFile read_checkpoint_file(const std::filesystem::path& path);
+
+}  // namespace tapegrad::io

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace tapegrad::io {
+
+class File;
+
+std::string read_file(const std::filesystem::path& path);
+
+/// Writes `content` through an AtomicFile.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+/// A file that appears whole or not at all. The bytes go to a temporary beside the destination,
+/// which `commit` syncs and renames; without that the destination stays as it was. A symbolic link
+/// at the destination is replaced, never written through, since it may lead into the hub cache.
+class AtomicFile {
+ public:
+  /// Creates the folders on the way, and clears the last of temporaries that killed writers left.
+  explicit AtomicFile(std::filesystem::path destination);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  /// Appends. There is no buffer: each call is a system call.
+  void write(std::string_view bytes);
+  /// Replaces bytes that were written before.
+  void overwrite(int64_t offset, std::string_view bytes);
+  int64_t size() const { return size_; }
+
+  void commit();
+
+ private:
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+  std::unique_ptr<File> file_;
+  int64_t size_ = 0;
+};
+
+/// Keeps a second writer out of a folder. The lock ends with the object or with the process, so
+/// none is ever stale.
+class FolderLock {
+ public:
+  /// Creates the folder if need be. Throws IoError if it is already locked.
+  explicit FolderLock(const std::filesystem::path& folder);
+  ~FolderLock();
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+
+ private:
+  std::unique_ptr<File> folder_;
+};
+
+}  // namespace tapegrad::io

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace tapegrad::io {
+
+enum class ModelPart : uint8_t { kConfig, kTokenizer, kWeights };
+
+struct HubOptions {
+  /// What to fetch; config.json always is. Ask for kConfig alone to look at a model before its
+  /// weights are downloaded.
+  std::set<ModelPart> parts = {ModelPart::kConfig, ModelPart::kTokenizer, ModelPart::kWeights};
+  /// A branch, a tag or a commit.
+  std::string revision = "main";
+  /// Called as a file's bytes arrive. An exception from it cancels the download.
+  std::function<void(std::string_view file, int64_t done, int64_t total)> progress;
+  /// The wait before the first of five retries. It doubles each time.
+  std::chrono::milliseconds retry_delay{250};
+};
+
+/// A local folder that holds the model: `name_or_path` itself if that is a folder, or else the
+/// snapshot of the hub model of that name in the cache that huggingface_hub uses, with what was
+/// missing downloaded. Its files come from one commit, so resolve once and load everything from
+/// the result. When the hub cannot be reached, the cached snapshot serves.
+///
+/// Throws FileNotFoundError if there is no such folder or model.
+std::filesystem::path resolve_model(const std::string& name_or_path,
+                                    const HubOptions& options = {});
+
+}  // namespace tapegrad::io

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tapegrad::io {
+
+/// False for overlong forms and surrogates too.
+bool is_valid_utf8(std::string_view text);
+
+/// `text` without the Unicode white space at its ends, no-break spaces included.
+std::string_view trim(std::string_view text);
+
+/// A key that is equal for UTF-8 texts that differ only by case, or by how accents are composed.
+std::string fold_case(std::string_view text);
+
+}  // namespace tapegrad::io

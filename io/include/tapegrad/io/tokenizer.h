@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tapegrad::io {
+
+/// A text, or a pair of texts, as a model reads it.
+struct Encoding {
+  std::vector<int32_t> ids;
+  std::vector<int32_t> type_ids;
+  /// Whether tokens were dropped to meet `max_length`.
+  bool truncated = false;
+};
+
+/// BERT's WordPiece tokenizer, with the ids of the `tokenizers` library. It never changes once
+/// loaded, so copies are cheap and any number of threads may use one.
+class Tokenizer {
+ public:
+  static constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
+
+  /// Loads tokenizer.json, or else vocab.txt, from a folder or a hub model. A component or option
+  /// that is not implemented is refused. The truncation and padding stored in tokenizer.json are
+  /// leftovers of its last use, and are not applied.
+  static Tokenizer from_pretrained(const std::string& name_or_path);
+
+  /// Adds the special tokens, which count towards `max_length`. A pair that is too long loses
+  /// tokens from the end of its longer text first. Texts must be UTF-8.
+  Encoding encode(std::string_view text, std::optional<std::string_view> pair = {},
+                  int64_t max_length = kNoLimit) const;
+
+  /// One more than the largest id, added tokens included.
+  int64_t vocab_size() const;
+  int32_t pad_id() const;
+  /// The limit in tokenizer_config.json, if it states one. `encode` does not apply it.
+  std::optional<int64_t> model_max_length() const;
+
+  std::optional<int32_t> token_to_id(std::string_view token) const;
+  /// Throws IndexError for an id outside the vocabulary.
+  const std::string& id_to_token(int64_t id) const;
+
+  /// Writes the files that this tokenizer was loaded from, in place of any other tokenizer's.
+  void save_pretrained(const std::filesystem::path& folder) const;
+
+ private:
+  struct State;
+
+  explicit Tokenizer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace tapegrad::io
