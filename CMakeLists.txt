@@ -13,6 +13,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field
 include(cmake/layers.cmake)
 
 add_subdirectory(core)
+add_subdirectory(kernels)
+add_subdirectory(autograd)
+add_subdirectory(ops)
 add_subdirectory(io)
 
 if(TAPEGRAD_BUILD_TESTS)

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "tapegrad/autograd/variable.h"
+
+namespace tapegrad {
+
+class Tape;
+
+/// Where an op's backward puts the gradient of one input. False if that gradient is not wanted.
+class GradSink {
+ public:
+  GradSink() = default;
+  GradSink(Gradient& gradient, const Shape& shape, TensorOptions options)
+      : gradient_(&gradient), shape_(shape), options_(options) {}
+
+  explicit operator bool() const { return gradient_ != nullptr; }
+  /// The input's shape.
+  const Shape& shape() const { return shape_; }
+
+  /// Adds `grad`, summed over the axes along which the input was broadcast and in the input's
+  /// dtype. These two do nothing if the gradient is not wanted.
+  void add(const Variable& grad) const;
+  void add_rows(const Tensor& ids, const Tensor& rows) const;
+
+  /// For a kernel that can overwrite or accumulate. Fill it before using another sink, which may
+  /// lead to the same gradient.
+  Gradient::Target target() const { return gradient_->target(shape_, options_); }
+  /// For a kernel that can only accumulate, or that reaches only part of the input.
+  Tensor accumulator() const;
+
+ private:
+  Gradient* gradient_ = nullptr;
+  Shape shape_;
+  TensorOptions options_;
+};
+
+using GradSinks = std::span<const GradSink>;
+
+/// While it lives, this thread's ops record on `tape`, or on none if that is null. Scopes nest.
+class Recording {
+ public:
+  explicit Recording(Tape* tape);
+  ~Recording();
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+ private:
+  Tape* outer_;
+};
+
+/// The ops of a forward pass, in the order they ran. Outside a tape, ops record nothing.
+///
+///     Tape tape;
+///     const Variable loss = tape.record([&] { return mse_loss(model(x), y); });
+///     tape.backward(loss);
+class Tape {
+ public:
+  /// Gets the gradient of each output, undefined for an output that the result does not depend on.
+  using Backward = std::function<void(std::span<const Tensor> grads, GradSinks inputs)>;
+
+  Tape();
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+
+  /// The tape that this thread records on, or null.
+  static Tape* current();
+
+  /// Runs `forward` in a Recording of this tape and returns its result.
+  template <class Forward>
+  decltype(auto) record(Forward&& forward) {
+    const Recording recording(this);
+    return forward();
+  }
+
+  /// Adds the gradient of `output` to the grad() of every leaf that requires one, and empties the
+  /// tape. `seed` is the gradient of `output`; it can be left out when that has one element.
+  void backward(const Variable& output, const Tensor& seed = {});
+
+  /// The number of recorded ops.
+  size_t size() const { return nodes_.size(); }
+
+  /// Appends an op whose results are the new constants `outputs`. Ops call it through record_op.
+  void append(const char* op, std::span<const Variable> outputs, std::span<const Variable> inputs,
+              Backward backward);
+
+ private:
+  /// An input that requires a gradient is either a leaf or the output at `slot`.
+  struct Edge {
+    bool wanted = false;
+    Variable leaf;
+    size_t slot = 0;
+    Shape shape;
+    TensorOptions options;
+  };
+
+  struct Node {
+    const char* op;
+    std::vector<Edge> inputs;
+    size_t first_slot;
+    size_t output_count;
+    Backward backward;
+  };
+
+  uint64_t id_;
+  std::vector<Node> nodes_;
+  size_t slot_count_ = 0;
+};
+
+}  // namespace tapegrad

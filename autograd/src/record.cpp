@@ -1,0 +1,25 @@
+#include "tapegrad/autograd/record.h"
+
+#include "tapegrad/core/require.h"
+
+namespace tapegrad {
+
+Saved::Saved(Tensor tensor)
+    : tensor_(std::move(tensor)), version_(tensor_.defined() ? tensor_.storage()->version() : 0) {}
+
+const Tensor& Saved::operator*() const {
+  require<Error>(!tensor_.defined() || tensor_.storage()->version() == version_,
+                 "backward needs a tensor of {} that was changed after the forward pass used it; "
+                 "run backward first, or change a copy",
+                 tensor_.shape());
+  return tensor_;
+}
+
+std::vector<Variable> record_outputs(const char* op, const std::vector<Tensor>& outputs,
+                                     std::span<const Variable> inputs, Tape::Backward backward) {
+  std::vector<Variable> results(outputs.begin(), outputs.end());
+  if (wants_grad(inputs)) Tape::current()->append(op, results, inputs, std::move(backward));
+  return results;
+}
+
+}  // namespace tapegrad

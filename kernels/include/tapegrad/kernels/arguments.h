@@ -1,0 +1,152 @@
+#pragma once
+
+// What the kernels of Backend take. An undefined tensor stands for an optional one left out.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "tapegrad/core/philox.h"
+#include "tapegrad/core/tensor.h"
+#include "tapegrad/kernels/sequences.h"
+
+namespace tapegrad::kernels {
+
+enum class Unary {
+  kAbs,
+  kExp,
+  kLog,
+  kSqrt,
+  kRsqrt,
+  kTanh,
+  kSigmoid,
+  kSoftplus,
+  kRelu,
+  kGelu,
+  kGeluTanh,
+};
+
+/// Whether the derivative is computed from the function's output rather than from its input.
+constexpr bool derivative_uses_output(Unary op) {
+  using enum Unary;
+  return op == kExp || op == kSqrt || op == kRsqrt || op == kTanh || op == kSigmoid || op == kRelu;
+}
+
+/// kMaximum and kMinimum pass on a NaN.
+enum class Binary { kAdd, kSubtract, kMultiply, kDivide, kPow, kMaximum, kMinimum };
+enum class Comparison { kEqual, kNotEqual, kLess, kLessEqual };
+enum class Reduction { kSum, kSumOfSquares, kMax };
+enum class Softmax { kPlain, kLog };
+enum class Write { kOverwrite, kAccumulate };
+
+/// Element `i` is kept, and multiplied by scale(), if word `i` of the stream reaches threshold().
+/// A mask is never stored: backward computes it again.
+struct DropoutMask {
+  double probability = 0;
+  Philox stream;
+
+  bool active() const { return probability > 0; }
+  uint32_t threshold() const {
+    return static_cast<uint32_t>(std::min<double>(probability * 0x1p32, UINT32_MAX));
+  }
+  double scale() const { return probability < 1 ? 1 / (1 - probability) : 0; }
+};
+
+/// What a matrix product does with its result while that is still in cache.
+struct Epilogue {
+  Write write = Write::kOverwrite;  ///< kAccumulate excludes everything below.
+  Tensor bias;                      ///< [columns]
+  std::optional<Unary> activation;
+  Tensor pre_activation;  ///< Receives the activation's input.
+};
+
+/// `normalize(dropout(x) + residual) * weight + bias`, by rows.
+struct LayerNorm {
+  Tensor x;  ///< [rows, width]
+  Tensor residual;
+  DropoutMask dropout;
+  Tensor weight;
+  Tensor bias;
+  double epsilon = 0;
+};
+
+/// What LayerNorm's backward needs from its forward.
+struct LayerNormState {
+  Tensor normalized;   ///< [rows, width]
+  Tensor inverse_std;  ///< [rows]
+};
+
+struct LayerNormGradients {
+  Tensor residual;  ///< Of the sum, and so of x too when dropout is off.
+  Tensor x;         ///< Only when dropout is on.
+  Tensor weight;
+  Tensor bias;
+};
+
+/// Three tensors of [tokens, heads, head size], with any strides but a last one of 1.
+struct QueryKeyValue {
+  Tensor query;
+  Tensor key;
+  Tensor value;
+};
+
+/// Sequence `i` of `queries` attends to sequence `i` of `keys`.
+struct Attention {
+  Sequences queries;
+  Sequences keys;
+  double scale = 1;
+  bool causal = false;
+  DropoutMask dropout;
+
+  /// How many keys, from the first, the query at `position` sees. A causal mask aligns the last
+  /// query with the last key, as a cache of earlier keys needs.
+  int64_t visible_keys(int64_t sequence, int64_t position) const {
+    const int64_t hidden = causal ? queries.length(sequence) - 1 - position : 0;
+    return std::max<int64_t>(keys.length(sequence) - hidden, 0);
+  }
+
+  /// The element of the dropout mask for the first key of a query token and head.
+  static uint64_t first_mask_element(int64_t token, int64_t head, int64_t heads) {
+    return static_cast<uint64_t>(token * heads + head) << 32;
+  }
+};
+
+struct CrossEntropy {
+  Tensor logits;         ///< [rows, classes]
+  Tensor targets;        ///< [rows], int64
+  Tensor class_weights;  ///< [classes]
+  int64_t ignore_index = 0;
+  double label_smoothing = 0;
+};
+
+/// One parameter and its gradient, for an optimizer's kernel.
+struct Update {
+  Tensor value;
+  Tensor grad;
+  Tensor grad_scale;  ///< A scalar that multiplies `grad`: the pending clip factor.
+  /// With these, `value` is [rows, width] and only the listed rows change. Row `rows[i]` has the
+  /// gradient `grad[grad_rows[i]]`, or zero where `grad_rows[i]` is negative.
+  Tensor rows;
+  Tensor grad_rows;
+};
+
+struct SgdStep {
+  double learning_rate = 0;
+  double momentum = 0;
+  double weight_decay = 0;
+  bool nesterov = false;
+  Tensor velocity;  ///< Only with momentum.
+};
+
+struct AdamWStep {
+  double learning_rate = 0;
+  double beta1 = 0;
+  double beta2 = 0;
+  double epsilon = 0;
+  double weight_decay = 0;
+  int64_t step = 0;  ///< From 1.
+  Tensor first_moment;
+  Tensor second_moment;
+};
+
+}  // namespace tapegrad::kernels

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "tapegrad/kernels/arguments.h"
+
+namespace tapegrad::kernels {
+
+/// The seam between the engine and a machine. Callers check shapes and ids and allocate the
+/// results, which come last; kernels only compute. Tensors are contiguous unless a kernel says
+/// otherwise, and may be empty. Results never depend on the thread count.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Element-wise. Operands have the shape of `out` and any strides; one may be `out` itself.
+
+  virtual void fill(double value, const Tensor& out) const = 0;
+  /// Converts from any dtype.
+  virtual void copy(const Tensor& x, const Tensor& out) const = 0;
+  virtual void unary(Unary op, const Tensor& x, const Tensor& out) const = 0;
+  /// `saved` is the forward's output or input, as derivative_uses_output says.
+  virtual void unary_backward(Unary op, const Tensor& saved, const Tensor& grad,
+                              const Tensor& out) const = 0;
+  virtual void binary(Binary op, const Tensor& a, const Tensor& b, const Tensor& out) const = 0;
+  virtual void compare(Comparison op, const Tensor& a, const Tensor& b,
+                       const Tensor& out) const = 0;
+  virtual void where(const Tensor& condition, const Tensor& a, const Tensor& b,
+                     const Tensor& out) const = 0;
+  /// Its own backward. Both tensors are contiguous.
+  virtual void dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const = 0;
+
+  // Along the middle axis of [outer, length, inner]. Indices are int64.
+
+  virtual void reduce(Reduction op, const Tensor& x, const Tensor& out) const = 0;
+  /// The first of equal maxima; a NaN beats any number.
+  virtual void argmax(const Tensor& x, const Tensor& out) const = 0;
+  /// out[i, j, k] = x[i, index[i, j, k], k]
+  virtual void gather(const Tensor& x, const Tensor& index, const Tensor& out) const = 0;
+  /// out[i, index[i, j, k], k] += x[i, j, k], in the order of j.
+  virtual void scatter_add(const Tensor& x, const Tensor& index, const Tensor& out) const = 0;
+
+  // On the rows of [rows, width].
+
+  /// out[i] = table[ids[i]]
+  virtual void gather_rows(const Tensor& table, const Tensor& ids, const Tensor& out) const = 0;
+  /// table[ids[i]] += rows[i], in the order of i.
+  virtual void scatter_add_rows(const Tensor& rows, const Tensor& ids,
+                                const Tensor& table) const = 0;
+  /// A row that is all -inf has probability zero everywhere, not NaN.
+  virtual void softmax(Softmax form, const Tensor& x, const Tensor& out) const = 0;
+  virtual void softmax_backward(Softmax form, const Tensor& output, const Tensor& grad,
+                                const Tensor& out) const = 0;
+  /// `state` is left undefined when no backward will follow.
+  virtual void layer_norm(const LayerNorm& norm, const Tensor& out,
+                          const LayerNormState& state) const = 0;
+  virtual void layer_norm_backward(const LayerNormState& state, const Tensor& weight,
+                                   const DropoutMask& dropout, const Tensor& grad,
+                                   const LayerNormGradients& out) const = 0;
+  /// For each row, its loss and its weight in a mean. Both are zero for an ignored row.
+  virtual void cross_entropy(const CrossEntropy& loss, const Tensor& losses,
+                             const Tensor& weights) const = 0;
+  virtual void cross_entropy_backward(const CrossEntropy& loss, const Tensor& grad_losses,
+                                      const Tensor& out) const = 0;
+
+  // Products.
+
+  /// [batch..., m, k] by [batch..., k, n]. The batch axes of `a` and `b` have any strides, and each
+  /// matrix satisfies has_blas_layout.
+  virtual void matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogue,
+                      const Tensor& out) const = 0;
+  /// `log_sum_exp` is [query tokens, heads]. A query that sees no key gives zeros.
+  virtual void attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
+                         const Tensor& log_sum_exp) const = 0;
+  virtual void attention_backward(const Attention& attention, const QueryKeyValue& in,
+                                  const Tensor& output, const Tensor& log_sum_exp,
+                                  const Tensor& grad, const QueryKeyValue& out) const = 0;
+
+  // Optimizers: one pass that updates the value and the state in place, by PyTorch's formulas.
+
+  virtual void sgd(const SgdStep& step, const Update& update) const = 0;
+  virtual void adamw(const AdamWStep& step, const Update& update) const = 0;
+};
+
+/// The backend that computes on tensors like `x`: the tuned one for float32, and the reference for
+/// float64, integers and bool.
+const Backend& backend_of(const Tensor& x);
+
+/// Whether the last two axes are a row-major or column-major matrix whose lines do not overlap.
+bool has_blas_layout(const Tensor& x);
+
+}  // namespace tapegrad::kernels

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "tapegrad/core/tensor.h"
+
+namespace tapegrad {
+
+Tensor full(const Shape& shape, double value, TensorOptions options = {});
+
+inline Tensor zeros(const Shape& shape, TensorOptions options = {}) {
+  return full(shape, 0, options);
+}
+
+inline Tensor ones(const Shape& shape, TensorOptions options = {}) {
+  return full(shape, 1, options);
+}
+
+/// 0, 1, ..., `count` - 1, as int64.
+Tensor arange(int64_t count);
+
+/// Each of these takes one site of the random state.
+Tensor uniform(const Shape& shape, double low, double high, TensorOptions options = {});
+Tensor normal(const Shape& shape, double mean, double deviation, TensorOptions options = {});
+
+}  // namespace tapegrad

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tapegrad {
+
+/// The instruction sets that the tuned kernels can use on this CPU, best first: some of "avx512",
+/// "avx2" and "sse4", or "neon".
+std::vector<std::string> supported_instruction_sets();
+
+/// The one in use: the best, unless the environment variable TAPEGRAD_ISA names another.
+const std::string& instruction_set();
+
+}  // namespace tapegrad

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "tapegrad/core/tensor.h"
+
+namespace tapegrad {
+
+/// How the rows of a `[tokens, ...]` tensor divide into sequences that lie back to back, unpadded.
+class Sequences {
+ public:
+  Sequences() : Sequences(std::span<const int64_t>{}) {}
+  explicit Sequences(std::span<const int64_t> lengths);
+
+  /// `count` sequences of one `length`.
+  static Sequences uniform(int64_t count, int64_t length);
+
+  int64_t count() const { return offsets_.numel() - 1; }
+  int64_t tokens() const { return start(count()); }
+  int64_t start(int64_t sequence) const { return offsets_.data<int64_t>()[sequence]; }
+  int64_t length(int64_t sequence) const { return start(sequence + 1) - start(sequence); }
+
+  /// The first row of each sequence.
+  Tensor starts() const { return offsets_.slice(0, 0, count()); }
+
+ private:
+  Tensor offsets_;
+};
+
+}  // namespace tapegrad

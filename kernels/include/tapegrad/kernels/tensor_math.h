@@ -1,0 +1,37 @@
+#pragma once
+
+// Kernels with their results allocated, for code that works on tensors below the tape.
+
+#include "tapegrad/kernels/backend.h"
+
+namespace tapegrad::kernels {
+
+/// Writes `x`, broadcast and converted, over `out`.
+void copy_into(const Tensor& x, const Tensor& out);
+/// Adds `x`, broadcast, to `out`.
+void add_into(const Tensor& x, const Tensor& out);
+
+/// A new contiguous tensor.
+Tensor clone(const Tensor& x, DType dtype);
+inline Tensor clone(const Tensor& x) { return clone(x, x.dtype()); }
+
+// These return `x` itself when it already is what is asked for.
+Tensor contiguous(const Tensor& x);
+Tensor converted(const Tensor& x, DType dtype);
+/// Contiguous, with another shape.
+Tensor reshaped(const Tensor& x, const Shape& shape);
+/// Contiguous, as [rows, last axis].
+Tensor as_rows(const Tensor& x);
+/// Contiguous, as [before `first`, from `first` to `last` inclusive, after `last`].
+Tensor around_axes(const Tensor& x, int first, int last);
+
+/// Broadcasts `a` and `b`, which have one dtype.
+Tensor binary(Binary op, const Tensor& a, const Tensor& b);
+/// Reduces the distinct, ascending `axes` to size 1.
+Tensor reduce(Reduction op, const Tensor& x, const Axes& axes);
+/// Reduces everything to a scalar.
+Tensor reduce(Reduction op, const Tensor& x);
+/// Undoes a broadcast from `shape`, by summing.
+Tensor sum_to(const Tensor& x, const Shape& shape);
+
+}  // namespace tapegrad::kernels

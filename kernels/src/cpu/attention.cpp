@@ -1,0 +1,182 @@
+// Attention, one (sequence, head) at a time and a block of queries at a time. Scores live in cache
+// and are never stored, so memory is linear in the length.
+
+#include "cpu/cpu_backend.h"
+#include "cpu/runs.h"
+#include "tapegrad/core/threads.h"
+
+#define HWY_TARGET_INCLUDE "cpu/attention.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/dropout-inl.h"
+#include "cpu/math-inl.h"
+#include "cpu/panel-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::kernels::HWY_NAMESPACE {
+
+constexpr int64_t kQueryBlock = 8 * int64_t{kTileRows};
+
+/// Finds one head of one sequence in tensors of [tokens, heads, ...].
+struct Head {
+  const Attention& attention;
+  int64_t sequence;
+  int64_t index;
+
+  int64_t offset(const Tensor& x, const Sequences& sequences) const {
+    return sequences.start(sequence) * x.stride(0) + index * x.stride(1);
+  }
+  Matrix read(const Tensor& x, const Sequences& sequences) const {
+    return {x.data<float>() + offset(x, sequences), sequences.length(sequence), x.size(2),
+            x.stride(0)};
+  }
+  Matrix of_queries(const Tensor& x) const { return read(x, attention.queries); }
+  Matrix of_keys(const Tensor& x) const { return read(x, attention.keys); }
+
+  /// Copies `rows` rows of `panel` to the sequence's rows from `first` on.
+  void write(const Panel& panel, int64_t first, int64_t rows, const Tensor& out,
+             const Sequences& sequences) const {
+    float* to = out.mutable_data<float>() + offset(out, sequences) + first * out.stride(0);
+    panel.copy_to(to, rows, out.stride(0));
+  }
+
+  uint64_t first_mask_element(int64_t position, int64_t heads) const {
+    return Attention::first_mask_element(attention.queries.start(sequence) + position, index,
+                                         heads);
+  }
+};
+
+/// The length of a row of scores with its padding, which the loops below treat as hidden keys.
+HWY_INLINE int64_t padded(int64_t keys) { return (keys + kLanes - 1) / kLanes * kLanes; }
+
+/// Scales a row of scores, and sets those of hidden keys to -inf.
+HWY_INLINE void scale_and_mask(float scale, int64_t visible, int64_t keys, float* scores) {
+  for_each_vector(padded(keys), [&](Lanes at) HWY_ATTR {
+    const auto seen = hn::FirstN(kTag, std::clamp<int64_t>(visible - at.index, 0, kLanes));
+    at.store(hn::IfThenElse(seen, at.load(scores) * splat(scale), splat(-kInfinity)), scores);
+  });
+}
+
+void attend(const Attention& attention, const QueryKeyValue& in, int64_t sequence, int64_t index,
+            const Tensor& out, const Tensor& log_sum_exp) {
+  const Head head{attention, sequence, index};
+  const int64_t heads = in.query.size(1);
+  const Matrix queries = head.of_queries(in.query);
+  const Panel keys_transposed(head.of_keys(in.key).transposed());
+  const Panel values(head.of_keys(in.value));
+  const int64_t keys = keys_transposed.columns();
+  const Panel scores(std::min(kQueryBlock, queries.rows), keys);
+  const Panel context(std::min(kQueryBlock, queries.rows), queries.columns);
+  float* totals = log_sum_exp.mutable_data<float>() + head.offset(log_sum_exp, attention.queries);
+
+  for (int64_t first = 0; first < queries.rows; first += kQueryBlock) {
+    const int64_t rows = std::min(kQueryBlock, queries.rows - first);
+    multiply(queries.row_range(first, rows), keys_transposed, Write::kOverwrite, scores);
+    for (int64_t position = first; position < first + rows; ++position) {
+      float* row = scores.row(position - first);
+      scale_and_mask(static_cast<float>(attention.scale),
+                     attention.visible_keys(sequence, position), keys, row);
+      const Exponentials total = exponentiate(row, padded(keys), row);
+      totals[position * heads] = total.log_total();
+      const Floats normalizer = splat(total.normalizer());
+      for_each_dropout_vector(attention.dropout, head.first_mask_element(position, heads),
+                              padded(keys), [&](Lanes at, Floats factors) HWY_ATTR {
+                                at.store(at.load(row) * normalizer * factors, row);
+                              });
+    }
+    multiply(scores.top(rows), values, Write::kOverwrite, context);
+    head.write(context, first, rows, out, attention.queries);
+  }
+}
+
+void attend_backward(const Attention& attention, const QueryKeyValue& in, int64_t sequence,
+                     int64_t index, const Tensor& output, const Tensor& log_sum_exp,
+                     const Tensor& grad, const QueryKeyValue& out) {
+  const Head head{attention, sequence, index};
+  const int64_t heads = in.query.size(1);
+  const auto scale = static_cast<float>(attention.scale);
+  const Matrix queries = head.of_queries(in.query);
+  const Matrix outputs = head.of_queries(output);
+  const Matrix grads = head.of_queries(grad);
+  const Panel key_rows(head.of_keys(in.key));
+  const Panel keys_transposed(head.of_keys(in.key).transposed());
+  const Panel values_transposed(head.of_keys(in.value).transposed());
+  const float* totals = log_sum_exp.data<float>() + head.offset(log_sum_exp, attention.queries);
+
+  const int64_t keys = keys_transposed.columns();
+  const int64_t block_rows = std::min(kQueryBlock, queries.rows);
+  const Panel weights(block_rows, keys);
+  const Panel score_grads(block_rows, keys);
+  const Panel query_grads(block_rows, queries.columns);
+  const Panel key_grads(keys, queries.columns);
+  const Panel value_grads(keys, queries.columns);
+
+  // At least one round, so that the keys of a sequence without queries get their zeros.
+  for (int64_t first = 0; first == 0 || first < queries.rows; first += kQueryBlock) {
+    const int64_t rows = std::min(kQueryBlock, queries.rows - first);
+    const Panel query_block(queries.row_range(first, rows));
+    const Panel grad_block(grads.row_range(first, rows));
+    multiply(query_block.top(rows), keys_transposed, Write::kOverwrite, weights);
+    multiply(grad_block.top(rows), values_transposed, Write::kOverwrite, score_grads);
+
+    for (int64_t position = first; position < first + rows; ++position) {
+      float* weight = weights.row(position - first);
+      float* score_grad = score_grads.row(position - first);
+      // Softmax's backward subtracts the mean, under the probabilities, of their gradients. That
+      // equals the dot product of the output with its gradient.
+      const Floats mean = splat(sum_over(queries.columns, [&](Lanes at) HWY_ATTR {
+        return at.load(outputs.data + position * outputs.row_stride) *
+               at.load(grad_block.row(position - first));
+      }));
+      const float total = totals[position * heads];
+      const Floats log_total = splat(total == -kInfinity ? 0 : total);
+      scale_and_mask(scale, attention.visible_keys(sequence, position), keys, weight);
+      for_each_dropout_vector(attention.dropout, head.first_mask_element(position, heads),
+                              padded(keys), [&](Lanes at, Floats factors) HWY_ATTR {
+                                const Floats probability = exp(at.load(weight) - log_total);
+                                const Floats centred =
+                                    hn::MulSub(at.load(score_grad), factors, mean);
+                                at.store(probability * factors, weight);
+                                at.store(probability * centred * splat(scale), score_grad);
+                              });
+    }
+
+    const Write write = first == 0 ? Write::kOverwrite : Write::kAccumulate;
+    multiply(weights.top(rows).transposed(), grad_block, write, value_grads);
+    multiply(score_grads.top(rows).transposed(), query_block, write, key_grads);
+    multiply(score_grads.top(rows), key_rows, Write::kOverwrite, query_grads);
+    head.write(query_grads, first, rows, out.query, attention.queries);
+  }
+  head.write(key_grads, 0, keys, out.key, attention.keys);
+  head.write(value_grads, 0, keys, out.value, attention.keys);
+}
+
+}  // namespace tapegrad::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tapegrad::kernels {
+
+HWY_EXPORT(attend);
+HWY_EXPORT(attend_backward);
+
+void CpuBackend::attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
+                           const Tensor& log_sum_exp) const {
+  const int64_t heads = in.query.size(1);
+  parallel_for(attention.queries.count() * heads, 1, [&](int64_t task, int64_t /*end*/) {
+    HWY_DYNAMIC_DISPATCH(attend)(attention, in, task / heads, task % heads, out, log_sum_exp);
+  });
+}
+
+void CpuBackend::attention_backward(const Attention& attention, const QueryKeyValue& in,
+                                    const Tensor& output, const Tensor& log_sum_exp,
+                                    const Tensor& grad, const QueryKeyValue& out) const {
+  const int64_t heads = in.query.size(1);
+  parallel_for(attention.queries.count() * heads, 1, [&](int64_t task, int64_t /*end*/) {
+    const auto kernel = HWY_DYNAMIC_DISPATCH(attend_backward);
+    kernel(attention, in, task / heads, task % heads, output, log_sum_exp, grad, out);
+  });
+}
+
+}  // namespace tapegrad::kernels
+#endif

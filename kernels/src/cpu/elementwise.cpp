@@ -1,0 +1,169 @@
+#include <cmath>
+#include <cstring>
+
+#include "cpu/cpu_backend.h"
+#include "cpu/runs.h"
+#include "tapegrad/core/threads.h"
+
+#define HWY_TARGET_INCLUDE "cpu/elementwise.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/dropout-inl.h"
+#include "cpu/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::kernels::HWY_NAMESPACE {
+
+template <class Function>
+HWY_INLINE void map_one(const Run run, const Function& function) {
+  for_each_vector(run.length,
+                  [&](Lanes at) HWY_ATTR { at.store(function(at.load(run.in[0])), run.out); });
+}
+
+template <class Function>
+HWY_INLINE void map_two(const Run run, const Function& function) {
+  for_each_vector(run.length, [&](Lanes at) HWY_ATTR {
+    at.store(function(at.load(run.in[0]), at.load(run.in[1])), run.out);
+  });
+}
+
+// A formula as a lambda that is compiled for the current instruction set.
+#define OF_ONE(x, formula) map_one(run, [](Floats x) HWY_ATTR { return formula; })  // NOLINT
+#define OF_TWO(a, b, formula) \
+  map_two(run, [](Floats a, Floats b) HWY_ATTR { return formula; })  // NOLINT
+
+void unary_run(Unary op, const Run& run) {
+  switch (op) {
+    case Unary::kAbs: return OF_ONE(x, hn::Abs(x));
+    case Unary::kExp: return OF_ONE(x, exp(x));
+    case Unary::kLog: return OF_ONE(x, log(x));
+    case Unary::kSqrt: return OF_ONE(x, hn::Sqrt(x));
+    case Unary::kRsqrt: return OF_ONE(x, splat(1) / hn::Sqrt(x));
+    case Unary::kTanh: return OF_ONE(x, tanh(x));
+    case Unary::kSigmoid: return OF_ONE(x, sigmoid(x));
+    case Unary::kSoftplus: return OF_ONE(x, softplus(x));
+    case Unary::kRelu: return OF_ONE(x, relu(x));
+    case Unary::kGelu: return OF_ONE(x, x * normal_gate(x).value);
+    case Unary::kGeluTanh: return OF_ONE(x, x * tanh_gate(x).value);
+  }
+}
+
+HWY_INLINE Floats gated_slope(Floats x, Gate gate) { return hn::MulAdd(x, gate.slope, gate.value); }
+
+void unary_backward_run(Unary op, const Run& run) {
+  switch (op) {
+    case Unary::kAbs:
+      return OF_TWO(x, g, hn::IfThenZeroElse(x == splat(0), g * hn::CopySign(splat(1), x)));
+    case Unary::kExp: return OF_TWO(y, g, g * y);
+    case Unary::kLog: return OF_TWO(x, g, g / x);
+    case Unary::kSqrt: return OF_TWO(y, g, g / (y + y));
+    case Unary::kRsqrt: return OF_TWO(y, g, g * splat(-0.5F) * y * y * y);
+    case Unary::kTanh: return OF_TWO(y, g, g * hn::NegMulAdd(y, y, splat(1)));
+    case Unary::kSigmoid: return OF_TWO(y, g, g * y * (splat(1) - y));
+    case Unary::kSoftplus: return OF_TWO(x, g, g * sigmoid(x));
+    case Unary::kRelu: return OF_TWO(y, g, hn::IfThenZeroElse(y <= splat(0), g));
+    case Unary::kGelu: return OF_TWO(x, g, g * gated_slope(x, normal_gate(x)));
+    case Unary::kGeluTanh: return OF_TWO(x, g, g * gated_slope(x, tanh_gate(x)));
+  }
+}
+
+void binary_run(Binary op, const Run& run) {
+  switch (op) {
+    case Binary::kAdd: return OF_TWO(a, b, a + b);
+    case Binary::kSubtract: return OF_TWO(a, b, a - b);
+    case Binary::kMultiply: return OF_TWO(a, b, a * b);
+    case Binary::kDivide: return OF_TWO(a, b, a / b);
+    case Binary::kMaximum: return OF_TWO(a, b, nan_or(a, hn::IfThenElse(a > b, a, b)));
+    case Binary::kMinimum: return OF_TWO(a, b, nan_or(a, hn::IfThenElse(a < b, a, b)));
+    case Binary::kPow:
+      // exp(b * log(a)) in float32 would lose digits. The common exponents never get here.
+      for (int64_t i = 0; i < run.length; ++i) run.out[i] = std::pow(run.in[0][i], run.in[1][i]);
+  }
+}
+
+void compare_run(Comparison op, const Run& run) {
+  switch (op) {
+    case Comparison::kEqual: return OF_TWO(a, b, hn::IfThenElseZero(a == b, splat(1)));
+    case Comparison::kNotEqual: return OF_TWO(a, b, hn::IfThenZeroElse(a == b, splat(1)));
+    case Comparison::kLess: return OF_TWO(a, b, hn::IfThenElseZero(a < b, splat(1)));
+    case Comparison::kLessEqual: return OF_TWO(a, b, hn::IfThenElseZero(a <= b, splat(1)));
+  }
+}
+
+#undef OF_ONE
+#undef OF_TWO
+
+void where_run(const Run& run) {
+  for_each_vector(run.length, [run](Lanes at) HWY_ATTR {
+    const auto is_false = at.load(run.in[0]) == splat(0);
+    at.store(hn::IfThenElse(is_false, at.load(run.in[2]), at.load(run.in[1])), run.out);
+  });
+}
+
+void dropout_range(const DropoutMask& mask, int64_t begin, int64_t end, const float* x,
+                   float* out) {
+  for_each_dropout_vector(mask, begin, end - begin, [&](Lanes at, Floats factors) HWY_ATTR {
+    at.store(at.load(x + begin) * factors, out + begin);
+  });
+}
+
+}  // namespace tapegrad::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tapegrad::kernels {
+
+HWY_EXPORT(unary_run);
+HWY_EXPORT(unary_backward_run);
+HWY_EXPORT(binary_run);
+HWY_EXPORT(compare_run);
+HWY_EXPORT(where_run);
+HWY_EXPORT(dropout_range);
+
+void apply_unary(Unary op, const Run& run) { HWY_DYNAMIC_DISPATCH(unary_run)(op, run); }
+
+void CpuBackend::fill(double value, const Tensor& out) const {
+  for_each_run({}, out, [&](const Run& run) {
+    std::fill_n(run.out, run.length, static_cast<float>(value));
+  });
+}
+
+void CpuBackend::copy(const Tensor& x, const Tensor& out) const {
+  for_each_run({&x}, out, [](const Run& run) {
+    std::memmove(run.out, run.in[0], run.length * sizeof(float));
+  });
+}
+
+void CpuBackend::unary(Unary op, const Tensor& x, const Tensor& out) const {
+  for_each_run({&x}, out, [&](const Run& run) { apply_unary(op, run); });
+}
+
+void CpuBackend::unary_backward(Unary op, const Tensor& saved, const Tensor& grad,
+                                const Tensor& out) const {
+  for_each_run({&saved, &grad}, out, [&](const Run& run) {
+    HWY_DYNAMIC_DISPATCH(unary_backward_run)(op, run);
+  });
+}
+
+void CpuBackend::binary(Binary op, const Tensor& a, const Tensor& b, const Tensor& out) const {
+  for_each_run({&a, &b}, out, [&](const Run& run) { HWY_DYNAMIC_DISPATCH(binary_run)(op, run); });
+}
+
+void CpuBackend::compare(Comparison op, const Tensor& a, const Tensor& b, const Tensor& out) const {
+  for_each_run({&a, &b}, out, [&](const Run& run) { HWY_DYNAMIC_DISPATCH(compare_run)(op, run); });
+}
+
+void CpuBackend::where(const Tensor& condition, const Tensor& a, const Tensor& b,
+                       const Tensor& out) const {
+  for_each_run({&condition, &a, &b}, out, HWY_DYNAMIC_DISPATCH(where_run));
+}
+
+void CpuBackend::dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const {
+  auto* result = out.mutable_data<float>();
+  parallel_for(x.numel(), kGrain, [&](int64_t begin, int64_t end) {
+    HWY_DYNAMIC_DISPATCH(dropout_range)(mask, begin, end, x.data<float>(), result);
+  });
+}
+
+}  // namespace tapegrad::kernels
+#endif

@@ -1,0 +1,100 @@
+// Transcendental functions on vectors. Highway's cover finite arguments in range; these add the
+// rest of the line, because a NaN or an overflow must reach the loss to be noticed.
+
+#if defined(TAPEGRAD_CPU_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TAPEGRAD_CPU_MATH_INL_H
+#undef TAPEGRAD_CPU_MATH_INL_H
+#else
+#define TAPEGRAD_CPU_MATH_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "cpu/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::kernels::HWY_NAMESPACE {
+
+HWY_INLINE Floats exp(Floats x) {
+  // Results below the smallest normal number become zero: denormals are slow wherever they go.
+  constexpr float kUnderflow = -87.3F;
+  constexpr float kOverflow = 89;
+  const Floats y = hn::Exp(kTag, hn::Min(hn::Max(x, splat(kUnderflow)), splat(kOverflow)));
+  return nan_or(x, hn::IfThenZeroElse(x < splat(kUnderflow), y));
+}
+
+HWY_INLINE Floats log(Floats x) {
+  Floats y = hn::IfThenElse(x < splat(kInfinity), hn::Log(kTag, x), x);
+  y = hn::IfThenElse(x == splat(0), splat(-kInfinity), y);
+  return hn::IfThenElse(x < splat(0), splat(std::numeric_limits<float>::quiet_NaN()), y);
+}
+
+HWY_INLINE Floats tanh(Floats x) { return nan_or(x, hn::Tanh(kTag, x)); }
+
+HWY_INLINE Floats sigmoid(Floats x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
+
+HWY_INLINE Floats relu(Floats x) { return hn::IfThenZeroElse(x < splat(0), x); }
+
+HWY_INLINE Floats softplus(Floats x) { return relu(x) + hn::Log1p(kTag, exp(hn::Neg(hn::Abs(x)))); }
+
+/// Both GELUs are `x * gate(x)`.
+struct Gate {
+  Floats value;
+  Floats slope;
+};
+
+/// The normal distribution function, from formula 7.1.26 of Abramowitz and Stegun. Its error is
+/// below 1e-7, and its one exponential also gives the density.
+HWY_INLINE Gate normal_gate(Floats x) {
+  constexpr float kSqrt2 = std::numbers::sqrt2_v<float>;
+  const Floats t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F / kSqrt2), splat(1));
+  Floats series = splat(1.061405429F / 2);
+  series = hn::MulAdd(series, t, splat(-1.453152027F / 2));
+  series = hn::MulAdd(series, t, splat(1.421413741F / 2));
+  series = hn::MulAdd(series, t, splat(-0.284496736F / 2));
+  series = hn::MulAdd(series, t, splat(0.254829592F / 2));
+  const Floats bell = exp(x * x * splat(-0.5F));
+  const Floats tail = series * t * bell;
+  return {.value = hn::IfThenElse(x < splat(0), tail, splat(1) - tail),
+          .slope = bell * splat(std::numbers::inv_sqrtpi_v<float> / kSqrt2)};
+}
+
+/// (1 + tanh(u)) / 2, computed as sigmoid(2u), for u = sqrt(2 / pi) * (x + 0.044715 x^3).
+HWY_INLINE Gate tanh_gate(Floats x) {
+  constexpr float kLinear = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+  constexpr float kCubic = 0.044715F * kLinear;
+  const Floats gate = sigmoid(x * hn::MulAdd(x * x, splat(kCubic), splat(kLinear)));
+  return {.value = gate,
+          .slope = gate * (splat(1) - gate) * hn::MulAdd(x * x, splat(3 * kCubic), splat(kLinear))};
+}
+
+/// A row's softmax denominator, as exp(peak) * sum.
+struct Exponentials {
+  float peak;
+  float sum;
+
+  float log_total() const { return peak + std::log(sum); }
+  /// What turns the exponentials into probabilities.
+  float normalizer() const { return sum == 0 ? 0 : 1 / sum; }
+};
+
+/// Writes exp(x - peak) to `out`, which may be `x`. A row that is empty or all -inf has sum zero.
+HWY_INLINE Exponentials exponentiate(const float* x, int64_t length, float* out) {
+  Floats peaks = splat(std::numeric_limits<float>::lowest());
+  for_each_vector(length,
+                  [&](Lanes at) HWY_ATTR { peaks = hn::Max(peaks, at.load(x, -kInfinity)); });
+  const float peak = max_of(peaks);
+  return {peak, sum_over(length, [&](Lanes at) HWY_ATTR {
+            const Floats y = exp(at.load(x) - splat(peak));
+            at.store(y, out);
+            return y;
+          })};
+}
+
+}  // namespace tapegrad::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,46 @@
+#pragma once
+
+// How the tuned kernels divide their work among threads.
+
+#include <array>
+#include <functional>
+#include <initializer_list>
+
+#include "tapegrad/core/threads.h"
+#include "tapegrad/kernels/arguments.h"
+
+namespace tapegrad::kernels {
+
+/// About this many elements make a task worth handing to another thread.
+constexpr int64_t kGrain = 16384;
+
+/// How many rows of `width` elements make such a task.
+inline int64_t rows_per_task(int64_t width) { return 1 + kGrain / (width + 1); }
+
+/// Calls `body(row)` for each row of a matrix, in parallel.
+template <class Body>
+void for_each_row(const Tensor& matrix, const Body& body) {
+  parallel_for(matrix.size(0), rows_per_task(matrix.size(1)), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) body(row);
+  });
+}
+
+/// Contiguous float32 pieces of the operands of an element-wise kernel.
+struct Run {
+  static constexpr int kMostInputs = 3;
+
+  std::array<const float*, kMostInputs> in;
+  float* out;
+  int64_t length;
+};
+
+/// Cuts tensors of one shape into runs and calls `kernel` on them in parallel. An operand that is
+/// strided, broadcast or of another dtype passes through a small buffer, so that kernels see only
+/// plain arrays.
+void for_each_run(std::initializer_list<const Tensor*> inputs, const Tensor& out,
+                  const std::function<void(const Run&)>& kernel);
+
+/// The unary kernel on one run, for the epilogue of a matrix product.
+void apply_unary(Unary op, const Run& run);
+
+}  // namespace tapegrad::kernels

@@ -1,0 +1,82 @@
+// The vocabulary of the tuned kernels. Like every -inl.h file, this one is compiled once for each
+// instruction set, into that set's namespace, which the unusual include guard allows.
+
+#if defined(TAPEGRAD_CPU_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TAPEGRAD_CPU_VECTORS_INL_H
+#undef TAPEGRAD_CPU_VECTORS_INL_H
+#else
+#define TAPEGRAD_CPU_VECTORS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+
+HWY_BEFORE_NAMESPACE();
+namespace tapegrad::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<float> kTag;
+using Floats = hn::Vec<decltype(kTag)>;
+constexpr int64_t kLanes = hn::MaxLanes(kTag);
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+HWY_INLINE Floats splat(float x) { return hn::Set(kTag, x); }
+HWY_INLINE float sum_of(Floats x) { return hn::GetLane(hn::SumOfLanes(kTag, x)); }
+HWY_INLINE float max_of(Floats x) { return hn::GetLane(hn::MaxOfLanes(kTag, x)); }
+
+/// `x`, or `fallback` in the lanes where `x` is a number. Puts back a NaN that `fallback` lost.
+HWY_INLINE Floats nan_or(Floats x, Floats fallback) { return hn::IfThenElse(x == x, fallback, x); }
+
+/// One vector's worth of positions in an array; fewer at the array's end.
+struct Lanes {
+  int64_t index;
+  int64_t count;
+
+  HWY_INLINE Floats load(const float* array, float padding = 0) const {
+    if (count == kLanes) return hn::LoadU(kTag, array + index);
+    std::array<float, kLanes> buffer;
+    buffer.fill(padding);
+    std::copy_n(array + index, count, buffer.data());
+    return hn::LoadU(kTag, buffer.data());
+  }
+
+  HWY_INLINE void store(Floats x, float* array) const {
+    if (count == kLanes) return hn::StoreU(x, kTag, array + index);
+    std::array<float, kLanes> buffer;
+    hn::StoreU(x, kTag, buffer.data());
+    std::copy_n(buffer.data(), count, array + index);
+  }
+
+  /// `x` with zeros past the array's end.
+  HWY_INLINE Floats trim(Floats x) const {
+    return count == kLanes ? x : hn::IfThenElseZero(hn::FirstN(kTag, count), x);
+  }
+};
+
+/// Calls `body(Lanes)` over an array. The last elements go through the same vector code as the
+/// others, so an element's result does not depend on where it lies.
+template <class Body>
+HWY_FLATTEN HWY_INLINE void for_each_vector(int64_t length, const Body& body) {
+  int64_t index = 0;
+  for (; index + kLanes <= length; index += kLanes) body(Lanes{index, kLanes});
+  if (index < length) body(Lanes{index, (length - index) % kLanes});
+}
+
+/// The sum of `term(Lanes)` over an array.
+template <class Term>
+HWY_INLINE float sum_over(int64_t length, const Term& term) {
+  Floats total = splat(0);
+  for_each_vector(length, [&](Lanes at) HWY_ATTR { total = total + at.trim(term(at)); });
+  return sum_of(total);
+}
+
+}  // namespace tapegrad::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,19 @@
+tapegrad_layer(ops
+  SOURCES
+    src/arithmetic.cpp
+    src/attention.cpp
+    src/checks.cpp
+    src/comparison.cpp
+    src/concat.cpp
+    src/dropout.cpp
+    src/einsum.cpp
+    src/indexing.cpp
+    src/layer_norm.cpp
+    src/loss.cpp
+    src/matmul.cpp
+    src/operand.cpp
+    src/reduction.cpp
+    src/softmax.cpp
+    src/unary.cpp
+    src/views.cpp
+  USES autograd)

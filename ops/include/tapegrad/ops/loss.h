@@ -1,0 +1,37 @@
+#pragma once
+
+#include "tapegrad/autograd/variable.h"
+
+namespace tapegrad {
+
+enum class Reduction { kNone, kMean, kSum };
+
+struct CrossEntropyOptions {
+  /// A weight for each class. A mean divides by the total weight of the targets.
+  Tensor weight;
+  int64_t ignore_index = -100;
+  double label_smoothing = 0;
+  Reduction reduction = Reduction::kMean;
+};
+
+/// Of `logits` [rows, classes] and class indices [rows]. The mean of no targets is zero, not NaN.
+Variable cross_entropy(const Variable& logits, const Tensor& targets,
+                       const CrossEntropyOptions& options = {});
+
+struct BinaryCrossEntropyOptions {
+  /// Multiplies the loss of positive targets; broadcast, so usually one for each class.
+  Tensor pos_weight;
+  Reduction reduction = Reduction::kMean;
+};
+
+Variable binary_cross_entropy_with_logits(const Variable& logits, const Variable& targets,
+                                          const BinaryCrossEntropyOptions& options = {});
+
+/// Of probabilities. As in PyTorch, logarithms stop at -100, so that 0 and 1 give finite results.
+Variable binary_cross_entropy(const Variable& probabilities, const Variable& targets,
+                              Reduction reduction = Reduction::kMean);
+
+Variable mse_loss(const Variable& predictions, const Variable& targets,
+                  Reduction reduction = Reduction::kMean);
+
+}  // namespace tapegrad

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tapegrad/autograd/variable.h"
+
+namespace tapegrad {
+
+/// NumPy's matmul: leading axes are batches and broadcast, and a vector is a row or a column.
+Variable matmul(const Variable& a, const Variable& b);
+
+enum class Activation { kNone, kRelu, kGelu, kGeluTanh, kTanh };
+
+/// `activation(x * weight^T + bias)` in one pass, for a `weight` of [outputs, inputs].
+Variable linear(const Variable& x, const Variable& weight, const Variable& bias = {},
+                Activation activation = Activation::kNone);
+
+}  // namespace tapegrad

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <concepts>
+#include <utility>
+#include <variant>
+
+#include "tapegrad/autograd/variable.h"
+
+namespace tapegrad {
+
+/// One side of an element-wise op: a variable, a tensor or a plain number.
+class Operand {
+ public:
+  Operand(Variable variable) : value_(std::move(variable)) {}
+  Operand(Tensor tensor) : value_(Variable(std::move(tensor))) {}
+  Operand(std::integral auto number) : value_(static_cast<int64_t>(number)) {}
+  Operand(std::floating_point auto number) : value_(static_cast<double>(number)) {}
+
+  bool is_number() const { return !std::holds_alternative<Variable>(value_); }
+  /// Only if is_number().
+  double number() const;
+
+  /// `a` and `b` as variables of one dtype, at least `lowest`. As in PyTorch, a number takes the
+  /// other side's dtype if that can hold its kind: float32 * 0.5 is float32, and so is int64 * 0.5.
+  static std::pair<Variable, Variable> promote(const Operand& a, const Operand& b,
+                                               DType lowest = DType::kBool);
+
+ private:
+  DType lowest_dtype() const;
+  Variable as(DType dtype) const;
+
+  std::variant<Variable, int64_t, double> value_;
+};
+
+/// Converts the elements. The gradient passes between floating-point types.
+Variable cast(const Variable& x, DType dtype);
+
+}  // namespace tapegrad

@@ -1,0 +1,19 @@
+#pragma once
+
+// Reductions over `axes`, or over all axes if none is given. With `keepdim` they stay, at size 1.
+
+#include <optional>
+
+#include "tapegrad/autograd/variable.h"
+
+namespace tapegrad {
+
+/// Integers and bools add up as int64.
+Variable sum(const Variable& x, const Axes& axes = {}, bool keepdim = false);
+Variable mean(const Variable& x, const Axes& axes = {}, bool keepdim = false);
+/// Equal maxima share the gradient, as in PyTorch's amax.
+Variable max(const Variable& x, const Axes& axes = {}, bool keepdim = false);
+/// The position of the first maximum, as int64. Without an axis, in the flattened tensor.
+Variable argmax(const Variable& x, std::optional<int> axis = {}, bool keepdim = false);
+
+}  // namespace tapegrad

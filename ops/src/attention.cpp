@@ -1,0 +1,61 @@
+#include "tapegrad/ops/attention.h"
+
+#include <cmath>
+
+#include "checks.h"
+#include "tapegrad/autograd/record.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad {
+namespace {
+
+using kernels::backend_of;
+
+Tensor with_contiguous_heads(const Variable& x) {
+  return x.value().stride(2) == 1 ? x.value() : kernels::clone(x.value());
+}
+
+Tensor empty_like(const Tensor& x) { return Tensor::empty(x.shape(), x.options()); }
+
+}  // namespace
+
+Variable attention(const Variable& query, const Variable& key, const Variable& value,
+                   const Sequences& queries, const Sequences& keys,
+                   const AttentionOptions& options) {
+  require_same_floats("attention", {query, key, value});
+  require(query.rank() == 3 && key.rank() == 3 && key.shape() == value.shape() &&
+              query.shape().without(0) == key.shape().without(0) && query.size(2) > 0,
+          "attention: a query of {}, key of {} and value of {} are not [tokens, heads, head size] "
+          "with the same heads",
+          query.shape(), key.shape(), value.shape());
+  require(queries.count() == keys.count(), "attention: {} query sequences, but {} key sequences",
+          queries.count(), keys.count());
+  require(queries.tokens() == query.size(0) && keys.tokens() == key.size(0),
+          "attention: the sequences have {} queries and {} keys, but the tensors have {} and {}",
+          queries.tokens(), keys.tokens(), query.size(0), key.size(0));
+
+  const kernels::Attention problem{.queries = queries,
+                                   .keys = keys,
+                                   .scale = options.scale.value_or(1 / std::sqrt(query.size(2))),
+                                   .causal = options.causal,
+                                   .dropout = checked_dropout("attention", options.dropout)};
+  const kernels::QueryKeyValue in{with_contiguous_heads(query), with_contiguous_heads(key),
+                                  with_contiguous_heads(value)};
+  const Tensor out = empty_like(in.query);
+  const Tensor log_sum_exp = Tensor::empty(query.shape().without(2), query.options());
+  backend_of(out).attention(problem, in, out, log_sum_exp);
+
+  return record_op(
+      "attention", out, {query, key, value},
+      [problem, log_sum_exp, q = Saved(in.query), k = Saved(in.key), v = Saved(in.value),
+       out = Saved(out)](const Tensor& grad, GradSinks inputs) {
+        const kernels::QueryKeyValue grads{empty_like(*q), empty_like(*k), empty_like(*v)};
+        backend_of(grad).attention_backward(problem, {*q, *k, *v}, *out, log_sum_exp,
+                                            kernels::contiguous(grad), grads);
+        inputs[0].add(grads.query);
+        inputs[1].add(grads.key);
+        inputs[2].add(grads.value);
+      });
+}
+
+}  // namespace tapegrad

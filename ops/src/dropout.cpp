@@ -1,0 +1,24 @@
+#include "tapegrad/ops/dropout.h"
+
+#include "checks.h"
+#include "tapegrad/autograd/record.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad {
+
+Variable dropout(const Variable& x, double probability) {
+  require_same_floats("dropout", {x});
+  const kernels::DropoutMask mask = checked_dropout("dropout", probability);
+  if (!mask.active()) return x;
+
+  const Tensor out = Tensor::empty(x.shape(), x.options());
+  kernels::backend_of(out).dropout(mask, kernels::contiguous(x.value()), out);
+
+  return record_op("dropout", out, {x}, [mask](const Tensor& grad, GradSinks inputs) {
+    const Tensor result = reuse_or_empty(grad);
+    kernels::backend_of(grad).dropout(mask, kernels::contiguous(grad), result);
+    inputs[0].add(result);
+  });
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,66 @@
+#include "tapegrad/ops/layer_norm.h"
+
+#include "checks.h"
+#include "tapegrad/autograd/record.h"
+#include "tapegrad/kernels/creation.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad {
+
+using kernels::as_rows;
+using kernels::backend_of;
+
+Variable layer_norm(const Variable& x, const Variable& weight, const Variable& bias,
+                    const LayerNormOptions& options) {
+  const Variable& residual = options.residual;
+  require_same_floats("layer_norm", {x, residual, weight, bias});
+  require(x.rank() > 0 && x.size(-1) > 0, "layer_norm: there is nothing to normalise in {}",
+          x.shape());
+  const Shape residual_shape = residual.defined() ? residual.shape() : x.shape();
+  require(residual_shape == x.shape(), "layer_norm: a residual of {} does not fit an input of {}",
+          residual_shape, x.shape());
+  const Shape width{x.size(-1)};
+  const auto affine = [&](const Variable& given, double identity) {
+    if (!given.defined()) return full(width, identity, x.options());
+    require(given.shape() == width,
+            "layer_norm: a weight or bias of {} does not fit an input of {}", given.shape(),
+            x.shape());
+    return kernels::contiguous(given.value());
+  };
+  const kernels::LayerNorm norm{
+      .x = as_rows(x.value()),
+      .residual = residual.defined() ? as_rows(residual.value()) : Tensor(),
+      .dropout = checked_dropout("layer_norm", options.dropout),
+      .weight = affine(weight, 1),
+      .bias = affine(bias, 0),
+      .epsilon = options.epsilon};
+
+  const Tensor out = Tensor::empty(x.shape(), x.options());
+  kernels::LayerNormState state;
+  if (wants_grad({x, residual, weight, bias})) {
+    state = {.normalized = Tensor::empty(norm.x.shape(), x.options()),
+             .inverse_std = Tensor::empty({norm.x.size(0)}, x.options())};
+  }
+  backend_of(out).layer_norm(norm, as_rows(out), state);
+
+  return record_op("layer_norm", out, {x, residual, weight, bias},
+                   [state, mask = norm.dropout, weight = Saved(norm.weight)](const Tensor& grad,
+                                                                             GradSinks inputs) {
+                     const Tensor sum_grad = reuse_or_empty(grad);
+                     const Tensor x_grad =
+                         mask.active() ? Tensor::empty(grad.shape(), grad.options()) : sum_grad;
+                     const kernels::LayerNormGradients grads{
+                         .residual = as_rows(sum_grad),
+                         .x = as_rows(x_grad),
+                         .weight = Tensor::empty(weight->shape(), grad.options()),
+                         .bias = Tensor::empty(weight->shape(), grad.options())};
+                     backend_of(grad).layer_norm_backward(state, *weight, mask, as_rows(grad),
+                                                          grads);
+                     inputs[0].add(x_grad);
+                     inputs[1].add(sum_grad);
+                     inputs[2].add(grads.weight);
+                     inputs[3].add(grads.bias);
+                   });
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,45 @@
+#include "tapegrad/ops/operand.h"
+
+#include "tapegrad/autograd/record.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad {
+
+double Operand::number() const {
+  const auto* integer = std::get_if<int64_t>(&value_);
+  return integer != nullptr ? static_cast<double>(*integer) : std::get<double>(value_);
+}
+
+std::pair<Variable, Variable> Operand::promote(const Operand& a, const Operand& b, DType lowest) {
+  DType dtype = std::max({a.lowest_dtype(), b.lowest_dtype(), lowest});
+  const auto is_int32 = [](const Operand& x) {
+    return !x.is_number() && x.lowest_dtype() == DType::kInt32;
+  };
+  if (dtype == DType::kInt32 && !is_int32(a) && !is_int32(b)) dtype = DType::kInt64;
+  return {a.as(dtype), b.as(dtype)};
+}
+
+DType Operand::lowest_dtype() const {
+  if (const auto* variable = std::get_if<Variable>(&value_)) return variable->dtype();
+  const auto* integer = std::get_if<int64_t>(&value_);
+  if (integer == nullptr) return DType::kFloat32;
+  return std::in_range<int32_t>(*integer) ? DType::kInt32 : DType::kInt64;
+}
+
+Variable Operand::as(DType dtype) const {
+  if (const auto* variable = std::get_if<Variable>(&value_)) return cast(*variable, dtype);
+  const Tensor scalar = Tensor::empty({}, {.dtype = dtype});
+  visit_dtype(dtype, [&]<class T>(T) {
+    const auto* integer = std::get_if<int64_t>(&value_);
+    *scalar.mutable_data<T>() = integer ? static_cast<T>(*integer) : static_cast<T>(number());
+  });
+  return scalar;
+}
+
+Variable cast(const Variable& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  return record_op("cast", kernels::clone(x.value(), dtype), {x},
+                   [](const Tensor& grad, GradSinks inputs) { inputs[0].add(grad); });
+}
+
+}  // namespace tapegrad
