@@ -1,0 +1,49 @@
+find_package(CURL REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HDF5 REQUIRED IMPORTED_TARGET GLOBAL hdf5)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+tapegrad_layer(io
+  SOURCES
+    src/digest.cpp
+    src/file.cpp
+    src/files.cpp
+    src/json.cpp
+    src/text.cpp
+    src/hub/cache.cpp
+    src/hub/environment.cpp
+    src/hub/http.cpp
+    src/hub/hub.cpp
+    src/hub/remote_model.cpp
+    src/table/delimited_source.cpp
+    src/table/dialect.cpp
+    src/table/json_source.cpp
+    src/table/line_reader.cpp
+    src/table/record_reader.cpp
+    src/table/table.cpp
+    src/tensors/checkpoint_reader.cpp
+    src/tensors/checkpoint_seal.cpp
+    src/tensors/checkpoint_writer.cpp
+    src/tensors/hdf5_handle.cpp
+    src/tensors/model_weights.cpp
+    src/tensors/safetensors.cpp
+    src/tokenizer/added_tokens.cpp
+    src/tokenizer/normalizer.cpp
+    src/tokenizer/pipeline.cpp
+    src/tokenizer/post_processor.cpp
+    src/tokenizer/pre_tokenizer.cpp
+    src/tokenizer/setting.cpp
+    src/tokenizer/tokenizer.cpp
+    src/tokenizer/unicode.cpp
+    src/tokenizer/word_piece.cpp
+  USES core
+  LIBRARIES
+    CURL::libcurl
+    nlohmann_json::nlohmann_json
+    OpenSSL::Crypto
+    PkgConfig::HDF5
+    PkgConfig::UTF8PROC
+    ${CSV_LIBRARY})

@@ -47,7 +47,7 @@ class TableReader {
   /// The header's names without surrounding spaces; for JSON, every key that any row has.
   const std::vector<std::string>& columns() const;
 
-  /// The position of a column, ignoring case and surrounding spaces. Throws if several fit equally.
+  /// The position of a column, ignoring case and surrounding spaces. Throws if several match.
   std::optional<size_t> find_column(std::string_view name) const;
   /// The same, but a column that is not there is an error that lists those that are.
   size_t column(std::string_view name) const;
@@ -61,6 +61,8 @@ class TableReader {
  private:
   std::filesystem::path path_;
   std::unique_ptr<RowSource> source_;
+  /// Read ahead, so that the constructor can refuse a file with no rows.
+  std::optional<Row> upcoming_;
 };
 
 }  // namespace tapegrad::io

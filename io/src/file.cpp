@@ -1,0 +1,89 @@
+#include "file.h"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tapegrad/core/require.h"
+
+namespace tapegrad::io {
+
+namespace fs = std::filesystem;
+
+void fail_on(const fs::path& path, std::string_view action, std::error_code error) {
+  const std::string message = fmt::format("{}: cannot {}: {}", path, action, error.message());
+  if (error == std::errc::no_such_file_or_directory) throw FileNotFoundError(message);
+  throw IoError(message);
+}
+
+bool file_exists(const fs::path& path) {
+  std::error_code error;
+  const bool exists = fs::exists(path, error);
+  if (error) fail_on(path, "open", error);
+  return exists;
+}
+
+void create_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail_on(folder, "create the folder", error);
+}
+
+// Without O_NONBLOCK, opening a named pipe would wait for a writer. Files ignore the flag.
+File::File(const fs::path& path, int flags, const fs::path& shown_as)
+    : path_(shown_as.empty() ? path : shown_as),
+      descriptor_(::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666)) {
+  if (descriptor_ < 0) fail_to((flags & O_CREAT) != 0 ? "create" : "open");
+}
+
+File::~File() { ::close(descriptor_); }
+
+int64_t File::size() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) fail_to("read");
+  require<IoError>(S_ISREG(status.st_mode), "{} is a {}, not a file", path_,
+                   S_ISDIR(status.st_mode) ? "folder" : "pipe or a device");
+  return status.st_size;
+}
+
+void File::read(int64_t offset, std::span<std::byte> destination) const {
+  while (!destination.empty()) {
+    const ssize_t count = ::pread(descriptor_, destination.data(), destination.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_to("read");
+    require<IoError>(count > 0, "{}: cannot read: the file ends early, at byte {}", path_, offset);
+    destination = destination.subspan(count);
+    offset += count;
+  }
+}
+
+std::string File::read(int64_t offset, int64_t bytes) const {
+  std::string content(bytes, '\0');
+  read(offset, std::as_writable_bytes(std::span(content)));
+  return content;
+}
+
+void File::write(int64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail_to("write");
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+void File::sync() const {
+  // EINVAL means that the file system has nothing to sync, as some say of folders.
+  if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_to("write");
+}
+
+bool File::try_lock() const {
+  return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void File::fail_to(std::string_view action) const {
+  fail_on(path_, action, {errno, std::generic_category()});
+}
+
+}  // namespace tapegrad::io

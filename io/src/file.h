@@ -1,0 +1,53 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+namespace tapegrad::io {
+
+/// Throws "`path`: cannot `action`: `error`", as a FileNotFoundError or an IoError.
+[[noreturn]] void fail_on(const std::filesystem::path& path, std::string_view action,
+                          std::error_code error);
+
+/// False for a link that leads nowhere. Throws if there is no telling.
+bool file_exists(const std::filesystem::path& path);
+
+/// Creates `folder` and those above it, unless they exist.
+void create_folder(const std::filesystem::path& folder);
+
+/// An open file or folder. Every call does all that it was asked to, or throws.
+class File {
+ public:
+  /// `flags` are those of open(2). Errors name `shown_as`, if given, in place of `path`.
+  explicit File(const std::filesystem::path& path, int flags = O_RDONLY,
+                const std::filesystem::path& shown_as = {});
+  ~File();
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+  /// Throws for a folder or a pipe, which have no size to go by.
+  int64_t size() const;
+
+  void read(int64_t offset, std::span<std::byte> destination) const;
+  std::string read(int64_t offset, int64_t bytes) const;
+  void write(int64_t offset, std::string_view bytes) const;
+  void sync() const;
+
+  /// False if someone else holds the lock. On a file system without locks, nobody does.
+  bool try_lock() const;
+
+ private:
+  [[noreturn]] void fail_to(std::string_view action) const;
+
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+}  // namespace tapegrad::io

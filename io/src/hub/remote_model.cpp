@@ -1,0 +1,134 @@
+#include "hub/remote_model.h"
+
+#include <charconv>
+#include <optional>
+#include <utility>
+
+#include "digest.h"
+#include "hub/cache.h"
+#include "hub/retry.h"
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/files.h"
+
+namespace tapegrad::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr long kWholeContent = 200;
+constexpr long kPartialContent = 206;
+
+std::string etag_of(const HttpResponse& response) {
+  std::string etag = response.header("x-linked-etag");
+  if (etag.empty()) etag = response.header("etag");
+  if (etag.starts_with("W/")) etag.erase(0, 2);
+  std::erase(etag, '"');
+  return etag;
+}
+
+/// Negative if unknown. The Content-Length of a redirect is that of its own body.
+int64_t size_of(const HttpResponse& response) {
+  std::string text = response.header("x-linked-size");
+  if (text.empty() && response.status == kWholeContent) text = response.header("content-length");
+  int64_t size = -1;
+  std::from_chars(text.data(), text.data() + text.size(), size);
+  return size;
+}
+
+/// A download under way. The hub's ETag is the SHA-256 of a large file and git's SHA-1 of a small
+/// one. A mirror's may be neither, and then only the size can be checked.
+class PartialBlob {
+ public:
+  PartialBlob(const RemoteFile& remote, const fs::path& destination)
+      : remote_(remote), file_(destination) {
+    if (is_hash(remote.etag, 64)) digest_.emplace(Digest::Algorithm::kSha256);
+    if (is_hash(remote.etag, 40)) {
+      digest_.emplace(Digest::Algorithm::kSha1);
+      digest_->add(fmt::format("blob {}{}", remote.size, '\0'));
+    }
+  }
+
+  int64_t size() const { return file_.size(); }
+
+  void append(std::string_view bytes) {
+    require<TransientError>(std::ssize(bytes) <= remote_.size - size(),
+                            "{} is longer than its {} bytes", remote_.name, remote_.size);
+    file_.write(bytes);
+    if (digest_) digest_->add(bytes);
+  }
+
+  /// Whether the content was right.
+  bool try_commit() {
+    if (digest_ && digest_->finish() != remote_.etag) return false;
+    file_.commit();
+    return true;
+  }
+
+ private:
+  const RemoteFile& remote_;
+  AtomicFile file_;
+  std::optional<Digest> digest_;
+};
+
+}  // namespace
+
+FileAnswer RemoteModel::describe(const std::string& revision, const std::string& file) {
+  const HttpResponse response = client_.head(url(revision, file));
+  const std::string code = response.header("x-error-code");
+  if (response.status == 404 && (code == "EntryNotFound" || code.empty())) {
+    return AbsentFile{.is_certain = !code.empty()};
+  }
+  require_success(response, revision);
+
+  RemoteFile remote{file, response.header("x-repo-commit"), etag_of(response), size_of(response)};
+  // Transient, because this is how the sign-in page of a captive network looks.
+  require<TransientError>(
+      is_commit(remote.commit) && is_plain_name(remote.etag) && remote.size >= 0,
+      "the answer about {} lacks a valid commit, ETag or size", file);
+  return remote;
+}
+
+void RemoteModel::download(const RemoteFile& file, const fs::path& destination) {
+  std::optional<PartialBlob> blob;
+  with_retries(options_.retry_delay, [&] {
+    if (!blob || blob->size() == file.size) blob.emplace(file, destination);
+    bool resuming = blob->size() > 0;
+    const auto receive = [&](long status, std::string_view bytes) {
+      if (status != kWholeContent && status != kPartialContent) return;
+      if (std::exchange(resuming, false) && status == kWholeContent) {
+        blob.emplace(file, destination);
+      }
+      blob->append(bytes);
+      if (options_.progress) options_.progress(file.name, blob->size(), file.size);
+    };
+    require_success(client_.get(url(file.commit, file.name), blob->size(), receive), file.commit);
+    require<TransientError>(blob->size() == file.size, "{} ended after {} of {} bytes", file.name,
+                            blob->size(), file.size);
+    require<TransientError>(blob->try_commit(), "{} does not match its hash", file.name);
+  });
+}
+
+std::string RemoteModel::url(const std::string& revision, const std::string& file) const {
+  return fmt::format("{}/{}/resolve/{}/{}", endpoint_, name_, escape_url(revision),
+                     escape_url(file));
+}
+
+void RemoteModel::require_success(const HttpResponse& response, const std::string& revision) const {
+  const long status = response.status;
+  if (status < 400) return;
+  require<TransientError>(status != 408 && status != 429 && status < 500, "HTTP status {}", status);
+
+  const std::string code = response.header("x-error-code");
+  require<IoError>(code != "GatedRepo",
+                   "{0} is gated: accept its terms at {1}/{0}, and set HF_TOKEN", name_, endpoint_);
+  require<FileNotFoundError>(code != "RevisionNotFound", "{} has no revision \"{}\"", name_,
+                             revision);
+  // The hub does not tell strangers whether a model is private or does not exist.
+  require<FileNotFoundError>(status != 401 && status != 403 && status != 404,
+                             "\"{}\" is neither a folder nor a model at {} (HTTP status {}); check "
+                             "the spelling, or set HF_TOKEN if it is private",
+                             name_, endpoint_, status);
+  fail<IoError>("cannot fetch {} from {}: HTTP status {}", name_, endpoint_, status);
+}
+
+}  // namespace tapegrad::io

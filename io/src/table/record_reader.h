@@ -1,0 +1,55 @@
+#pragma once
+
+#include <csv.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "table/line_reader.h"
+#include "tapegrad/core/error.h"
+
+namespace tapegrad::io {
+
+struct Dialect {
+  /// None for a file of one column, where every line is a cell.
+  std::optional<char> delimiter;
+  /// Whether a cell may be enclosed in quotes, as in CSV. If not, a quote is a character like any.
+  bool quoting = true;
+};
+
+/// The file does not follow the dialect in which it was read. It may follow another.
+class DialectError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
+struct Record {
+  int64_t line = 0;
+  int64_t last_line = 0;
+  std::vector<std::string> cells;
+};
+
+/// Splits a delimited file into records, and leaves out the blank ones.
+class RecordReader {
+ public:
+  RecordReader(const std::filesystem::path& path, Dialect dialect);
+  ~RecordReader() { csv_free(&parser_); }
+  RecordReader(const RecordReader&) = delete;
+  RecordReader& operator=(const RecordReader&) = delete;
+
+  std::optional<Record> next();
+
+ private:
+  bool read_record();
+  void parse(std::string_view line);
+  size_t feed(std::string_view bytes);
+
+  LineReader lines_;
+  Dialect dialect_;
+  csv_parser parser_{};
+  Record record_;
+  bool complete_ = false;
+};
+
+}  // namespace tapegrad::io

@@ -1,0 +1,44 @@
+#include "tensors/checkpoint_seal.h"
+
+#include <charconv>
+
+#include "digest.h"
+#include "tapegrad/core/require.h"
+
+namespace tapegrad::io {
+namespace {
+
+constexpr std::string_view kOpening = "tapegrad checkpoint\nversion ";
+constexpr int kVersion = 1;
+
+}  // namespace
+
+std::string make_seal(std::string_view sha256) {
+  std::string seal = fmt::format("{}{}\nsha256 {}\n", kOpening, kVersion, sha256);
+  seal.resize(kSealBytes, '\0');
+  return seal;
+}
+
+void verify_seal(const File& file) {
+  const int64_t size = file.size();
+  const std::string seal = file.read(0, std::min(size, kSealBytes));
+  require(seal.starts_with(kOpening), "{} is not a tapegrad checkpoint, or its start is damaged",
+          file.path());
+
+  int version = 0;
+  std::from_chars(seal.data() + kOpening.size(), seal.data() + seal.size(), version);
+  require(version <= kVersion,
+          "{} has format version {} and this release reads up to {}; upgrade tapegrad", file.path(),
+          version, kVersion);
+
+  constexpr int64_t kBlockBytes = 1 << 18;
+  Digest digest(Digest::Algorithm::kSha256);
+  for (int64_t offset = kSealBytes; offset < size; offset += kBlockBytes) {
+    digest.add(file.read(offset, std::min(kBlockBytes, size - offset)));
+  }
+  require(seal == make_seal(digest.finish()),
+          "{} is damaged or cut short: it does not match its digest; use an earlier checkpoint",
+          file.path());
+}
+
+}  // namespace tapegrad::io

@@ -1,0 +1,65 @@
+#include "tensors/model_weights.h"
+
+#include "file.h"
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/files.h"
+#include "tapegrad/io/json.h"
+#include "tapegrad/io/safetensors.h"
+
+namespace tapegrad::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+NamedTensors load_shards(const fs::path& index) {
+  NamedTensors weights;
+  for (const auto& [file, names] : read_shard_index(index)) {
+    const fs::path path = index.parent_path() / file;
+    NamedTensors shard = load_safetensors(path);
+    for (const std::string& name : names) {
+      require(shard.contains(name), "{} lacks \"{}\", which the index places there", path, name);
+    }
+    weights.merge(shard);
+    if (!shard.empty()) fail("{}: \"{}\" is in another shard too", path, shard.begin()->first);
+  }
+  return weights;
+}
+
+}  // namespace
+
+ShardIndex read_shard_index(const fs::path& path) {
+  const auto index = parse_json<SortedJson>(read_file(path), path);
+  const auto weight_map = index.find("weight_map");
+  require(weight_map != index.end() && weight_map->is_object() &&
+              std::ranges::all_of(*weight_map, &SortedJson::is_string),
+          "{} needs a weight_map from tensor names to file names", path);
+
+  ShardIndex shards;
+  for (const auto& [name, value] : weight_map->items()) {
+    const auto& file = value.get_ref<const std::string&>();
+    require(file.find('/') == std::string::npos && file.ends_with(".safetensors"),
+            "{}: the shard \"{}\" is not a .safetensors file in the model's own folder", path,
+            file);
+    shards[file].push_back(name);
+  }
+  return shards;
+}
+
+void fail_on_pickled_weights(std::string_view model) {
+  fail(
+      "{0} has its weights only as pytorch_model.bin, a Python pickle. Convert it once: python -c "
+      "\"import transformers as t; m = '{0}'; c = t.AutoConfig.from_pretrained(m); getattr(t, "
+      "(c.architectures or ['AutoModel'])[0]).from_pretrained(m).save_pretrained('converted'); "
+      "t.AutoTokenizer.from_pretrained(m).save_pretrained('converted')\"",
+      model);
+}
+
+NamedTensors load_model_weights(const fs::path& folder) {
+  if (file_exists(folder / kWeightsFile)) return load_safetensors(folder / kWeightsFile);
+  if (file_exists(folder / kShardIndexFile)) return load_shards(folder / kShardIndexFile);
+  if (file_exists(folder / kPickledWeightsFile)) fail_on_pickled_weights(folder.native());
+  fail<FileNotFoundError>("{} has no weights: neither {} nor {} is there", folder, kWeightsFile,
+                          kShardIndexFile);
+}
+
+}  // namespace tapegrad::io

@@ -1,0 +1,75 @@
+#include "tapegrad/io/text.h"
+
+#include <utf8proc.h>
+
+#include <array>
+#include <cstdlib>
+#include <memory>
+
+#include "code_points.h"
+#include "tapegrad/core/require.h"
+
+namespace tapegrad::io {
+namespace {
+
+const uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const uint8_t*>(text.data());
+}
+
+}  // namespace
+
+char32_t take_code_point(std::string_view& text) {
+  int32_t code_point = 0;
+  const auto length = utf8proc_iterate(bytes_of(text), std::ssize(text), &code_point);
+  text.remove_prefix(length > 0 ? length : 1);
+  return length > 0 ? code_point : U'\uFFFD';
+}
+
+void append_utf8(std::string& text, char32_t code_point) {
+  std::array<uint8_t, 4> bytes{};
+  const auto length = utf8proc_encode_char(static_cast<int32_t>(code_point), bytes.data());
+  text.append(reinterpret_cast<const char*>(bytes.data()), length);
+}
+
+bool is_white_space(char32_t code_point) {
+  if (code_point < 0x80) return code_point == ' ' || (code_point >= '\t' && code_point <= '\r');
+  const utf8proc_category_t category = utf8proc_category(static_cast<int32_t>(code_point));
+  return code_point == 0x85 || category == UTF8PROC_CATEGORY_ZS ||
+         category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
+}
+
+bool is_valid_utf8(std::string_view text) {
+  while (!text.empty()) {
+    int32_t code_point = 0;
+    const auto length = utf8proc_iterate(bytes_of(text), std::ssize(text), &code_point);
+    if (length <= 0) return false;
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
+std::string_view trim(std::string_view text) {
+  for (std::string_view rest = text; !rest.empty() && is_white_space(take_code_point(rest));) {
+    text = rest;
+  }
+  while (!text.empty()) {
+    size_t start = text.size() - 1;
+    while (start > 0 && is_continuation_byte(text[start])) --start;
+    std::string_view last = text.substr(start);
+    if (!is_white_space(take_code_point(last)) || !last.empty()) break;
+    text = text.substr(0, start);
+  }
+  return text;
+}
+
+std::string fold_case(std::string_view text) {
+  uint8_t* folded = nullptr;
+  const auto length =
+      utf8proc_map(bytes_of(text), std::ssize(text), &folded,
+                   static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE));
+  const std::unique_ptr<uint8_t, void (*)(void*)> owner(folded, std::free);
+  if (length < 0) fail("cannot compare a name: {}", utf8proc_errmsg(length));
+  return {reinterpret_cast<const char*>(folded), static_cast<size_t>(length)};
+}
+
+}  // namespace tapegrad::io

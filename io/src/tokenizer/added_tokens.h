@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tapegrad::io {
+
+/// Strings, such as `[SEP]`, that are a token wherever they occur, even inside a word.
+class AddedTokens {
+ public:
+  /// Ordinary text, and the added token that ends it unless it is the last.
+  struct Segment {
+    std::string_view text;
+    std::optional<int32_t> id;
+  };
+
+  void add(std::string content, int32_t id);
+
+  /// Of tokens that overlap, the leftmost wins, and then the longest.
+  std::vector<Segment> split(std::string_view text) const;
+
+ private:
+  struct Token {
+    std::string content;
+    int32_t id;
+  };
+
+  /// By first byte, longest first.
+  std::array<std::vector<Token>, 256> tokens_;
+};
+
+}  // namespace tapegrad::io

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+
+namespace tapegrad::io {
+
+constexpr const char* kModelConfigFile = "config.json";
+constexpr const char* kPipelineFile = "tokenizer.json";
+constexpr const char* kVocabularyFile = "vocab.txt";
+constexpr const char* kTokenizerConfigFile = "tokenizer_config.json";
+constexpr const char* kSpecialTokensFile = "special_tokens_map.json";
+constexpr const char* kAddedTokensFile = "added_tokens.json";
+
+/// The files that a tokenizer may have besides its vocabulary.
+inline constexpr std::array kTokenizerSettingsFiles{kTokenizerConfigFile, kSpecialTokensFile,
+                                                    kAddedTokensFile};
+
+}  // namespace tapegrad::io

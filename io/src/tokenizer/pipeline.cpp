@@ -1,0 +1,236 @@
+#include "tokenizer/pipeline.h"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "file.h"
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/files.h"
+#include "tapegrad/io/text.h"
+#include "tokenizer/file_names.h"
+#include "tokenizer/setting.h"
+
+namespace tapegrad::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct AddedToken {
+  std::string content;
+  /// Where a file states one.
+  std::optional<int32_t> id;
+  bool normalized = false;
+};
+
+/// Either a string, or an object with the content and its options. `lstrip` and `rstrip` need no
+/// code: they swallow white space, which yields no token anyway.
+AddedToken parse_added_token(const Setting& token, std::optional<int32_t> id = {}) {
+  if (!token.is_object()) return {token.text(), id};
+  token["single_word"].require_default(false);
+  return {token["content"].text(), id, token["normalized"].flag_or(false)};
+}
+
+Normalizer parse_normalizer(const Setting& normalizer) {
+  if (!normalizer) return {.clean_text = false, .handle_chinese_chars = false, .lowercase = false};
+  normalizer["type"].require_one_of({"BertNormalizer"});
+  return {.clean_text = normalizer["clean_text"].flag_or(true),
+          .handle_chinese_chars = normalizer["handle_chinese_chars"].flag_or(true),
+          .strip_accents = normalizer["strip_accents"].optional_flag(),
+          .lowercase = normalizer["lowercase"].flag_or(true)};
+}
+
+/// Builds a Pipeline from the several files, of several ages, in which Transformers keeps one.
+class Loader {
+ public:
+  Loader(const TokenizerFiles& files, const fs::path& folder)
+      : files_(files),
+        folder_(folder),
+        config_(open(kTokenizerConfigFile)),
+        special_tokens_(open(kSpecialTokensFile)) {}
+
+  Pipeline load() && {
+    const Setting description = open(kPipelineFile);
+    if (description) {
+      read_description(description);
+    } else {
+      read_vocabulary_file();
+    }
+    apply_config();
+    read_added_tokens(description["added_tokens"]);
+
+    pipeline_.pad_id = id_of(special_token("pad_token", "[PAD]"));
+    if (description) {
+      pipeline_.templates =
+          Templates::parse(description["post_processor"], pipeline_.vocabulary.size());
+    } else {
+      pipeline_.templates = Templates::for_bert(id_of(special_token("cls_token", "[CLS]")),
+                                                id_of(special_token("sep_token", "[SEP]")));
+    }
+    return std::move(pipeline_);
+  }
+
+ private:
+  /// Absent if the file is.
+  Setting open(const std::string& name) const {
+    const auto file = files_.find(name);
+    return file == files_.end() ? Setting(folder_ / name) : Setting(folder_ / name, file->second);
+  }
+
+  Setting model_config() const {
+    const fs::path path = folder_ / kModelConfigFile;
+    return file_exists(path) ? Setting(path, read_file(path)) : Setting(path);
+  }
+
+  int32_t id_of(const std::string& token) const {
+    const std::optional<int32_t> id = pipeline_.vocabulary.find(token);
+    require(id.has_value(), "{}: the tokenizer's vocabulary lacks {}", folder_, token);
+    return *id;
+  }
+
+  Setting special(const std::string& role) const {
+    return config_[role] ? config_[role] : special_tokens_[role];
+  }
+
+  std::string special_token(const std::string& role, const std::string& usual) const {
+    return special(role) ? parse_added_token(special(role)).content : usual;
+  }
+
+  void read_description(const Setting& description) {
+    const Setting model = description["model"];
+    // The files of the first models name no type. Only WordPiece has this limit.
+    if (model["type"] || !model["max_input_chars_per_word"]) {
+      model["type"].require_one_of({"WordPiece"});
+    }
+    description["pre_tokenizer"]["type"].require_one_of({"BertPreTokenizer"});
+    pipeline_.normalizer = parse_normalizer(description["normalizer"]);
+
+    model["vocab"].for_each([&](const std::string& token, const Setting& id) {
+      pipeline_.vocabulary.enter(token, id.index());
+    });
+    pipeline_.model = {.unknown_id = id_of(model["unk_token"].text()),
+                       .continuation_prefix = model["continuing_subword_prefix"].text(),
+                       .longest_word = model["max_input_chars_per_word"].index(),
+                       .piece_count = pipeline_.vocabulary.size()};
+  }
+
+  /// A bare vocabulary does not say how text is split, so the class must be one that we know.
+  void read_vocabulary_file() {
+    const Setting name =
+        config_["tokenizer_class"] ? config_["tokenizer_class"] : model_config()["tokenizer_class"];
+    if (name) {
+      name.require_one_of({"BertTokenizer", "BertTokenizerFast", "DistilBertTokenizer",
+                           "DistilBertTokenizerFast", "ElectraTokenizer", "ElectraTokenizerFast"});
+    }
+    std::istringstream lines(files_.at(kVocabularyFile));
+    Vocabulary& vocabulary = pipeline_.vocabulary;
+    for (std::string line; std::getline(lines, line);) {
+      require(is_valid_utf8(line), "{}:{}: not UTF-8", folder_ / kVocabularyFile,
+              vocabulary.size() + 1);
+      const std::string_view trimmed = trim(line);
+      line.resize(trimmed.empty() ? 0 : trimmed.data() + trimmed.size() - line.data());
+      vocabulary.enter(line, vocabulary.size());
+    }
+    pipeline_.model = {.unknown_id = id_of(special_token("unk_token", "[UNK]")),
+                       .piece_count = vocabulary.size()};
+  }
+
+  void apply_config() {
+    config_["do_basic_tokenize"].require_default(true);
+    config_["split_special_tokens"].require_default(false);
+    config_["never_split"].for_each([](const std::string&, const Setting& word) { word.refuse(); });
+    if (const Setting side = config_["truncation_side"]) side.require_one_of({"right"});
+
+    // "No limit" is written as 1e30.
+    if (const Setting limit = config_["model_max_length"]; limit && limit.number() < 1e6) {
+      pipeline_.model_max_length = limit.index();
+    }
+
+    // Transformers lets these override tokenizer.json, except in its generic class.
+    const std::string name = config_["tokenizer_class"] ? config_["tokenizer_class"].text() : "";
+    if (name == "PreTrainedTokenizerFast" || name == "TokenizersBackend") return;
+    Normalizer& normalizer = pipeline_.normalizer;
+    normalizer.lowercase = config_["do_lower_case"].flag_or(normalizer.lowercase);
+    normalizer.handle_chinese_chars =
+        config_["tokenize_chinese_chars"].flag_or(normalizer.handle_chinese_chars);
+    if (const Setting strip = config_["strip_accents"]) {
+      normalizer.strip_accents = strip.optional_flag();
+    }
+  }
+
+  std::vector<AddedToken> special_tokens() const {
+    std::vector<AddedToken> tokens;
+    for (const auto& [role, usual] : {std::pair{"unk_token", "[UNK]"},
+                                      {"sep_token", "[SEP]"},
+                                      {"pad_token", "[PAD]"},
+                                      {"cls_token", "[CLS]"},
+                                      {"mask_token", "[MASK]"},
+                                      {"bos_token", ""},
+                                      {"eos_token", ""}}) {
+      if (special(role)) {
+        tokens.push_back(parse_added_token(special(role)));
+      } else if (*usual != '\0' && pipeline_.vocabulary.find(usual)) {
+        tokens.push_back({usual});
+      }
+    }
+    for (const char* list : {"additional_special_tokens", "extra_special_tokens"}) {
+      special(list).for_each([&](const std::string&, const Setting& token) {
+        tokens.push_back(parse_added_token(token));
+      });
+    }
+    return tokens;
+  }
+
+  /// The files repeat one another. Whichever names a token first decides its options.
+  void read_added_tokens(const Setting& described) {
+    std::vector<AddedToken> tokens;
+    described.for_each([&](const std::string&, const Setting& token) {
+      tokens.push_back(parse_added_token(token, token["id"].index()));
+    });
+    config_["added_tokens_decoder"].for_each([&](const std::string& id, const Setting& token) {
+      tokens.push_back(parse_added_token(token, std::atoi(id.c_str())));
+    });
+    const std::vector<AddedToken> specials = special_tokens();
+    open(kAddedTokensFile).for_each([&](const std::string& content, const Setting& id) {
+      const bool is_special = std::ranges::count(specials, content, &AddedToken::content) > 0;
+      tokens.push_back({content, id.index(), /*normalized=*/!is_special});
+    });
+    std::ranges::stable_sort(tokens, {}, &AddedToken::id);
+    tokens.insert(tokens.end(), specials.begin(), specials.end());
+
+    std::set<std::string> seen;
+    for (const AddedToken& token : tokens) {
+      const int32_t id = enter(token);
+      if (!seen.insert(token.content).second) continue;
+      if (token.normalized) {
+        pipeline_.normalized_tokens.add(pipeline_.normalizer.apply(token.content), id);
+      } else {
+        pipeline_.verbatim_tokens.add(token.content, id);
+      }
+    }
+  }
+
+  int32_t enter(const AddedToken& token) {
+    Vocabulary& vocabulary = pipeline_.vocabulary;
+    const int32_t id = vocabulary.find(token.content).value_or(vocabulary.size());
+    require(token.id.value_or(id) == id,
+            "{}: the added token {} is listed with id {}, but the vocabulary makes it {}", folder_,
+            token.content, token.id.value_or(id), id);
+    vocabulary.enter(token.content, id);
+    return id;
+  }
+
+  const TokenizerFiles& files_;
+  const fs::path& folder_;
+  Setting config_;
+  Setting special_tokens_;
+  Pipeline pipeline_;
+};
+
+}  // namespace
+
+Pipeline load_pipeline(const TokenizerFiles& files, const fs::path& folder) {
+  return Loader(files, folder).load();
+}
+
+}  // namespace tapegrad::io

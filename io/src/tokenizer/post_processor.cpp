@@ -1,0 +1,95 @@
+#include "tokenizer/post_processor.h"
+
+#include <algorithm>
+
+#include "tapegrad/core/require.h"
+
+namespace tapegrad::io {
+namespace {
+
+/// The shorter text stays whole if it fits in half the room. Otherwise each gets half, and an odd
+/// token goes to the longer. On a tie the second counts as the longer.
+void truncate_longest_first(std::span<const int32_t>& first, std::span<const int32_t>& second,
+                            size_t room) {
+  const bool first_is_longer = first.size() > second.size();
+  auto& shorter = first_is_longer ? second : first;
+  auto& longer = first_is_longer ? first : second;
+  shorter = shorter.first(std::min(shorter.size(), room / 2));
+  longer = longer.first(room - shorter.size());
+}
+
+int32_t parse_id(const Setting& id, int32_t vocabulary_size) {
+  if (id.index() >= vocabulary_size) id.fail_expecting("an id in the vocabulary");
+  return id.index();
+}
+
+std::vector<Slot> parse_slots(const Setting& processor, bool is_pair, int32_t vocabulary_size) {
+  const Setting pieces = processor[is_pair ? "pair" : "single"];
+  std::vector<Slot> slots;
+  pieces.for_each([&](const std::string&, const Setting& piece) {
+    if (const Setting text = piece["Sequence"]) {
+      slots.push_back({text["id"].text() == "A" ? Slot::Kind::kFirstText : Slot::Kind::kSecondText,
+                       text["type_id"].index()});
+      return;
+    }
+    const Setting token = piece["SpecialToken"];
+    const Setting ids = processor["special_tokens"][token["id"].text()]["ids"];
+    if (!ids) ids.fail_expecting("a list of ids");
+    ids.for_each([&](const std::string&, const Setting& id) {
+      slots.push_back(
+          {Slot::Kind::kSpecialToken, token["type_id"].index(), parse_id(id, vocabulary_size)});
+    });
+  });
+  if (std::ranges::count(slots, Slot::Kind::kFirstText, &Slot::kind) != 1 ||
+      std::ranges::count(slots, Slot::Kind::kSecondText, &Slot::kind) != (is_pair ? 1 : 0)) {
+    pieces.fail_expecting("a template that uses each text once");
+  }
+  return slots;
+}
+
+}  // namespace
+
+Templates Templates::for_bert(int32_t cls_id, int32_t sep_id) {
+  Templates templates;
+  templates.single = {{.kind = Slot::Kind::kSpecialToken, .token_id = cls_id},
+                      {.kind = Slot::Kind::kFirstText},
+                      {.kind = Slot::Kind::kSpecialToken, .token_id = sep_id}};
+  templates.pair = templates.single;
+  templates.pair.push_back({.kind = Slot::Kind::kSecondText, .type_id = 1});
+  templates.pair.push_back({.kind = Slot::Kind::kSpecialToken, .type_id = 1, .token_id = sep_id});
+  return templates;
+}
+
+Templates Templates::parse(const Setting& processor, int32_t vocabulary_size) {
+  processor["type"].require_one_of({"TemplateProcessing", "BertProcessing"});
+  if (processor["type"].text() == "BertProcessing") {
+    return for_bert(parse_id(processor["cls"].element(1), vocabulary_size),
+                    parse_id(processor["sep"].element(1), vocabulary_size));
+  }
+  return {parse_slots(processor, /*is_pair=*/false, vocabulary_size),
+          parse_slots(processor, /*is_pair=*/true, vocabulary_size)};
+}
+
+Encoding fill_template(const std::vector<Slot>& slots, std::span<const int32_t> first,
+                       std::span<const int32_t> second, int64_t max_length) {
+  const int64_t specials = std::ranges::count(slots, Slot::Kind::kSpecialToken, &Slot::kind);
+  require(max_length > specials,
+          "a max_length of {} leaves no room for text beside the {} special tokens", max_length,
+          specials);
+  const auto room = static_cast<size_t>(max_length - specials);
+
+  Encoding encoding{.truncated = first.size() + second.size() > room};
+  if (encoding.truncated) truncate_longest_first(first, second, room);
+  encoding.ids.reserve(specials + first.size() + second.size());
+  encoding.type_ids.reserve(encoding.ids.capacity());
+  for (const Slot& slot : slots) {
+    std::span<const int32_t> ids(&slot.token_id, 1);
+    if (slot.kind == Slot::Kind::kFirstText) ids = first;
+    if (slot.kind == Slot::Kind::kSecondText) ids = second;
+    encoding.ids.insert(encoding.ids.end(), ids.begin(), ids.end());
+    encoding.type_ids.resize(encoding.ids.size(), slot.type_id);
+  }
+  return encoding;
+}
+
+}  // namespace tapegrad::io

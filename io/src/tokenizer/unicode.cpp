@@ -1,0 +1,86 @@
+#include "tokenizer/unicode.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <span>
+
+#include "tokenizer/unicode_tables.h"
+
+namespace tapegrad::io::unicode {
+namespace {
+
+// BERT's own list, but for the sixth range, which `tokenizers` starts at 2B920 and not 2B820.
+constexpr std::array<Range, 7> kChinese{{{0x3400, 0x4DBF},
+                                         {0x4E00, 0x9FFF},
+                                         {0xF900, 0xFAFF},
+                                         {0x20000, 0x2A6DF},
+                                         {0x2A700, 0x2B81F},
+                                         {0x2B920, 0x2CEAF},
+                                         {0x2F800, 0x2FA1F}}};
+
+bool contains(std::span<const Range> ranges, char32_t code_point) {
+  if (code_point < ranges.front().first) return false;
+  const auto range = std::ranges::lower_bound(ranges, code_point, {}, &Range::last);
+  return range != ranges.end() && range->first <= code_point;
+}
+
+bool is_left_alone_by_nfd(char32_t code_point) {
+  return code_point < 0x80 || contains(kUnknownToNfd, code_point);
+}
+
+int combining_class(char32_t code_point) {
+  if (is_left_alone_by_nfd(code_point)) return 0;
+  return utf8proc_get_property(static_cast<int32_t>(code_point))->combining_class;
+}
+
+char32_t simple_lowercase(char32_t code_point) {
+  if (code_point < 0x80)
+    return code_point >= 'A' && code_point <= 'Z' ? code_point + 32 : code_point;
+  const auto* newer = std::ranges::lower_bound(kNewerLowercase, code_point, {}, &Mapping::from);
+  if (newer != kNewerLowercase.end() && newer->from == code_point) return newer->to;
+  return utf8proc_tolower(static_cast<int32_t>(code_point));
+}
+
+}  // namespace
+
+bool is_control(char32_t code_point) { return contains(kControls, code_point); }
+bool is_punctuation(char32_t code_point) { return contains(kPunctuation, code_point); }
+bool is_accent(char32_t code_point) { return contains(kAccents, code_point); }
+bool is_chinese(char32_t code_point) { return contains(kChinese, code_point); }
+
+std::u32string decompose(const std::u32string& text) {
+  std::u32string result;
+  result.reserve(text.size());
+  for (const char32_t code_point : text) {
+    if (is_left_alone_by_nfd(code_point)) {
+      result += code_point;
+      continue;
+    }
+    std::array<int32_t, 4> parts{};  // No canonical decomposition is longer.
+    const auto count = utf8proc_decompose_char(static_cast<int32_t>(code_point), parts.data(),
+                                               std::ssize(parts), UTF8PROC_DECOMPOSE, nullptr);
+    for (int i = 0; i < count; ++i) result += static_cast<char32_t>(parts.at(i));
+  }
+
+  const auto is_mark = [](char32_t code_point) { return combining_class(code_point) != 0; };
+  for (auto end = result.begin(); end != result.end();) {
+    const auto marks = std::find_if(end, result.end(), is_mark);
+    end = std::find_if_not(marks, result.end(), is_mark);
+    if (end - marks > 1) std::ranges::stable_sort(marks, end, {}, combining_class);
+  }
+  return result;
+}
+
+std::u32string lowercase(const std::u32string& text) {
+  std::u32string result;
+  result.reserve(text.size());
+  for (const char32_t code_point : text) {
+    result += simple_lowercase(code_point);
+    // The dotted capital I is the one letter whose lower case is two code points.
+    if (code_point == U'\u0130') result += U'\u0307';
+  }
+  return result;
+}
+
+}  // namespace tapegrad::io::unicode
