@@ -1,0 +1,12 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+tapegrad_test(io
+  SOURCES
+    checkpoint_file_test.cpp
+    files_test.cpp
+    hub_test.cpp
+    mock_server.cpp
+    safetensors_test.cpp
+    table_test.cpp
+    tokenizer_test.cpp
+  LIBRARIES OpenSSL::Crypto PkgConfig::HDF5 PkgConfig::UTF8PROC)

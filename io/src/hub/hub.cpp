@@ -72,6 +72,12 @@ class Resolver {
                        "\"{}\" is not a folder, and cannot be fetched from {}: {}", name_,
                        environment_.endpoint, error.what());
       return *cached;
+    } catch (const RevisionError&) {
+      throw;
+    } catch (const IoError&) {
+      // Such as a token that has expired, or a cache that is read-only.
+      if (!cached) throw;
+      return *cached;
     }
   }
 
@@ -87,9 +93,9 @@ class Resolver {
 
   std::string current_commit() {
     const FileAnswer config = remote_.describe(options_.revision, kModelConfigFile);
-    require<FileNotFoundError>(std::holds_alternative<RemoteFile>(config),
-                               "\"{}\" is neither a folder nor a model with a {} at {}", name_,
-                               kModelConfigFile, environment_.endpoint);
+    require<RevisionError>(std::holds_alternative<RemoteFile>(config),
+                           "\"{}\" is neither a folder nor a model with a {} at {}", name_,
+                           kModelConfigFile, environment_.endpoint);
     return std::get<RemoteFile>(config).commit;
   }
 

@@ -121,8 +121,7 @@ void RemoteModel::require_success(const HttpResponse& response, const std::strin
   const std::string code = response.header("x-error-code");
   require<IoError>(code != "GatedRepo",
                    "{0} is gated: accept its terms at {1}/{0}, and set HF_TOKEN", name_, endpoint_);
-  require<FileNotFoundError>(code != "RevisionNotFound", "{} has no revision \"{}\"", name_,
-                             revision);
+  require<RevisionError>(code != "RevisionNotFound", "{} has no revision \"{}\"", name_, revision);
   // The hub does not tell strangers whether a model is private or does not exist.
   require<FileNotFoundError>(status != 401 && status != 403 && status != 404,
                              "\"{}\" is neither a folder nor a model at {} (HTTP status {}); check "

@@ -9,6 +9,12 @@
 
 namespace tapegrad::io {
 
+/// The hub has the model, but not this revision of it, or not its config.json.
+class RevisionError : public FileNotFoundError {
+ public:
+  using FileNotFoundError::FileNotFoundError;
+};
+
 /// What the hub says of a file. The commit and the ETag are safe to use in paths.
 struct RemoteFile {
   std::string name;

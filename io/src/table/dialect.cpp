@@ -147,8 +147,8 @@ class Survey {
   [[noreturn]] void fail_on_width(const Record& record, size_t width, int64_t records_above) const {
     const bool has_header = given_width_ == 0;
     fail<DialectError>(
-        "{}:{}: {} {} columns, but this row has {}{}{}", path_, record.line,
-        has_header ? "the header names" : "the column names give", width, record.cells.size(),
+        "{}:{}: the number of cells is {} here and {} in the {}{}{}", path_, record.line,
+        record.cells.size(), width, has_header ? "header" : "column names",
         record.cells.size() > width ? "; a cell that holds the delimiter needs quotes" : "",
         has_header && records_above == 1 ? "; if the first line is a title, delete it" : "");
   }

@@ -16,8 +16,10 @@ std::optional<std::string_view> LineReader::next() {
   ++number_;
 
   // UTF-16 without a byte order mark can pass for UTF-8, but for its NULs.
-  require(is_valid_utf8(line) && line.find('\0') == std::string_view::npos,
-          "{}:{}: not UTF-8 text; save the file as UTF-8", path(), number_);
+  const bool is_utf8 = is_valid_utf8(line);
+  require(is_utf8 && line.find('\0') == std::string_view::npos,
+          "{}:{}: not UTF-8 text{}; save the file as UTF-8", path(), number_,
+          is_utf8 ? ", for it holds a NUL byte" : "");
   // Not only on the first line: files that were joined end to end keep their marks.
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());

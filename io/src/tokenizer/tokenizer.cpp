@@ -20,7 +20,9 @@ std::vector<std::string> all_file_names() {
   return names;
 }
 
-std::vector<int32_t> tokenize(const Pipeline& pipeline, std::string_view text) {
+/// Stops after the word that reaches `max_length`, as `tokenizers` does. Besides saving time, that
+/// decides which of two overlong texts counts as the longer when they are truncated.
+std::vector<int32_t> tokenize(const Pipeline& pipeline, std::string_view text, int64_t max_length) {
   require(is_valid_utf8(text), "cannot tokenize a text that is not UTF-8");
   std::vector<int32_t> ids;
   for (const auto& [raw, verbatim_id] : pipeline.verbatim_tokens.split(text)) {
@@ -28,6 +30,7 @@ std::vector<int32_t> tokenize(const Pipeline& pipeline, std::string_view text) {
     for (const auto& [plain, normalized_id] : pipeline.normalized_tokens.split(normalized)) {
       for (const std::string_view word : split_into_words(plain)) {
         pipeline.model.encode(word, pipeline.vocabulary, ids);
+        if (std::ssize(ids) >= max_length) return ids;
       }
       if (normalized_id) ids.push_back(*normalized_id);
     }
@@ -60,8 +63,9 @@ Encoding Tokenizer::encode(std::string_view text, std::optional<std::string_view
                            int64_t max_length) const {
   const Pipeline& pipeline = state_->pipeline;
   return fill_template(pair ? pipeline.templates.pair : pipeline.templates.single,
-                       tokenize(pipeline, text),
-                       pair ? tokenize(pipeline, *pair) : std::vector<int32_t>(), max_length);
+                       tokenize(pipeline, text, max_length),
+                       pair ? tokenize(pipeline, *pair, max_length) : std::vector<int32_t>(),
+                       max_length);
 }
 
 int64_t Tokenizer::vocab_size() const { return state_->pipeline.vocabulary.size(); }

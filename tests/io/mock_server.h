@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace tapegrad::testing {
+
+/// An HTTP server on a loopback port of its own. It takes one request on each connection.
+class MockServer {
+ public:
+  struct Request {
+    std::string method;
+    std::string path;
+    std::map<std::string, std::string> headers;
+  };
+
+  struct Response {
+    int status = 200;
+    std::map<std::string, std::string> headers;
+    std::string body;
+    /// Hang up after this much of the body.
+    size_t cut_after = std::string::npos;
+  };
+
+  using Handler = std::function<Response(const Request&)>;
+
+  explicit MockServer(Handler handler);
+  ~MockServer();
+  MockServer(const MockServer&) = delete;
+  MockServer& operator=(const MockServer&) = delete;
+
+  const std::string& url() const { return url_; }
+  /// Those that came since the last call.
+  std::vector<Request> take_requests();
+
+ private:
+  void answer(int connection);
+
+  Handler handler_;
+  int listener_;
+  std::string url_;
+  std::mutex mutex_;
+  std::vector<Request> requests_;
+  std::thread thread_;
+};
+
+}  // namespace tapegrad::testing
