@@ -1,5 +1,7 @@
 #include "tapegrad/kernels/tensor_math.h"
 
+#include <cmath>
+
 namespace tapegrad::kernels {
 
 void copy_into(const Tensor& x, const Tensor& out) {
@@ -60,6 +62,10 @@ Tensor reduce(Reduction op, const Tensor& x, const Axes& axes) {
 
 Tensor reduce(Reduction op, const Tensor& x) {
   return reduce(op, reshaped(x, {x.numel()}), {0}).view({});
+}
+
+bool all_finite(const Tensor& x) {
+  return std::isfinite(reduce(Reduction::kSumOfSquares, x).item());
 }
 
 Tensor sum_to(const Tensor& x, const Shape& shape) {

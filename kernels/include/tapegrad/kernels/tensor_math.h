@@ -31,6 +31,8 @@ Tensor binary(Binary op, const Tensor& a, const Tensor& b);
 Tensor reduce(Reduction op, const Tensor& x, const Axes& axes);
 /// Reduces everything to a scalar.
 Tensor reduce(Reduction op, const Tensor& x);
+/// Whether `x` is free of NaNs, infinities, and numbers so large that their squares overflow.
+bool all_finite(const Tensor& x);
 /// Undoes a broadcast from `shape`, by summing.
 Tensor sum_to(const Tensor& x, const Shape& shape);
 

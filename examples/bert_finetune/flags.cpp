@@ -1,0 +1,205 @@
+#include "flags.h"
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include "tapegrad/core/error.h"
+
+namespace bert_finetune {
+namespace {
+
+constexpr int kWrongFlags = 2;
+
+/// `--config`: a JSON object of the command's flags, as Transformers' example scripts take.
+class JsonConfig : public CLI::Config {
+ public:
+  explicit JsonConfig(const CLI::App& app) : app_(app) {}
+
+  std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
+    const auto json = nlohmann::json::parse(input, nullptr, /*allow_exceptions=*/false);
+    if (!json.is_object()) throw CLI::ConfigError("--config: the file is not a JSON object");
+    if (app_.get_subcommands().empty()) return {};
+    const CLI::App& command = *app_.get_subcommands()[0];
+
+    std::vector<CLI::ConfigItem> flags;
+    for (const auto& [name, value] : json.items()) {
+      if (command.get_option_no_throw("--" + name) == nullptr) {
+        throw CLI::ConfigError("--config: " + command.get_name() + " has no flag --" + name);
+      }
+      CLI::ConfigItem item{.parents = {command.get_name()}, .name = name};
+      for (const auto& one : value)
+        item.inputs.push_back(one.is_string() ? one.get<std::string>() : one.dump());
+      if (!item.inputs.empty()) flags.push_back(item);
+    }
+    return flags;
+  }
+
+  /// Only asked for by a program that writes config files, which this one does not.
+  std::string to_config(const CLI::App* /*app*/, bool /*defaults*/, bool /*descriptions*/,
+                        std::string /*prefix*/) const override {
+    throw CLI::ConfigError("config files are not written");
+  }
+
+ private:
+  const CLI::App& app_;
+};
+
+CLI::App& add_command(CLI::App& app, Flags& flags, Command command, const std::string& name,
+                      const std::string& description, const std::string& example) {
+  CLI::App& sub = *app.add_subcommand(name, description);
+  sub.callback([&flags, command] { flags.command = command; });
+  sub.footer(
+      "--config FILE reads flags from a JSON object; those on the command line win.\n\n"
+      "Example:\n  bert_finetune " +
+      name + ' ' + example);
+  sub.add_option("--model_name_or_path", flags.options.model_name_or_path,
+                 "A Transformers folder, or a name on the Hugging Face hub")
+      ->required();
+  return sub;
+}
+
+void add_data_flags(CLI::App& sub, Flags& flags, bool with_labels) {
+  sub.option_defaults()->group("Data");
+  sub.add_option("--text_column_names", flags.columns.text_column_names,
+                 "One name, or a,b for pairs [text, sentence, or sentence1,sentence2]")
+      ->delimiter(',')
+      ->default_str("");
+  if (with_labels)
+    sub.add_option("--label_column_name", flags.columns.label_column_name, "[label]");
+  sub.add_option("--column_names", flags.columns.column_names, "a,b,c for a file without a header")
+      ->delimiter(',')
+      ->default_str("");
+  sub.add_option("--max_seq_length", flags.options.max_seq_length,
+                 "Longer texts are cut to this many tokens [as in training; at first 128]")
+      ->check(CLI::PositiveNumber.description(""));
+}
+
+void add_machine_flags(CLI::App& sub, Flags& flags) {
+  sub.option_defaults()->group("Machine");
+  sub.add_option("--per_device_eval_batch_size", flags.options.per_device_eval_batch_size,
+                 "Rows in a batch, outside training")
+      ->check(CLI::PositiveNumber.description(""));
+  sub.add_option("--threads", flags.threads, "Never changes a result [the CPUs available]")
+      ->check(CLI::Range(1, 1024).description(""));
+  sub.add_option("--device", "Where to compute")
+      ->default_str("auto")
+      ->check(CLI::IsMember({"auto", "cpu"}));
+}
+
+void add_training_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) {
+  auto& training = options.training;
+  sub.option_defaults()->group("Training");
+  sub.add_option("--learning_rate", training.learning_rate, "At its peak");
+  sub.add_option("--num_train_epochs", training.num_train_epochs, "May be a fraction");
+  sub.add_option("--max_steps", training.max_steps, "Takes the place of the epochs, if positive");
+  sub.add_option("--per_device_train_batch_size", training.per_device_train_batch_size,
+                 "Rows in a batch");
+  sub.add_option("--gradient_accumulation_steps", training.gradient_accumulation_steps,
+                 "Batches in a step");
+  sub.add_option("--optim", training.optim, "adamw or sgd");
+  sub.add_option("--momentum", training.momentum, "For sgd");
+  sub.add_option("--weight_decay", training.weight_decay, "Not on biases and LayerNorm");
+  sub.add_option("--max_grad_norm", training.max_grad_norm, "0 turns clipping off");
+  sub.add_option("--lr_scheduler_type", training.lr_scheduler_type, "linear, cosine or constant");
+  sub.add_option("--warmup_ratio", training.warmup_ratio, "The share of the steps that warms up");
+  sub.add_option("--seed", training.seed, "For a new head, the data order and dropout");
+  sub.add_option("--dropout", options.dropout, "Replaces the model's own probabilities")
+      ->check(CLI::Range(0.0, 0.99).description(""));
+  sub.add_option("--max_train_samples", options.max_train_samples,
+                 "Train on a random sample of this many rows")
+      ->check(CLI::PositiveNumber.description(""));
+  sub.add_flag("--ignore_mismatched_sizes", options.ignore_mismatched_sizes,
+               "Start a new head even though the model has one");
+}
+
+void add_output_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) {
+  auto& output = options.output;
+  sub.option_defaults()->group("Output");
+  sub.add_option("--logging_steps", options.training.logging_steps,
+                 "Steps between lines of metrics.jsonl");
+  sub.add_option("--save_steps", options.training.save_steps, "Steps between checkpoints");
+  sub.add_option("--save_total_limit", output.save_total_limit, "Checkpoints to keep; 0 for all")
+      ->check(CLI::NonNegativeNumber.description(""));
+  sub.add_option_function<std::string>(
+         "--resume_from_checkpoint",
+         [&output](const std::string& file) {
+           // A config file says true or false.
+           if (file != "false") output.resume_from_checkpoint = file == "true" ? "" : file;
+         },
+         "Go on from this checkpoint; without a value, from the newest")
+      ->expected(0, 1)
+      ->type_name("[FILE]");
+  sub.add_flag("--overwrite_output_dir", output.overwrite_output_dir,
+               "Replace the results of an earlier run");
+}
+
+void add_commands(CLI::App& app, Flags& flags) {
+  const std::string formats = "CSV, TSV or JSON Lines";
+
+  CLI::App& train = add_command(
+      app, flags, Command::kTrain, "train", "Fine-tune a pretrained model on labelled texts",
+      "--model_name_or_path google-bert/bert-base-uncased \\\n"
+      "    --train_file train.csv --validation_file dev.csv --output_dir model");
+  train.add_option("--train_file", flags.train_file, formats)->required();
+  train.add_option("--validation_file", flags.validation_file, "Scored after each epoch");
+  train
+      .add_option("--output_dir", flags.options.output.output_dir,
+                  "Receives the model, checkpoints and metrics.jsonl")
+      ->required()
+      ->default_str("");
+  add_data_flags(train, flags, /*with_labels=*/true);
+  add_training_flags(train, flags.options);
+  add_output_flags(train, flags.options);
+
+  CLI::App& evaluate = add_command(app, flags, Command::kEvaluate, "evaluate",
+                                   "Score a fine-tuned model, and print one JSON object",
+                                   "--model_name_or_path model --validation_file dev.csv");
+  evaluate.add_option("--validation_file", flags.validation_file, formats)->required();
+  add_data_flags(evaluate, flags, /*with_labels=*/true);
+
+  CLI::App& predict = add_command(app, flags, Command::kPredict, "predict",
+                                  "Label texts, and print a line of JSON for each",
+                                  "--model_name_or_path model --test_file new.csv");
+  predict
+      .add_option(
+          "--test_file", flags.test_file,
+          formats + "; or - for a text on each line of standard input, with a tab inside a pair")
+      ->required();
+  add_data_flags(predict, flags, /*with_labels=*/false);
+
+  for (CLI::App* sub : {&train, &evaluate, &predict}) add_machine_flags(*sub, flags);
+}
+
+}  // namespace
+
+std::variant<Flags, int> parse_flags(int argc, char** argv) {
+  CLI::App app("Fine-tunes BERT models on labelled text, and uses them.", "bert_finetune");
+  app.footer(
+      "Example:\n"
+      "  bert_finetune train --model_name_or_path google-bert/bert-base-uncased \\\n"
+      "    --train_file train.csv --output_dir model\n"
+      "  echo 'A fine film' | bert_finetune predict --model_name_or_path model --test_file -\n\n"
+      "Each command has its own --help.");
+  app.set_version_flag("--version", TAPEGRAD_VERSION);
+  app.set_config("--config", "", "A JSON object of flags; those on the command line win");
+  app.config_formatter(std::make_shared<JsonConfig>(app));
+  app.option_defaults()->always_capture_default();
+  app.get_formatter()->column_width(44);
+  app.require_subcommand(1);
+  app.fallthrough();
+
+  Flags flags;
+  add_commands(app, flags);
+  try {
+    app.parse(argc, argv);
+    flags.options.training.validate();
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongFlags;
+  } catch (const tapegrad::ValueError& error) {
+    app.exit(CLI::ValidationError(error.what()));
+    return kWrongFlags;
+  }
+  return flags;
+}
+
+}  // namespace bert_finetune

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <variant>
+
+#include "tapegrad/train/finetune.h"
+
+namespace bert_finetune {
+
+enum class Command { kTrain, kEvaluate, kPredict };
+
+struct Flags {
+  Command command = Command::kTrain;
+  std::string train_file;
+  std::string validation_file;
+  std::string test_file;
+  tapegrad::train::ColumnOptions columns;
+  /// `evaluate` and `predict` use its model, length and batch size.
+  tapegrad::train::FinetuneOptions options;
+  std::optional<int> threads;
+};
+
+/// The flags; or, after printing help or a complaint, the status to exit with.
+std::variant<Flags, int> parse_flags(int argc, char** argv);
+
+}  // namespace bert_finetune

@@ -1,0 +1,146 @@
+#include <fmt/core.h>
+
+#include <atomic>
+#include <csignal>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "console.h"
+#include "flags.h"
+#include "tapegrad/core/error.h"
+#include "tapegrad/core/threads.h"
+#include "tapegrad/io/text.h"
+#include "tapegrad/train/pipeline.h"
+
+namespace bert_finetune {
+namespace {
+
+using namespace tapegrad;
+using train::ExampleReader;
+
+std::atomic<int> stop_signal = 0;
+
+/// The first Ctrl-C or SIGTERM lets the step end and be saved. A second one is not caught.
+void catch_stop_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int number) { stop_signal = number; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+void print_line(const std::string& line) {
+  if (!(std::cout << line << std::endl)) throw IoError("cannot write to standard output");
+}
+
+void print_metrics(nlohmann::ordered_json first, const train::Metrics& metrics) {
+  first.update(metrics);
+  print_line(first.dump());
+}
+
+void print_predictions(const std::vector<train::Prediction>& predictions) {
+  for (const auto& [label, score] : predictions) {
+    print_line(
+        fmt::format(R"({{"label": {}, "score": {:#}}})", nlohmann::json(label).dump(), score));
+  }
+}
+
+train::Pipeline load_pipeline(const Flags& flags, Console& console) {
+  const train::FinetuneOptions& options = flags.options;
+  return train::Pipeline(
+      options.model_name_or_path,
+      {.max_seq_length = options.max_seq_length, .batch_size = options.per_device_eval_batch_size},
+      console.callbacks());
+}
+
+void run_train(const Flags& flags, Console& console) {
+  train::Examples training =
+      ExampleReader(flags.train_file, flags.columns, ExampleReader::Labels::kRequired).read_all();
+  std::optional<train::Examples> validation;
+  if (!flags.validation_file.empty()) {
+    validation = ExampleReader(flags.validation_file, flags.columns,
+                               ExampleReader::Labels::kRequired, training.text_columns)
+                     .read_all();
+  }
+
+  train::Callbacks callbacks = console.callbacks();
+  callbacks.on_start = catch_stop_signals;
+  callbacks.should_stop = [] { return stop_signal != 0; };
+  const train::TrainingResult result =
+      train::finetune(flags.options, std::move(training), validation, callbacks);
+
+  const std::string folder = flags.options.output.output_dir;
+  if (!result.finished) {
+    console.say(
+        fmt::format("Stopped after step {}, with a checkpoint in {}. To go on, repeat the "
+                    "command with --resume_from_checkpoint",
+                    result.steps, folder));
+    std::raise(stop_signal);  // So that a shell or a scheduler sees why the run ended.
+  }
+  console.say("Saved the model in " + folder);
+  print_metrics({{"step", result.steps}}, result.metrics);
+}
+
+void run_evaluate(const Flags& flags, Console& console) {
+  const train::Pipeline pipeline = load_pipeline(flags, console);
+  const train::Examples examples =
+      ExampleReader(flags.validation_file, flags.columns, ExampleReader::Labels::kRequired,
+                    pipeline.config().text_columns)
+          .read_all();
+  print_metrics({{"rows", examples.rows.size()}}, pipeline.evaluate(examples));
+}
+
+void predict_standard_input(const train::Pipeline& pipeline) {
+  const bool pairs = pipeline.config().text_columns.size() == 2;
+  int64_t number = 1;
+  for (std::string line; std::getline(std::cin, line); ++number) {
+    const auto refuse = [&](std::string_view why) {
+      return ValueError(fmt::format("standard input:{}: {}", number, why));
+    };
+    if (!io::is_valid_utf8(line)) throw refuse("the text is not UTF-8");
+    if (pairs && std::ranges::count(line, '\t') != 1)
+      throw refuse("the model takes two texts with a tab between them");
+    train::Example example{.text = pairs ? line.substr(0, line.find('\t')) : line};
+    if (pairs) example.pair = line.substr(example.text.size() + 1);
+    print_predictions(pipeline({&example, 1}));
+  }
+}
+
+void run_predict(const Flags& flags, Console& console) {
+  const train::Pipeline pipeline = load_pipeline(flags, console);
+  if (flags.test_file == "-") return predict_standard_input(pipeline);
+
+  ExampleReader reader(flags.test_file, flags.columns, ExampleReader::Labels::kIgnored,
+                       pipeline.config().text_columns);
+  std::vector<train::Example> batch;
+  while (std::optional<train::Example> example = reader.next()) {
+    batch.push_back(*std::move(example));
+    if (std::ssize(batch) == flags.options.per_device_eval_batch_size) {
+      print_predictions(pipeline(std::exchange(batch, {})));
+    }
+  }
+  print_predictions(pipeline(batch));
+}
+
+void run(const Flags& flags) {
+  if (flags.threads) set_num_threads(*flags.threads);
+  Console console;
+  switch (flags.command) {
+    case Command::kTrain: return run_train(flags, console);
+    case Command::kEvaluate: return run_evaluate(flags, console);
+    case Command::kPredict: return run_predict(flags, console);
+  }
+}
+
+}  // namespace
+}  // namespace bert_finetune
+
+int main(int argc, char** argv) try {
+  const auto parsed = bert_finetune::parse_flags(argc, argv);
+  if (const int* status = std::get_if<int>(&parsed)) return *status;
+  bert_finetune::run(std::get<bert_finetune::Flags>(parsed));
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "bert_finetune: " << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "tapegrad/models/bert_config.h"
+#include "tapegrad/models/token_batch.h"
+#include "tapegrad/nn/attention.h"
+#include "tapegrad/nn/dropout.h"
+#include "tapegrad/nn/embedding.h"
+#include "tapegrad/nn/layer_norm.h"
+
+namespace tapegrad::models {
+
+/// BERT's embeddings and encoder. Its parameters have Transformers' names.
+class BertModel : public nn::Module {
+ public:
+  explicit BertModel(const BertConfig& config, nn::Init init = nn::Init::kRandom);
+
+  /// From a folder or a hub name, in evaluation mode. Any head in the folder is ignored.
+  static std::unique_ptr<BertModel> from_pretrained(const std::string& name_or_path);
+
+  const BertConfig& config() const { return config_; }
+
+  /// The last hidden state of every token: [tokens, hidden].
+  Variable operator()(const TokenBatch& batch) const;
+
+  /// The same for the first token of each sequence: [sequences, hidden]. The last layer needs the
+  /// other tokens only as keys and values, and computes nothing else for them.
+  Variable first_token_states(const TokenBatch& batch) const;
+
+ private:
+  class Embeddings : public nn::Module {
+   public:
+    explicit Embeddings(const BertConfig& config);
+    Variable operator()(const TokenBatch& batch) const;
+
+   private:
+    nn::Embedding words_;
+    nn::Embedding positions_;
+    nn::Embedding types_;
+    nn::LayerNorm norm_;
+    nn::Dropout dropout_;
+  };
+
+  class EncoderLayer : public nn::Module {
+   public:
+    explicit EncoderLayer(const BertConfig& config);
+    /// The next states of `targets`, which are some or all of the tokens in `context`.
+    Variable operator()(const nn::Packed& targets, const nn::Packed& context) const;
+
+   private:
+    nn::MultiheadAttention attention_;
+    nn::LayerNorm attention_norm_;
+    nn::Linear expand_;
+    nn::Linear contract_;
+    nn::LayerNorm output_norm_;
+  };
+
+  nn::Packed input_of_last_layer(const TokenBatch& batch) const;
+
+  BertConfig config_;
+  Embeddings embeddings_;
+  std::deque<EncoderLayer> layers_;
+};
+
+}  // namespace tapegrad::models

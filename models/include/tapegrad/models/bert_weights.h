@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "tapegrad/io/hub.h"
+#include "tapegrad/models/bert_config.h"
+#include "tapegrad/nn/module.h"
+
+namespace tapegrad::models {
+
+/// Receives what a user should know, such as that a head is new. May be empty.
+using Notify = std::function<void(const std::string& message)>;
+
+/// io::resolve_model, but a model that is not a BERT is refused before its weights are downloaded.
+std::filesystem::path resolve_bert(const std::string& name_or_path, io::HubOptions options = {});
+
+/// The tensors in a model folder, under today's names: with the `bert.` prefix, and with `weight`
+/// and `bias` for LayerNorm's `gamma` and `beta`.
+class BertWeights {
+ public:
+  explicit BertWeights(const std::filesystem::path& folder);
+
+  bool contains(const std::string& name) const { return tensors_.contains(name); }
+  const Shape& shape_of(const std::string& name) const { return tensors_.at(name).shape(); }
+
+  /// Fills `module`, whose parameters are stored under `prefix`, and lets go of those tensors.
+  /// A tensor that is missing, has another shape or is not finite is an error.
+  void move_into(nn::Module& module, const std::string& prefix);
+
+  /// Says so if encoder tensors are left over, as when config.json has too few layers.
+  void report_unused(const Notify& notify) const;
+
+ private:
+  std::filesystem::path folder_;
+  NamedTensors tensors_;
+};
+
+/// BERT's fresh weights: matrices normal around zero, biases zero, LayerNorm the identity.
+void initialize_weights(nn::Module& module, const BertConfig& config);
+
+/// Writes config.json and model.safetensors, each atomically.
+void save_model(const nn::Module& module, const BertConfig& config,
+                const std::filesystem::path& folder);
+
+}  // namespace tapegrad::models

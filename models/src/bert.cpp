@@ -1,0 +1,100 @@
+#include "tapegrad/models/bert.h"
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/models/bert_weights.h"
+#include "tapegrad/ops/arithmetic.h"
+
+namespace tapegrad::models {
+namespace {
+
+// BERT's own scheme fills the weights afterwards, if a file does not.
+constexpr nn::Init kLater = nn::Init::kNone;
+
+nn::LayerNormOptions residual_norm(const BertConfig& config) {
+  return {.epsilon = config.layer_norm_eps, .dropout = config.hidden_dropout_prob};
+}
+
+}  // namespace
+
+BertModel::Embeddings::Embeddings(const BertConfig& config)
+    : words_(config.vocab_size, config.hidden_size,
+             {.padding_index = config.pad_token_id, .init = kLater}),
+      positions_(config.max_position_embeddings, config.hidden_size, {.init = kLater}),
+      types_(config.type_vocab_size, config.hidden_size, {.init = kLater}),
+      norm_(config.hidden_size, {.epsilon = config.layer_norm_eps}),
+      dropout_(config.hidden_dropout_prob) {
+  register_module("word_embeddings", words_);
+  register_module("position_embeddings", positions_);
+  register_module("token_type_embeddings", types_);
+  register_module("LayerNorm", norm_);
+  register_module("dropout", dropout_);
+}
+
+Variable BertModel::Embeddings::operator()(const TokenBatch& batch) const {
+  return dropout_(norm_(words_(batch.ids) + types_(batch.type_ids), positions_(batch.positions)));
+}
+
+BertModel::EncoderLayer::EncoderLayer(const BertConfig& config)
+    : attention_(config.hidden_size, config.num_attention_heads,
+                 {.dropout = config.attention_probs_dropout_prob,
+                  .init = kLater,
+                  .names = {"self.query", "self.key", "self.value", "output.dense"}}),
+      attention_norm_(config.hidden_size, residual_norm(config)),
+      expand_(config.hidden_size, config.intermediate_size,
+              {.activation = config.hidden_act, .init = kLater}),
+      contract_(config.intermediate_size, config.hidden_size, {.init = kLater}),
+      output_norm_(config.hidden_size, residual_norm(config)) {
+  register_module("attention", attention_);
+  register_module("attention.output.LayerNorm", attention_norm_);
+  register_module("intermediate.dense", expand_);
+  register_module("output.dense", contract_);
+  register_module("output.LayerNorm", output_norm_);
+}
+
+Variable BertModel::EncoderLayer::operator()(const nn::Packed& targets,
+                                             const nn::Packed& context) const {
+  const Variable attended =
+      attention_norm_(attention_(targets, context), /*residual=*/targets.rows);
+  return output_norm_(contract_(expand_(attended)), /*residual=*/attended);
+}
+
+BertModel::BertModel(const BertConfig& config, nn::Init init)
+    : config_(config), embeddings_(config) {
+  require(config.num_hidden_layers > 0, "BERT needs at least one layer");
+  register_module("embeddings", embeddings_);
+  for (int64_t i = 0; i < config.num_hidden_layers; ++i) {
+    register_module(fmt::format("encoder.layer.{}", i), layers_.emplace_back(config));
+  }
+  if (init == nn::Init::kRandom) initialize_weights(*this, config);
+}
+
+std::unique_ptr<BertModel> BertModel::from_pretrained(const std::string& name_or_path) {
+  const std::filesystem::path folder = resolve_bert(name_or_path);
+  auto model = std::make_unique<BertModel>(BertConfig::load(folder), kLater);
+  BertWeights(folder).move_into(*model, "bert.");
+  model->eval();
+  return model;
+}
+
+Variable BertModel::operator()(const TokenBatch& batch) const {
+  const nn::Packed x = input_of_last_layer(batch);
+  return layers_.back()(x, x);
+}
+
+Variable BertModel::first_token_states(const TokenBatch& batch) const {
+  const nn::Packed x = input_of_last_layer(batch);
+  return layers_.back()(x.first_tokens(), x);
+}
+
+nn::Packed BertModel::input_of_last_layer(const TokenBatch& batch) const {
+  for (int64_t i = 0; i < batch.sequences.count(); ++i) {
+    require(batch.sequences.length(i) <= config_.max_position_embeddings,
+            "a text has {} tokens, but the model takes at most {}; truncate it with max_length",
+            batch.sequences.length(i), config_.max_position_embeddings);
+  }
+  nn::Packed x{embeddings_(batch), batch.sequences};
+  for (size_t i = 0; i + 1 < layers_.size(); ++i) x.rows = layers_[i](x, x);
+  return x;
+}
+
+}  // namespace tapegrad::models

@@ -1,0 +1,210 @@
+#include "tapegrad/models/bert_config.h"
+
+#include <array>
+#include <set>
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/json.h"
+
+namespace tapegrad::models {
+namespace {
+
+namespace fs = std::filesystem;
+using io::Json;
+
+constexpr std::array<std::pair<const char*, int64_t BertConfig::*>, 7> kSizes{{
+    {"vocab_size", &BertConfig::vocab_size},
+    {"hidden_size", &BertConfig::hidden_size},
+    {"num_hidden_layers", &BertConfig::num_hidden_layers},
+    {"num_attention_heads", &BertConfig::num_attention_heads},
+    {"intermediate_size", &BertConfig::intermediate_size},
+    {"max_position_embeddings", &BertConfig::max_position_embeddings},
+    {"type_vocab_size", &BertConfig::type_vocab_size},
+}};
+
+constexpr std::array<std::pair<const char*, double BertConfig::*>, 4> kFractions{{
+    {"hidden_dropout_prob", &BertConfig::hidden_dropout_prob},
+    {"attention_probs_dropout_prob", &BertConfig::attention_probs_dropout_prob},
+    {"layer_norm_eps", &BertConfig::layer_norm_eps},
+    {"initializer_range", &BertConfig::initializer_range},
+}};
+
+// The first name of each activation is the one that is written.
+constexpr std::array<std::pair<std::string_view, Activation>, 8> kActivations{{
+    {"gelu", Activation::kGelu},
+    {"gelu_python", Activation::kGelu},
+    {"gelu_new", Activation::kGeluTanh},
+    {"gelu_fast", Activation::kGeluTanh},
+    {"gelu_pytorch_tanh", Activation::kGeluTanh},
+    {"relu", Activation::kRelu},
+    {"tanh", Activation::kTanh},
+    {"linear", Activation::kNone},
+}};
+
+/// Takes keys out of a config one by one, checking each. Null counts as absent.
+class Reader {
+ public:
+  explicit Reader(fs::path path) : path_(std::move(path)), json_(io::read_json(path_)) {
+    require(json_.is_object(), "{}: expected a JSON object", path_);
+  }
+
+  const fs::path& path() const { return path_; }
+  const Json& rest() const { return json_; }
+
+  Json take(const std::string& key) {
+    Json value = json_.value(key, Json());
+    json_.erase(key);
+    return value;
+  }
+
+  void check(bool valid, std::string_view key, const Json& value, std::string_view wanted) const {
+    if (!valid) fail("{}: {} is {}, but must be {}", path_, key, value.dump(), wanted);
+  }
+
+  std::optional<int64_t> integer(std::string_view key, const Json& value, int64_t low,
+                                 int64_t high) const {
+    if (value.is_null()) return std::nullopt;
+    check(value.is_number_integer() && value >= low && value <= high, key, value,
+          fmt::format("a whole number from {} to {}", low, high));
+    return value.get<int64_t>();
+  }
+
+  std::optional<double> fraction(const std::string& key) {
+    const Json value = take(key);
+    if (value.is_null()) return std::nullopt;
+    check(value.is_number() && value >= 0 && value <= 1, key, value, "a number from 0 to 1");
+    return value.get<double>();
+  }
+
+  std::string text(std::string_view key, const Json& value,
+                   const std::string& otherwise = "") const {
+    if (value.is_null()) return otherwise;
+    check(value.is_string(), key, value, "a string");
+    return value.get<std::string>();
+  }
+
+  std::vector<std::string> texts(std::string_view key, const Json& values) const {
+    std::vector<std::string> result;
+    for (const Json& value : values) result.push_back(text(key, value));
+    return result;
+  }
+
+ private:
+  fs::path path_;
+  Json json_;
+};
+
+void refuse_what_is_not_implemented(Reader& reader) {
+  const std::string type = reader.text("model_type", reader.take("model_type"), "bert");
+  require(type == "bert", "{}: the model type \"{}\" is not supported; only \"bert\" is",
+          reader.path(), type);
+
+  const Json implemented = {
+      {"position_embedding_type", "absolute"}, {"is_decoder", false},
+      {"add_cross_attention", false},          {"pruned_heads", Json::object()},
+      {"quantization_config", nullptr},        {"auto_map", nullptr}};
+  for (const auto& [key, only] : implemented.items()) {
+    const Json value = reader.rest().value(key, Json());
+    require(value.is_null() || value == only, "{}: {} is {}, which is not supported", reader.path(),
+            key, value.dump());
+  }
+}
+
+Activation read_activation(Reader& reader) {
+  const std::string name = reader.text("hidden_act", reader.take("hidden_act"), "gelu");
+  for (const auto& [known, activation] : kActivations) {
+    if (name == known) return activation;
+  }
+  fail("{}: the activation \"{}\" is not supported", reader.path(), name);
+}
+
+std::vector<std::string> read_labels(Reader& reader) {
+  const Json names = reader.take("id2label");
+  std::vector<std::string> labels(names.size());
+  std::set<std::string> distinct;
+  for (size_t id = 0; id < labels.size(); ++id) {
+    const std::string key = std::to_string(id);
+    require(names.contains(key), "{}: id2label has no label for id {}", reader.path(), id);
+    // Transformers lets a label be a number.
+    labels[id] = names[key].is_string() ? names[key].get<std::string>() : names[key].dump();
+    require(distinct.insert(labels[id]).second, "{}: id2label has the label {:?} twice",
+            reader.path(), labels[id]);
+  }
+  return labels;
+}
+
+}  // namespace
+
+BertConfig BertConfig::load(const fs::path& folder) {
+  Reader reader(folder / "config.json");
+  refuse_what_is_not_implemented(reader);
+
+  constexpr int64_t kLargestSize = int64_t{1} << 24;
+  constexpr int64_t kMostLayers = 1024;
+  BertConfig config;
+  for (const auto& [key, member] : kSizes) {
+    const int64_t most = member == &BertConfig::num_hidden_layers ? kMostLayers : kLargestSize;
+    config.*member = reader.integer(key, reader.take(key), 1, most).value_or(config.*member);
+  }
+  require(config.hidden_size % config.num_attention_heads == 0,
+          "{}: hidden_size {} is not a multiple of num_attention_heads {}", reader.path(),
+          config.hidden_size, config.num_attention_heads);
+  for (const auto& [key, member] : kFractions) {
+    config.*member = reader.fraction(key).value_or(config.*member);
+  }
+  config.classifier_dropout = reader.fraction("classifier_dropout");
+  config.hidden_act = read_activation(reader);
+  if (reader.rest().contains("pad_token_id")) {
+    config.pad_token_id =
+        reader.integer("pad_token_id", reader.take("pad_token_id"), 0, config.vocab_size - 1);
+  }
+
+  config.labels = read_labels(reader);
+  const auto architectures = reader.texts("architectures", reader.take("architectures"));
+  if (!architectures.empty()) config.architecture = architectures[0];
+  config.problem_type = reader.text("problem_type", reader.take("problem_type"));
+  if (const Json ours = reader.take("tapegrad"); ours.is_object()) {
+    config.text_columns = reader.texts("text_columns", ours.value("text_columns", Json()));
+    config.max_seq_length =
+        reader.integer("max_seq_length", ours.value("max_seq_length", Json()), 1, kLargestSize);
+  }
+
+  // These describe the saved weights and their origin, and would be stale in a fine-tuned model.
+  for (const char* key : {"label2id", "num_labels", "_num_labels", "dtype", "torch_dtype",
+                          "_name_or_path", "transformers_version"}) {
+    reader.take(key);
+  }
+  config.other_keys = reader.rest().dump();
+  return config;
+}
+
+std::string BertConfig::to_json() const {
+  const auto or_null = [](const auto& optional) { return optional ? Json(*optional) : Json(); };
+  Json json = {{"model_type", "bert"}};
+  if (!architecture.empty()) json["architectures"] = {architecture};
+  if (!problem_type.empty()) json["problem_type"] = problem_type;
+  for (const auto& [key, member] : kSizes) json[key] = this->*member;
+  for (const auto& [key, member] : kFractions) json[key] = this->*member;
+  json["hidden_act"] =
+      std::ranges::find(kActivations, hidden_act, &std::pair<std::string_view, Activation>::second)
+          ->first;
+  json["classifier_dropout"] = or_null(classifier_dropout);
+  json["pad_token_id"] = or_null(pad_token_id);
+  for (size_t id = 0; id < labels.size(); ++id) {
+    json["id2label"][std::to_string(id)] = labels[id];
+    json["label2id"][labels[id]] = id;
+  }
+  if (!text_columns.empty()) json["tapegrad"]["text_columns"] = text_columns;
+  if (max_seq_length) json["tapegrad"]["max_seq_length"] = *max_seq_length;
+  json.update(Json::parse(other_keys));
+  return json.dump(2) + '\n';
+}
+
+void BertConfig::set_dropout(double probability) {
+  require(probability >= 0 && probability < 1, "dropout must be at least 0 and below 1, got {}",
+          probability);
+  hidden_dropout_prob = attention_probs_dropout_prob = probability;
+  classifier_dropout.reset();
+}
+
+}  // namespace tapegrad::models

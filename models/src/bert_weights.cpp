@@ -1,0 +1,82 @@
+#include "tapegrad/models/bert_weights.h"
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/files.h"
+#include "tapegrad/io/safetensors.h"
+#include "tapegrad/kernels/creation.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad::models {
+namespace {
+
+std::string current_name(std::string name) {
+  if (name.starts_with("embeddings.") || name.starts_with("encoder.") ||
+      name.starts_with("pooler.")) {
+    name.insert(0, "bert.");
+  }
+  const size_t last = name.rfind('.') + 1;
+  if (name.ends_with("LayerNorm.gamma")) name.replace(last, std::string::npos, "weight");
+  if (name.ends_with("LayerNorm.beta")) name.replace(last, std::string::npos, "bias");
+  return name;
+}
+
+}  // namespace
+
+std::filesystem::path resolve_bert(const std::string& name_or_path, io::HubOptions options) {
+  const auto parts = std::exchange(options.parts, {io::ModelPart::kConfig});
+  BertConfig::load(io::resolve_model(name_or_path, options));
+  options.parts = parts;
+  return io::resolve_model(name_or_path, options);
+}
+
+BertWeights::BertWeights(const std::filesystem::path& folder) : folder_(folder) {
+  for (auto& [name, tensor] : io::load_model_weights(folder)) {
+    require(tensors_.emplace(current_name(name), std::move(tensor)).second,
+            "{}: the weights have {} twice, under different names", folder, current_name(name));
+  }
+}
+
+void BertWeights::move_into(nn::Module& module, const std::string& prefix) {
+  for (const auto& [short_name, parameter] : module.named_parameters()) {
+    const std::string name = prefix + short_name;
+    const auto entry = tensors_.extract(name);
+    require(!entry.empty(), "{}: the weights lack {}", folder_, name);
+    const Tensor& saved = entry.mapped();
+    require(saved.shape() == parameter.shape(), "{}: {} is {}, but config.json asks for {}",
+            folder_, name, saved.shape(), parameter.shape());
+    require(is_floating(saved.dtype()), "{}: {} is of {}, not floating point", folder_, name,
+            saved.dtype());
+    kernels::copy_into(saved, parameter.value());
+    require(kernels::all_finite(parameter.value()), "{}: {} holds a NaN or an infinity", folder_,
+            name);
+  }
+}
+
+void BertWeights::report_unused(const Notify& notify) const {
+  const auto first = tensors_.lower_bound("bert.encoder.");
+  if (notify && first != tensors_.end() && first->first.starts_with("bert.encoder.")) {
+    notify(fmt::format("{}: config.json leaves some encoder weights unused, such as {}", folder_,
+                       first->first));
+  }
+}
+
+void initialize_weights(nn::Module& module, const BertConfig& config) {
+  for (const auto& [name, parameter] : module.named_parameters()) {
+    const Tensor& value = parameter.value();
+    kernels::copy_into(value.rank() > 1 ? normal(value.shape(), 0, config.initializer_range)
+                                        : full({}, name.ends_with("weight") ? 1 : 0),
+                       value);
+    if (config.pad_token_id && name.ends_with("word_embeddings.weight")) {
+      kernels::copy_into(zeros({}), value.select(0, *config.pad_token_id));
+    }
+  }
+}
+
+void save_model(const nn::Module& module, const BertConfig& config,
+                const std::filesystem::path& folder) {
+  const std::string json = config.to_json();
+  io::save_safetensors(folder / "model.safetensors", module.state_dict());
+  io::write_file(folder / "config.json", json);
+}
+
+}  // namespace tapegrad::models

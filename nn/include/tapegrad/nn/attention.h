@@ -1,0 +1,51 @@
+#pragma once
+
+#include "tapegrad/kernels/sequences.h"
+#include "tapegrad/nn/linear.h"
+
+namespace tapegrad::nn {
+
+/// A vector for each token of a batch, with no padding.
+struct Packed {
+  Variable rows;  ///< [tokens, width]
+  Sequences sequences;
+
+  /// The first token of each sequence, as sequences of length 1.
+  Packed first_tokens() const;
+};
+
+struct MultiheadAttentionOptions {
+  /// In training, on the probabilities.
+  double dropout = 0;
+  bool causal = false;
+  Init init = Init::kRandom;
+
+  /// What the four projections are called among the parameters.
+  struct Names {
+    std::string query = "q_proj";
+    std::string key = "k_proj";
+    std::string value = "v_proj";
+    std::string output = "out_proj";
+  } names;
+};
+
+class MultiheadAttention : public Module {
+ public:
+  MultiheadAttention(int64_t width, int64_t heads, const MultiheadAttentionOptions& options = {});
+
+  /// A row for each of `targets`, whose sequences attend to those of `sources`. For self-attention,
+  /// pass the same rows twice.
+  Variable operator()(const Packed& targets, const Packed& sources) const;
+
+ private:
+  int64_t width_;
+  int64_t heads_;
+  double dropout_;
+  bool causal_;
+  Linear query_;
+  Linear key_;
+  Linear value_;
+  Linear output_;
+};
+
+}  // namespace tapegrad::nn

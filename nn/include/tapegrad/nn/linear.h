@@ -1,0 +1,31 @@
+#pragma once
+
+#include "tapegrad/nn/module.h"
+#include "tapegrad/ops/matmul.h"
+
+namespace tapegrad::nn {
+
+struct LinearOptions {
+  bool bias = true;
+  /// Applied in the same pass as the product.
+  Activation activation = Activation::kNone;
+  /// kRandom is uniform within 1 / sqrt(inputs), as in PyTorch.
+  Init init = Init::kRandom;
+};
+
+class Linear : public Module {
+ public:
+  Linear(int64_t inputs, int64_t outputs, const LinearOptions& options = {});
+
+  Variable operator()(const Variable& x) const { return linear(x, weight_, bias_, activation_); }
+
+  const Variable& weight() const { return weight_; }
+  const Variable& bias() const { return bias_; }
+
+ private:
+  Variable weight_;
+  Variable bias_;
+  Activation activation_;
+};
+
+}  // namespace tapegrad::nn

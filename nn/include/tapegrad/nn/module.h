@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tapegrad/autograd/variable.h"
+
+namespace tapegrad::nn {
+
+/// How a layer fills its parameters. kNone skips the work, for weights that are about to be loaded.
+enum class Init { kRandom, kNone };
+
+/// A tree of named parameters. A module holds its children as ordinary members and registers them
+/// in its constructor, so it can be neither copied nor moved. It starts in training mode.
+class Module {
+ public:
+  Module() = default;
+  virtual ~Module() = default;
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+
+  /// In the order of registration, with dotted names. A tied parameter appears once.
+  std::vector<std::pair<std::string, Variable>> named_parameters() const;
+  std::vector<Variable> parameters() const;
+
+  /// The parameters' own tensors, not copies.
+  NamedTensors state_dict() const;
+  /// Throws if a name is missing or unknown, or if a shape differs.
+  void require_loadable(const NamedTensors& tensors) const;
+  /// Copies the values in, or changes nothing if they are not loadable.
+  void load_state_dict(const NamedTensors& tensors);
+
+  /// Turns dropout on or off, here and below.
+  void train(bool on = true);
+  void eval() { train(false); }
+  bool training() const { return training_; }
+
+  /// Converts the parameters to another floating-point type.
+  void to(DType dtype);
+
+ protected:
+  /// A name may have dots in it, or be empty for a child, so that a module's structure need not
+  /// mirror the names in its files.
+  void register_parameter(std::string name, Variable parameter);
+  void register_module(std::string name, Module& child);
+
+ private:
+  struct Member {
+    std::string name;
+    Variable parameter;
+    Module* child = nullptr;
+  };
+
+  void collect(const std::string& prefix, std::vector<std::pair<std::string, Variable>>& out) const;
+
+  std::vector<Member> members_;
+  bool training_ = true;
+};
+
+}  // namespace tapegrad::nn

@@ -1,0 +1,85 @@
+#include "tapegrad/nn/attention.h"
+
+#include "tapegrad/autograd/tape.h"
+#include "tapegrad/core/require.h"
+#include "tapegrad/ops/attention.h"
+#include "tapegrad/ops/concat.h"
+#include "tapegrad/ops/indexing.h"
+#include "tapegrad/ops/views.h"
+
+namespace tapegrad::nn {
+namespace {
+
+/// Moves parameters into one storage, back to back, where adjoin finds them without copying.
+void place_together(const std::vector<Variable>& parameters) {
+  const Recording paused(nullptr);
+  const Tensor together = concat(parameters).value();
+  int64_t row = 0;
+  for (const Variable& parameter : parameters) {
+    parameter.set_value(together.slice(0, row, row + parameter.size(0)));
+    row += parameter.size(0);
+  }
+}
+
+/// The results of several layers of one size on the same input, from a single product.
+std::vector<Variable> project_together(const Variable& x,
+                                       std::initializer_list<const Linear*> layers) {
+  std::vector<Variable> weights;
+  std::vector<Variable> biases;
+  for (const Linear* layer : layers) {
+    weights.push_back(layer->weight());
+    biases.push_back(layer->bias());
+  }
+  return split(linear(x, adjoin(weights), adjoin(biases)),
+               std::vector(layers.size(), weights[0].size(0)), /*axis=*/1);
+}
+
+}  // namespace
+
+Packed Packed::first_tokens() const {
+  for (int64_t i = 0; i < sequences.count(); ++i) {
+    require(sequences.length(i) > 0, "sequence {} is empty, so it has no first token", i);
+  }
+  return {index_select(rows, 0, sequences.starts()), Sequences::uniform(sequences.count(), 1)};
+}
+
+MultiheadAttention::MultiheadAttention(int64_t width, int64_t heads,
+                                       const MultiheadAttentionOptions& options)
+    : width_(width),
+      heads_(heads),
+      dropout_(options.dropout),
+      causal_(options.causal),
+      query_(width, width, {.init = options.init}),
+      key_(width, width, {.init = options.init}),
+      value_(width, width, {.init = options.init}),
+      output_(width, width, {.init = options.init}) {
+  require(heads > 0 && width % heads == 0, "attention: a width of {} cannot be split into {} heads",
+          width, heads);
+  register_module(options.names.query, query_);
+  register_module(options.names.key, key_);
+  register_module(options.names.value, value_);
+  register_module(options.names.output, output_);
+  place_together({query_.weight(), key_.weight(), value_.weight()});
+  place_together({query_.bias(), key_.bias(), value_.bias()});
+}
+
+Variable MultiheadAttention::operator()(const Packed& targets, const Packed& sources) const {
+  for (const Variable& rows : {targets.rows, sources.rows}) {
+    require(rows.rank() == 2, "attention: needs packed rows of [tokens, width], got {}",
+            rows.shape());
+  }
+  std::vector<Variable> qkv;
+  if (targets.rows.identity() == sources.rows.identity()) {
+    qkv = project_together(sources.rows, {&query_, &key_, &value_});
+  } else {
+    qkv = project_together(sources.rows, {&key_, &value_});
+    qkv.insert(qkv.begin(), query_(targets.rows));
+  }
+  for (Variable& x : qkv) x = reshape(x, {x.size(0), heads_, width_ / heads_});
+
+  const Variable context = attention(qkv[0], qkv[1], qkv[2], targets.sequences, sources.sequences,
+                                     {.causal = causal_, .dropout = training() ? dropout_ : 0});
+  return output_(reshape(context, {context.size(0), width_}));
+}
+
+}  // namespace tapegrad::nn

@@ -1,0 +1,23 @@
+#include "tapegrad/nn/layer_norm.h"
+
+#include "tapegrad/kernels/creation.h"
+#include "tapegrad/ops/layer_norm.h"
+
+namespace tapegrad::nn {
+
+LayerNorm::LayerNorm(int64_t width, const LayerNormOptions& options)
+    : weight_(Variable::parameter(ones({width}))),
+      bias_(Variable::parameter(zeros({width}))),
+      options_(options) {
+  register_parameter("weight", weight_);
+  register_parameter("bias", bias_);
+}
+
+Variable LayerNorm::operator()(const Variable& x, const Variable& residual) const {
+  return layer_norm(x, weight_, bias_,
+                    {.epsilon = options_.epsilon,
+                     .dropout = training() ? options_.dropout : 0,
+                     .residual = residual});
+}
+
+}  // namespace tapegrad::nn

@@ -1,0 +1,91 @@
+#include "tapegrad/nn/module.h"
+
+#include <unordered_set>
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad::nn {
+
+std::vector<std::pair<std::string, Variable>> Module::named_parameters() const {
+  std::vector<std::pair<std::string, Variable>> all;
+  collect("", all);
+  std::unordered_set<const void*> seen;
+  std::erase_if(all,
+                [&](const auto& named) { return !seen.insert(named.second.identity()).second; });
+  return all;
+}
+
+std::vector<Variable> Module::parameters() const {
+  std::vector<Variable> all;
+  for (const auto& [name, parameter] : named_parameters()) all.push_back(parameter);
+  return all;
+}
+
+NamedTensors Module::state_dict() const {
+  NamedTensors tensors;
+  for (const auto& [name, parameter] : named_parameters()) {
+    require(tensors.emplace(name, parameter.value()).second, "two parameters are called {}", name);
+  }
+  return tensors;
+}
+
+void Module::require_loadable(const NamedTensors& tensors) const {
+  const NamedTensors own = state_dict();
+  for (const auto& [name, tensor] : tensors) {
+    require(own.contains(name), "the model has no parameter called {}", name);
+    require(tensor.shape() == own.at(name).shape(), "{} is {}, but the model needs {}", name,
+            tensor.shape(), own.at(name).shape());
+  }
+  for (const auto& [name, tensor] : own) require(tensors.contains(name), "{} is missing", name);
+}
+
+void Module::load_state_dict(const NamedTensors& tensors) {
+  require_loadable(tensors);
+  for (const auto& [name, tensor] : state_dict()) kernels::copy_into(tensors.at(name), tensor);
+}
+
+void Module::train(bool on) {
+  training_ = on;
+  for (const Member& member : members_) {
+    if (member.child != nullptr) member.child->train(on);
+  }
+}
+
+void Module::to(DType dtype) {
+  require(is_floating(dtype), "parameters cannot be of {}", dtype);
+  // Whole storages are converted, so that parameters which lie side by side still do afterwards.
+  std::map<std::shared_ptr<Storage>, Tensor> converted;
+  for (const Variable& parameter : parameters()) {
+    const Tensor old = parameter.value();
+    if (old.dtype() == dtype) continue;
+    Tensor& whole = converted[old.storage()];
+    if (!whole.defined()) {
+      whole = kernels::clone(
+          old.as_strided({old.storage()->bytes() / size_of(old.dtype())}, {1}, 0), dtype);
+    }
+    parameter.set_value(whole.as_strided(old.shape(), old.strides(), old.offset()));
+  }
+}
+
+void Module::register_parameter(std::string name, Variable parameter) {
+  require(parameter.is_leaf(), "the parameter {} is the result of an op, not a leaf", name);
+  members_.push_back({.name = std::move(name), .parameter = std::move(parameter)});
+}
+
+void Module::register_module(std::string name, Module& child) {
+  members_.push_back({.name = std::move(name), .child = &child});
+}
+
+void Module::collect(const std::string& prefix,
+                     std::vector<std::pair<std::string, Variable>>& out) const {
+  for (const Member& member : members_) {
+    if (member.child == nullptr) {
+      out.emplace_back(prefix + member.name, member.parameter);
+    } else {
+      member.child->collect(member.name.empty() ? prefix : prefix + member.name + '.', out);
+    }
+  }
+}
+
+}  // namespace tapegrad::nn

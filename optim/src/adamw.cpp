@@ -1,0 +1,29 @@
+#include "tapegrad/optim/adamw.h"
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/kernels/backend.h"
+
+namespace tapegrad::optim {
+
+AdamW::AdamW(std::vector<ParameterGroup> groups, const AdamWOptions& options)
+    : Optimizer(std::move(groups), options.lr, options.weight_decay, {"exp_avg", "exp_avg_sq"}),
+      options_(options) {
+  for (const double beta : {options.beta1, options.beta2}) {
+    require(beta >= 0 && beta < 1, "AdamW: a beta must be at least 0 and below 1, got {}", beta);
+  }
+  require(options.eps > 0, "AdamW: eps must be positive, got {}", options.eps);
+}
+
+void AdamW::apply(const Step& step, const kernels::Update& update) const {
+  const kernels::AdamWStep adamw{.learning_rate = step.lr,
+                                 .beta1 = options_.beta1,
+                                 .beta2 = options_.beta2,
+                                 .epsilon = options_.eps,
+                                 .weight_decay = step.weight_decay,
+                                 .step = step.count,
+                                 .first_moment = step.moments[0],
+                                 .second_moment = step.moments[1]};
+  kernels::backend_of(update.value).adamw(adamw, update);
+}
+
+}  // namespace tapegrad::optim

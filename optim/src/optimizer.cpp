@@ -1,0 +1,190 @@
+#include "tapegrad/optim/optimizer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/kernels/creation.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad::optim {
+namespace {
+
+using Rows = std::vector<int64_t>;
+
+void require_valid(const ParameterGroup& group) {
+  const double lr = group.lr.value_or(NAN);
+  const double decay = group.weight_decay.value_or(NAN);
+  require(std::isfinite(lr) && lr >= 0, "a learning rate cannot be {}", lr);
+  require(std::isfinite(decay) && decay >= 0, "a weight decay cannot be {}", decay);
+}
+
+Rows merged(const Rows& a, const Rows& b) {
+  Rows both;
+  std::ranges::set_union(a, b, std::back_inserter(both));
+  return both;
+}
+
+/// For each of `rows`, its position in `ids`, or -1. Both are ascending, and `rows` has all of
+/// `ids`.
+Rows positions_in(const Rows& ids, const Rows& rows) {
+  Rows positions(rows.size(), -1);
+  for (size_t i = 0, next = 0; next < ids.size(); ++i) {
+    if (rows[i] == ids[next]) positions[i] = static_cast<int64_t>(next++);
+  }
+  return positions;
+}
+
+Tensor scalar(int64_t value) { return Tensor::from<int64_t>({value}, {}); }
+
+/// Removes a tensor from saved state.
+Tensor take(NamedTensors& tensors, const std::string& name, const Shape& shape, DType dtype) {
+  auto entry = tensors.extract(name);
+  require(!entry.empty(), "the optimizer's state lacks {}; is it from another kind of optimizer?",
+          name);
+  const Tensor& tensor = entry.mapped();
+  require(tensor.shape() == shape && tensor.dtype() == dtype,
+          "the optimizer's state {} is {} of {}, but {} of {} is needed", name, tensor.shape(),
+          tensor.dtype(), shape, dtype);
+  // Moments are updated in place, so those that another optimizer still holds are copied.
+  return is_sole_owner(tensor) ? tensor : kernels::clone(tensor);
+}
+
+int64_t take_count(NamedTensors& tensors, const std::string& name) {
+  const int64_t count = *take(tensors, name, {}, DType::kInt64).data<int64_t>();
+  require(count >= 0, "the optimizer's state {} is negative", name);
+  return count;
+}
+
+std::optional<Rows> take_rows(NamedTensors& tensors, const std::string& name,
+                              const Variable& table) {
+  const auto entry = tensors.extract(name);
+  if (entry.empty()) return std::nullopt;
+  Rows rows = entry.mapped().to_vector<int64_t>();
+  require(std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end() &&
+              (rows.empty() || (rows.front() >= 0 && rows.back() < table.size(0))),
+          "the optimizer's state {} does not list rows of {} in order", name, table.shape());
+  return rows;
+}
+
+}  // namespace
+
+Optimizer::Optimizer(std::vector<ParameterGroup> groups, double lr, double weight_decay,
+                     std::vector<std::string> moment_names)
+    : default_lr_(lr), default_weight_decay_(weight_decay), moment_names_(std::move(moment_names)) {
+  require(std::ranges::any_of(groups, [](const auto& group) { return !group.parameters.empty(); }),
+          "an optimizer needs at least one parameter");
+  for (ParameterGroup& group : groups) add_group(std::move(group));
+}
+
+void Optimizer::add_group(ParameterGroup group) {
+  group.lr = group.lr.value_or(default_lr_);
+  group.weight_decay = group.weight_decay.value_or(default_weight_decay_);
+  require_valid(group);
+
+  std::unordered_set<const void*> seen;
+  for (const ParameterGroup& other : groups_) {
+    for (const Variable& parameter : other.parameters) seen.insert(parameter.identity());
+  }
+  for (const Variable& parameter : group.parameters) {
+    require(parameter.is_leaf(), "an optimizer can update only leaves, not the results of ops");
+    require(seen.insert(parameter.identity()).second,
+            "a parameter of {} was given to the optimizer twice", parameter.shape());
+  }
+  groups_.push_back(std::move(group));
+}
+
+double Optimizer::learning_rate(size_t group) const {
+  require_valid(groups_.at(group));
+  return *groups_[group].lr * schedule_(step_count_);
+}
+
+void Optimizer::step() {
+  for (size_t i = 0; i < groups_.size(); ++i) {
+    const double lr = learning_rate(i);
+    for (const Variable& parameter : groups_[i].parameters) {
+      if (parameter.grad().defined()) update(parameter, lr, *groups_[i].weight_decay);
+    }
+  }
+  ++step_count_;
+}
+
+void Optimizer::zero_grad() {
+  for (const ParameterGroup& group : groups_) {
+    for (const Variable& parameter : group.parameters) parameter.grad().clear();
+  }
+}
+
+void Optimizer::update(const Variable& parameter, double lr, double weight_decay) {
+  const Gradient& grad = parameter.grad();
+  require(grad.shape() == parameter.shape(), "a gradient of {} does not fit a parameter of {}",
+          grad.shape(), parameter.shape());
+
+  State& state = states_[parameter.identity()];
+  if (state.count == 0) {
+    state = {.moments = std::vector<Tensor>(moment_names_.size()), .active_rows = Rows()};
+    for (Tensor& moment : state.moments) moment = zeros(parameter.shape(), parameter.options());
+  }
+  require(state.moments.empty() || state.moments[0].shape() == parameter.shape(),
+          "a parameter has become {} since the optimizer last saw it", parameter.shape());
+  if (!grad.is_sparse() || weight_decay != 0) state.active_rows.reset();
+
+  kernels::Update update{.value = kernels::contiguous(parameter.value()),
+                         .grad = kernels::contiguous(grad.values()),
+                         .grad_scale = grad.pending_scale()};
+  if (grad.is_sparse()) {
+    const Rows ids = grad.ids().to_vector<int64_t>();
+    const Rows rows = state.active_rows ? merged(*state.active_rows, ids)
+                                        : arange(parameter.size(0)).to_vector<int64_t>();
+    if (state.active_rows && !state.moments.empty()) state.active_rows = rows;
+    update.rows = Tensor::from(rows);
+    update.grad_rows = Tensor::from(positions_in(ids, rows));
+  }
+  apply({.lr = lr, .weight_decay = weight_decay, .count = ++state.count, .moments = state.moments},
+        update);
+  if (!parameter.value().is_contiguous()) kernels::copy_into(update.value, parameter.value());
+}
+
+NamedTensors Optimizer::state_dict(const NameOf& name_of) const {
+  NamedTensors tensors{{"step", scalar(step_count_)}};
+  for (const ParameterGroup& group : groups_) {
+    for (const Variable& parameter : group.parameters) {
+      const auto found = states_.find(parameter.identity());
+      if (found == states_.end()) continue;
+      const State& state = found->second;
+      const std::string prefix = name_of(parameter) + '/';
+      tensors[prefix + "step"] = scalar(state.count);
+      for (size_t i = 0; i < moment_names_.size(); ++i) {
+        tensors[prefix + moment_names_[i]] = state.moments[i];
+      }
+      if (state.active_rows) tensors[prefix + "active_rows"] = Tensor::from(*state.active_rows);
+    }
+  }
+  return tensors;
+}
+
+void Optimizer::load_state_dict(NamedTensors tensors, const NameOf& name_of) {
+  const int64_t step_count = take_count(tensors, "step");
+  std::unordered_map<const void*, State> states;
+  for (const ParameterGroup& group : groups_) {
+    for (const Variable& parameter : group.parameters) {
+      const std::string prefix = name_of(parameter) + '/';
+      if (!tensors.contains(prefix + "step")) continue;  // It has never had a gradient.
+      State& state = states[parameter.identity()];
+      state.count = take_count(tensors, prefix + "step");
+      state.active_rows = take_rows(tensors, prefix + "active_rows", parameter);
+      for (const std::string& name : moment_names_) {
+        state.moments.push_back(take(tensors, prefix + name, parameter.shape(), parameter.dtype()));
+      }
+    }
+  }
+  if (!tensors.empty()) {
+    fail("this optimizer has no use for the state {}; is it from another kind?",
+         tensors.begin()->first);
+  }
+  step_count_ = step_count;
+  states_ = std::move(states);
+}
+
+}  // namespace tapegrad::optim

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+
+#include "tapegrad/train/run_folder.h"
+#include "tapegrad/train/task.h"
+#include "tapegrad/train/training_options.h"
+
+namespace tapegrad::train {
+
+struct StepReport {
+  int64_t step;  ///< From 1.
+  int64_t total_steps;
+  double epoch;
+  double loss;
+  double learning_rate;
+  double grad_norm;  ///< Before clipping.
+  int64_t tokens;
+  double seconds;
+  /// What went to metrics.jsonl, if this step was logged. Its "loss" is the mean since the last
+  /// line, and the end of an epoch adds the validation figures, such as "eval_accuracy".
+  Metrics logged;
+};
+
+/// How a caller watches a run and stops it. Any of these may be empty.
+struct Callbacks {
+  std::function<void(const std::string& message)> notify;
+  std::function<void(std::string_view file, int64_t done, int64_t total)> on_download;
+  /// Before the first step, once everything has been checked.
+  std::function<void()> on_start;
+  std::function<void(const StepReport&)> on_step;
+  /// Asked after each step. The run then writes a checkpoint and returns.
+  std::function<bool()> should_stop;
+};
+
+struct TrainingResult {
+  int64_t steps = 0;
+  /// False if the run was stopped. Only a finished run saves the model.
+  bool finished = false;
+  /// The last line of the log.
+  Metrics metrics;
+};
+
+/// Trains the task's model and saves it in `folder`. A run that is resumed from a checkpoint ends
+/// with the same bits as one that was left alone. A loss or gradient that is not finite is an Error
+/// that gives the step, and is never applied or saved.
+TrainingResult train(Task& task, const TrainingOptions& options, RunFolder& folder,
+                     const Callbacks& callbacks = {});
+
+}  // namespace tapegrad::train

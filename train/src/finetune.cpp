@@ -1,0 +1,93 @@
+#include "tapegrad/train/finetune.h"
+
+#include <algorithm>
+
+#include "tapegrad/core/random.h"
+#include "tapegrad/core/require.h"
+#include "tapegrad/train/classification.h"
+#include "tapegrad/train/labels.h"
+
+namespace tapegrad::train {
+namespace {
+
+using Labels = std::vector<std::string>;
+
+constexpr int64_t kDefaultLength = 128;
+
+/// Files are often grouped by label, so their first rows are no sample.
+void keep_sample(std::vector<Example>& rows, int64_t count, uint64_t seed) {
+  require(count > 0, "max_train_samples must be positive, got {}", count);
+  if (count >= std::ssize(rows)) return;
+  std::vector<int64_t> chosen =
+      random_permutation(std::ssize(rows), {.seed = seed, .subsequence = UINT64_MAX});
+  chosen.resize(count);
+  std::ranges::sort(chosen);
+  std::vector<Example> sample;
+  sample.reserve(count);
+  for (const int64_t row : chosen) sample.push_back(std::move(rows[row]));
+  rows = std::move(sample);
+}
+
+/// A saved head can go on learning only from its own labels. Anything else is a typing mistake or a
+/// new task, and only the user knows which.
+void require_same_task(const Examples& training, const Labels& in_data, const Labels& saved) {
+  if (labels_are_ids(training, saved) && in_data.size() == saved.size()) return;
+  for (const Example& row : training.rows) {
+    if (std::ranges::find(saved, row.label) != saved.end()) continue;
+    fail(
+        "{}:{}: label {:?} is not one of the model's labels ({}); to train a new head for these "
+        "labels, pass --ignore_mismatched_sizes",
+        training.source, row.line, row.label, list_labels(saved));
+  }
+}
+
+ClassificationTask prepare_task(const FinetuneOptions& options, Examples training,
+                                const std::optional<Examples>& validation,
+                                const Callbacks& callbacks) {
+  const Labels in_data = distinct_labels(training);
+  const std::filesystem::path folder =
+      models::resolve_bert(options.model_name_or_path, {.progress = callbacks.on_download});
+  models::BertConfig config = models::BertConfig::load(folder);
+  models::BertWeights weights(folder);
+
+  const Labels saved =
+      options.ignore_mismatched_sizes ? Labels() : Classifier::saved_labels(config, weights);
+  if (!saved.empty()) require_same_task(training, in_data, saved);
+  config.labels = saved.empty() ? in_data : saved;
+  require(config.labels.size() >= 2,
+          "{}: a classifier needs at least two labels, but there is only {}", training.source,
+          list_labels(config.labels));
+  config.text_columns = training.text_columns;
+  config.max_seq_length = options.max_seq_length.value_or(
+      config.max_seq_length.value_or(std::min(kDefaultLength, config.max_position_embeddings)));
+  if (options.dropout) config.set_dropout(*options.dropout);
+
+  if (options.max_train_samples)
+    keep_sample(training.rows, *options.max_train_samples, options.training.seed);
+  const TextEncoder encoder(folder, config, config.max_seq_length);
+  LabelledTexts training_data(training, encoder, config.labels, callbacks.notify);
+  LabelledTexts validation_data;
+  if (validation)
+    validation_data = LabelledTexts(*validation, encoder, config.labels, callbacks.notify);
+  if (callbacks.notify) callbacks.notify("Labels: " + list_labels(config.labels));
+
+  manual_seed(options.training.seed);
+  auto model = Classifier::from_weights(
+      config, std::move(weights), saved.empty() ? Classifier::Head::kNew : Classifier::Head::kSaved,
+      options.output.resume_from_checkpoint ? nullptr : callbacks.notify);
+  return {std::move(model), encoder.tokenizer(), std::move(training_data),
+          std::move(validation_data), options.per_device_eval_batch_size};
+}
+
+}  // namespace
+
+TrainingResult finetune(const FinetuneOptions& options, Examples training,
+                        const std::optional<Examples>& validation, const Callbacks& callbacks) {
+  options.training.validate();
+  require(!training.rows.empty(), "{}: there are no rows", training.source);
+  ClassificationTask task = prepare_task(options, std::move(training), validation, callbacks);
+  RunFolder folder(options.output);
+  return train(task, options.training, folder, callbacks);
+}
+
+}  // namespace tapegrad::train

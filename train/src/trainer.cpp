@@ -1,0 +1,226 @@
+#include "tapegrad/train/trainer.h"
+
+#include <chrono>
+#include <cmath>
+#include <limits>
+
+#include "run_state.h"
+#include "tapegrad/autograd/tape.h"
+#include "tapegrad/core/random.h"
+#include "tapegrad/core/require.h"
+#include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/ops/arithmetic.h"
+#include "tapegrad/optim/adamw.h"
+#include "tapegrad/optim/clip.h"
+#include "tapegrad/optim/sgd.h"
+#include "tapegrad/train/checkpoint.h"
+
+namespace tapegrad::train {
+namespace {
+
+constexpr const char* kStateName = "trainer";
+
+double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
+
+/// The order of an epoch's rows. Its subsequences lie beyond those of any step's dropout.
+std::vector<int64_t> epoch_order(int64_t rows, uint64_t seed, int64_t epoch) {
+  return random_permutation(rows, {.seed = seed, .subsequence = uint64_t{1} << 63 | epoch});
+}
+
+int64_t count_steps(const TrainingOptions& options, int64_t rows) {
+  require(rows > 0, "there is nothing to train on");
+  if (options.max_steps > 0) return options.max_steps;
+  const double steps_per_epoch = std::ceil(
+      ratio(rows, options.per_device_train_batch_size * options.gradient_accumulation_steps));
+  return static_cast<int64_t>(std::ceil(options.num_train_epochs * steps_per_epoch));
+}
+
+optim::Schedule make_schedule(const TrainingOptions& options, int64_t steps) {
+  const auto warmup =
+      static_cast<int64_t>(std::ceil(options.warmup_ratio * static_cast<double>(steps)));
+  if (options.lr_scheduler_type == "linear") return optim::linear_schedule(warmup, steps);
+  if (options.lr_scheduler_type == "cosine") return optim::cosine_schedule(warmup, steps);
+  return optim::constant_schedule(warmup);
+}
+
+std::unique_ptr<optim::Optimizer> make_optimizer(const nn::Module& model,
+                                                 const TrainingOptions& options) {
+  std::vector<optim::ParameterGroup> groups{{.weight_decay = options.weight_decay},
+                                            {.weight_decay = 0}};
+  for (const Variable& parameter : model.parameters()) {
+    groups[parameter.rank() > 1 ? 0 : 1].parameters.push_back(parameter);
+  }
+  if (options.optim == "sgd") {
+    return std::make_unique<optim::SGD>(
+        groups, optim::SgdOptions{.lr = options.learning_rate, .momentum = options.momentum});
+  }
+  return std::make_unique<optim::AdamW>(groups, optim::AdamWOptions{.lr = options.learning_rate});
+}
+
+class Trainer {
+ public:
+  Trainer(Task& task, const TrainingOptions& options, RunFolder& folder, const Callbacks& callbacks)
+      : task_(task),
+        options_(options),
+        folder_(folder),
+        callbacks_(callbacks),
+        total_steps_(count_steps(options, task.size())),
+        optimizer_(make_optimizer(task.model(), options)),
+        state_(task, options, total_steps_) {
+    optimizer_->set_schedule(make_schedule(options, total_steps_));
+  }
+
+  TrainingResult run() {
+    if (folder_.resume_from()) resume(*folder_.resume_from());
+    folder_.begin(state_.step);
+    if (callbacks_.on_start) callbacks_.on_start();
+
+    while (state_.step < total_steps_) {
+      StepReport report = take_step();
+      const bool last = state_.step == total_steps_;
+      const bool validating = last || state_.next_row == 0;
+      if (validating || state_.step % options_.logging_steps == 0)
+        report.logged = log(report, validating);
+      if (callbacks_.on_step) callbacks_.on_step(report);
+
+      const bool stopping = !last && callbacks_.should_stop && callbacks_.should_stop();
+      if (last || stopping || state_.step % options_.save_steps == 0) save_checkpoint();
+      if (stopping) return {.steps = state_.step, .finished = false, .metrics = state_.last_logged};
+    }
+    task_.model().eval();
+    task_.save(folder_.path());
+    return {.steps = state_.step, .finished = true, .metrics = state_.last_logged};
+  }
+
+ private:
+  /// The rows of the next step. An epoch's last step takes what is left.
+  Rows next_rows() {
+    if (order_.empty() || state_.next_row == 0)
+      order_ = epoch_order(task_.size(), options_.seed, state_.epoch);
+    const int64_t count =
+        std::min(options_.per_device_train_batch_size * options_.gradient_accumulation_steps,
+                 task_.size() - state_.next_row);
+    const Rows rows = Rows(order_).subspan(state_.next_row, count);
+    state_.next_row = (state_.next_row + count) % task_.size();
+    if (state_.next_row == 0) ++state_.epoch;
+    return rows;
+  }
+
+  /// Leaves the gradient of the mean loss in the parameters, and returns that loss.
+  double accumulate_gradients(Rows rows) {
+    const int64_t targets = std::max<int64_t>(task_.count_targets(rows), 1);
+    double total = 0;
+    while (!rows.empty()) {
+      const Rows batch =
+          rows.first(std::min(std::ssize(rows), options_.per_device_train_batch_size));
+      rows = rows.subspan(batch.size());
+      Tape tape;
+      const Variable loss = tape.record([&] { return task_.summed_loss(batch) / targets; });
+      tape.backward(loss);
+      total += loss.item();
+    }
+    return total;
+  }
+
+  StepReport take_step() {
+    const auto start = std::chrono::steady_clock::now();
+    const Rows rows = next_rows();
+    const int64_t step = ++state_.step;
+    set_random_state({.seed = options_.seed, .step = static_cast<uint32_t>(step)});
+    task_.model().train();
+
+    const double loss = accumulate_gradients(rows);
+    const double max_norm = options_.max_grad_norm > 0 ? options_.max_grad_norm
+                                                       : std::numeric_limits<double>::infinity();
+    const double grad_norm = optim::clip_grad_norm_(task_.model().parameters(), max_norm).item();
+    require_finite(std::isfinite(loss), "the loss is");
+    require_finite(std::isfinite(grad_norm), "the gradient is");
+    const double learning_rate = optimizer_->learning_rate();
+    optimizer_->step();
+    optimizer_->zero_grad();
+
+    state_.unlogged_loss += loss;
+    ++state_.unlogged_steps;
+    return {
+        .step = step,
+        .total_steps = total_steps_,
+        .epoch = static_cast<double>(state_.epoch) + ratio(state_.next_row, task_.size()),
+        .loss = loss,
+        .learning_rate = learning_rate,
+        .grad_norm = grad_norm,
+        .tokens = task_.count_tokens(rows),
+        .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  }
+
+  void require_finite(bool finite, std::string_view subject) const {
+    require<Error>(
+        finite,
+        "step {}: {} not finite, so training has stopped; checkpoints from earlier steps "
+        "are intact. Try a lower learning rate",
+        state_.step, subject);
+  }
+
+  Metrics log(const StepReport& report, bool validating) {
+    Metrics figures{{"epoch", report.epoch},
+                    {"loss", state_.unlogged_loss / static_cast<double>(state_.unlogged_steps)},
+                    {"learning_rate", report.learning_rate},
+                    {"grad_norm", report.grad_norm}};
+    if (validating) {
+      task_.model().eval();
+      for (const auto& [name, value] : task_.validate()) {
+        require_finite(std::isfinite(value), "the validation result is");
+        figures["eval_" + name] = value;
+      }
+    }
+    folder_.log(state_.step, figures);
+    state_.unlogged_loss = 0;
+    state_.unlogged_steps = 0;
+    return state_.last_logged = figures;
+  }
+
+  void save_checkpoint() {
+    // The last update has not been through a forward pass yet, which would have shown an overflow.
+    for (const Variable& parameter : task_.model().parameters()) {
+      require_finite(kernels::all_finite(parameter.value()), "the weights are");
+    }
+    io::CheckpointFile checkpoint = capture(task_.model(), optimizer_.get());
+    checkpoint.texts[kStateName] = state_.to_json();
+    io::write_checkpoint_file(folder_.checkpoint_path(state_.step), checkpoint);
+    folder_.prune(state_.step);
+  }
+
+  void resume(const std::filesystem::path& path) {
+    io::CheckpointFile checkpoint = io::read_checkpoint_file(path);
+    require(checkpoint.texts.contains(kStateName),
+            "{}: the training loop did not write this checkpoint", path);
+    const std::vector<std::string> changes = state_.resume(checkpoint.texts[kStateName], path);
+    require(state_.next_row >= 0 && state_.next_row < task_.size(), "{}: there is no row {}", path,
+            state_.next_row);
+    require(state_.step <= total_steps_, "{}: it is at step {}, but this run has only {}", path,
+            state_.step, total_steps_);
+    restore(std::move(checkpoint), task_.model(), optimizer_.get());
+
+    if (!callbacks_.notify) return;
+    callbacks_.notify(fmt::format("Resuming from {} after step {}", path, state_.step));
+    for (const std::string& change : changes) callbacks_.notify("Since that checkpoint, " + change);
+  }
+
+  Task& task_;
+  const TrainingOptions& options_;
+  RunFolder& folder_;
+  const Callbacks& callbacks_;
+  int64_t total_steps_;
+  std::unique_ptr<optim::Optimizer> optimizer_;
+  RunState state_;
+  std::vector<int64_t> order_;
+};
+
+}  // namespace
+
+TrainingResult train(Task& task, const TrainingOptions& options, RunFolder& folder,
+                     const Callbacks& callbacks) {
+  options.validate();
+  return Trainer(task, options, folder, callbacks).run();
+}
+
+}  // namespace tapegrad::train
