@@ -27,7 +27,9 @@ utf8proc.utf8proc_unicode_version.restype = ctypes.c_char_p
 
 
 def bert_step(**enabled):
-    steps = dict.fromkeys(["clean_text", "handle_chinese_chars", "strip_accents", "lowercase"], False)
+    steps = dict.fromkeys(
+        ["clean_text", "handle_chinese_chars", "strip_accents", "lowercase"], False
+    )
     return normalizers.BertNormalizer(**steps | enabled).normalize_str
 
 
@@ -60,19 +62,37 @@ def ranges(predicate):
 def table(comment, element, name, pairs):
     items = " ".join(f"{{0x{a:X},~0x{b:X}}}," for a, b in pairs)
     body = textwrap.indent(textwrap.fill(items, 96), "    ").replace("~", " ")
-    return f"/// {comment}\nconstexpr std::array<{element}, {len(pairs)}> {name}{{{{\n{body}\n}}}};\n"
+    return (
+        f"/// {comment}\nconstexpr std::array<{element}, {len(pairs)}> {name}{{{{\n{body}\n}}}};\n"
+    )
 
 
 lowered = ((ord(c), lowercase(c)) for c in CHARACTERS)
 newer_lowercase = [
-    (c, ord(lower)) for c, lower in lowered if len(lower) == 1 and ord(lower) != utf8proc.utf8proc_tolower(c)
+    (c, ord(lower))
+    for c, lower in lowered
+    if len(lower) == 1 and ord(lower) != utf8proc.utf8proc_tolower(c)
 ]
 tables = [
     table("What cleaning deletes.", "Range", "kControls", ranges(lambda c: clean(c) == "")),
-    table("What is a word by itself.", "Range", "kPunctuation", ranges(lambda c: len(split(f"a{c}a")) == 3)),
-    table("What stripping accents deletes.", "Range", "kAccents", ranges(lambda c: strip_accents(c) == "")),
-    table("What utf8proc decomposes or reorders, and `tokenizers` does not.", "Range", "kUnknownToNfd",
-          ranges(is_unknown_to_nfd)),
+    table(
+        "What is a word by itself.",
+        "Range",
+        "kPunctuation",
+        ranges(lambda c: len(split(f"a{c}a")) == 3),
+    ),
+    table(
+        "What stripping accents deletes.",
+        "Range",
+        "kAccents",
+        ranges(lambda c: strip_accents(c) == ""),
+    ),
+    table(
+        "What utf8proc decomposes or reorders, and `tokenizers` does not.",
+        "Range",
+        "kUnknownToNfd",
+        ranges(is_unknown_to_nfd),
+    ),
     table("Lower case that utf8proc does not know.", "Mapping", "kNewerLowercase", newer_lowercase),
 ]
 unicode_version = utf8proc.utf8proc_unicode_version().decode()

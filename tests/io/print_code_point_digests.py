@@ -4,7 +4,13 @@ from tokenizers import BertWordPieceTokenizer
 
 characters = [chr(c) for c in range(0x30000) if not 0xD800 <= c <= 0xDFFF]
 tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
-tokens += [lead + c for c in characters if "!" <= c < "\U00012000" for lead in ("", "##") if not c.isspace()]
+tokens += [
+    lead + c
+    for c in characters
+    if "!" <= c < "\U00012000"
+    for lead in ("", "##")
+    if not c.isspace()
+]
 vocabulary = {token: index for index, token in enumerate(tokens)}
 
 for lowercase, strip_accents in [(True, True), (True, False), (False, False)]:
