@@ -96,7 +96,9 @@ tables = [
     table("Lower case that utf8proc does not know.", "Mapping", "kNewerLowercase", newer_lowercase),
 ]
 unicode_version = utf8proc.utf8proc_unicode_version().decode()
-print(f"""// Written by io/tools/write_unicode_tables.py from tokenizers {tokenizers.__version__}, and utf8proc for
+version = tokenizers.__version__
+print(f"""\
+// Written by io/tools/write_unicode_tables.py from tokenizers {version}, and utf8proc for
 // Unicode {unicode_version}.
 #pragma once
 
