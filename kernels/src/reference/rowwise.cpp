@@ -89,6 +89,8 @@ void ReferenceBackend::layer_norm(const LayerNorm& norm, const Tensor& out,
 void ReferenceBackend::layer_norm_backward(const LayerNormState& state, const Tensor& weight,
                                            const DropoutMask& dropout, const Tensor& grad,
                                            const LayerNormGradients& out) const {
+  write((read(grad) * read(state.normalized)).colwise().sum(), out.weight);
+  write(read(grad).colwise().sum(), out.bias);
   for (int64_t i = 0; i < grad.size(0); ++i) {
     const Array normalized = read_row(state.normalized, i);
     const Array scaled = read_row(grad, i) * read(weight);
@@ -97,8 +99,6 @@ void ReferenceBackend::layer_norm_backward(const LayerNormState& state, const Te
     write(sum_grad, out.residual.select(0, i));
     if (dropout.active()) write(dropped(sum_grad, dropout, i), out.x.select(0, i));
   }
-  write((read(grad) * read(state.normalized)).colwise().sum(), out.weight);
-  write(read(grad).colwise().sum(), out.bias);
 }
 
 void ReferenceBackend::cross_entropy(const CrossEntropy& loss, const Tensor& losses,

@@ -38,7 +38,7 @@ class Backend {
   /// out[i, index[i, j, k], k] += x[i, j, k], in the order of j.
   virtual void scatter_add(const Tensor& x, const Tensor& index, const Tensor& out) const = 0;
 
-  // On the rows of [rows, width].
+  // On the rows of [rows, width]. A backward may be given `grad` itself for a result of that shape.
 
   /// out[i] = table[ids[i]]
   virtual void gather_rows(const Tensor& table, const Tensor& ids, const Tensor& out) const = 0;

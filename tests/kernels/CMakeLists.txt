@@ -1,0 +1,1 @@
+tapegrad_test(kernels SOURCES creation_test.cpp)

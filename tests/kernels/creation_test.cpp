@@ -1,0 +1,49 @@
+#include <cmath>
+
+#include "support/tensors.h"
+#include "tapegrad/core/random.h"
+#include "tapegrad/kernels/creation.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad::testing {
+namespace {
+
+double mean_power(const Tensor& x, int power) {
+  double total = 0;
+  for (const double value : x.to_vector<double>()) total += std::pow(value, power);
+  return total / static_cast<double>(x.numel());
+}
+
+TEST(Creation, RandomTensorsHaveTheirDistributionsMoments) {
+  manual_seed(1);
+  const Tensor bell = normal({100'001}, 0, 2);
+  EXPECT_NEAR(mean_power(bell, 1), 0, 0.03);
+  EXPECT_NEAR(mean_power(bell, 2), 4, 0.08);
+  EXPECT_NEAR(mean_power(bell, 4), 48, 2);
+  const Tensor flat = uniform({100'001}, 1, 3);
+  EXPECT_NEAR(mean_power(flat, 1), 2, 0.01);
+  EXPECT_NEAR(mean_power(flat, 2), 13.0 / 3, 0.04);
+}
+
+TEST(Creation, ASeedRepeatsItsDrawsAndEachDrawDiffers) {
+  manual_seed(5);
+  const Tensor first = normal({9}, 0, 1);
+  EXPECT_FALSE(identical(normal({9}, 0, 1), first));
+  manual_seed(5);
+  EXPECT_TRUE(identical(normal({9}, 0, 1), first));
+}
+
+TEST(TensorMath, ALongSumKeepsItsDigits) {
+  const Tensor tenths = full({4'000'000}, 0.1);
+  EXPECT_NEAR(kernels::reduce(kernels::Reduction::kSum, tenths).item(), 4e5, 4);
+  EXPECT_NEAR(kernels::sum_to(tenths.view({2'000'000, 2}), {2}).select(0, 1).item(), 2e5, 2);
+}
+
+TEST(TensorMath, FindsWhatIsNotFinite) {
+  EXPECT_TRUE(kernels::all_finite(Tensor::from<float>({1, -2})));
+  EXPECT_FALSE(kernels::all_finite(Tensor::from<float>({1, NAN})));
+  EXPECT_FALSE(kernels::all_finite(Tensor::from<float>({-INFINITY, 1})));
+}
+
+}  // namespace
+}  // namespace tapegrad::testing

@@ -1,0 +1,4 @@
+tapegrad_test(models
+  SOURCES bert_test.cpp reference_step_test.cpp
+  LIBRARIES tapegrad_optim
+  TUNED)

@@ -1,0 +1,1 @@
+tapegrad_test(nn SOURCES module_test.cpp)

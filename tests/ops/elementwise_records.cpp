@@ -1,0 +1,108 @@
+#include "ops/op_record.h"
+
+#include <cmath>
+
+namespace tapegrad::testing {
+namespace {
+
+constexpr double kInfinity = INFINITY;
+
+Tensor bools(const std::vector<bool>& values) { return Tensor::from(values); }
+
+/// `expected` is for -1.5, 0.25 and 2, or for 0.25, 1 and 4 if the domain starts above zero.
+OpRecord unary(const std::string& name, Variable (*op)(const Variable&), const Values& expected,
+               double low = -6) {
+  const Call call = CALL(op(x[0]));
+  return {
+      name,
+      {{{{}}, call, low, 6},
+       {{{0, 3}}, call},
+       {{{3, 7}}, call, low, 6},
+       {{{37, 1001}}, call, low, 6}},
+      {{{doubles(low > 0 ? Values{0.25, 1, 4} : Values{-1.5, 0.25, 2})}, call, doubles(expected)}}};
+}
+
+/// `expected` is for {1, 2, 4} and {2, 2, 0.5}.
+OpRecord binary(const std::string& name, Variable (*op)(const Operand&, const Operand&),
+                const Tensor& expected, double low = -2) {
+  const Call call = CALL(op(x[0], x[1]));
+  return {name,
+          {{{{3, 7}, {3, 7}}, call, low},
+           {{{2, 1, 3}, {4, 1}}, call, low},
+           {{{}, {5}}, call, low},
+           {{{0, 3}, {3}}, call, low},
+           {{{37, 1001}, {1001}}, call, low},
+           {{{5}}, CALL(op(x[0], x[0])), low},
+           {{{5}}, CALL(op(x[0], 0.7)), low},
+           {{{5}}, CALL(op(2, x[0])), low}},
+          {{{doubles({1, 2, 4}), doubles({2, 2, 0.5})}, call, expected}},
+          {{{{2, 3}, {4}}, call, name + ": cannot broadcast"}}};
+}
+
+OpRecord power() {
+  OpRecord record = binary("pow", pow, doubles({1, 4, 2}), 0.3);
+  for (const double exponent : {-1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 3.0, 4.0}) {
+    record.samples.push_back({{{5}}, CALL(pow(x[0], exponent)), 0.3});
+    record.answers.push_back(
+        {{doubles({9})}, CALL(pow(x[0], exponent)), doubles({std::pow(9, exponent)})});
+  }
+  record.samples.push_back({{{5}}, CALL(pow(x[0], 5))});
+  return record;
+}
+
+}  // namespace
+
+OpRecords elementwise_records() {
+  const Tensor chosen = bools({true, false, true});
+  return {
+      unary("abs", abs, {1.5, 0.25, 2}),
+      unary("neg", neg, {1.5, -0.25, -2}),
+      unary("relu", relu, {0, 0.25, 2}),
+      unary("exp", exp, {0.22313016, 1.2840254, 7.3890561}),
+      unary("tanh", tanh, {-0.90514825, 0.24491866, 0.96402758}),
+      unary("sigmoid", sigmoid, {0.18242552, 0.5621765, 0.88079708}),
+      unary("softplus", softplus, {0.20141328, 0.82593942, 2.126928}),
+      unary("gelu", gelu, {-0.1002108, 0.14967658, 1.9544997}),
+      unary("gelu_tanh", gelu_tanh, {-0.10042842, 0.14967535, 1.9545977}),
+      unary("log", log, {-1.38629436, 0, 1.38629436}, 0.05),
+      unary("sqrt", sqrt, {0.5, 1, 2}, 0.05),
+      unary("rsqrt", rsqrt, {2, 1, 0.5}, 0.05),
+
+      binary("add", add, doubles({3, 4, 4.5})),
+      binary("sub", sub, doubles({-1, 0, 3.5})),
+      binary("mul", mul, doubles({2, 4, 2})),
+      binary("div", div, doubles({0.5, 1, 8}), 0.3),
+      binary("maximum", maximum, doubles({2, 2, 4})),
+      binary("minimum", minimum, doubles({1, 2, 0.5})),
+      power(),
+
+      binary("eq", eq, bools({false, true, false})),
+      binary("ne", ne, bools({true, false, true})),
+      binary("lt", lt, bools({true, false, false})),
+      binary("le", le, bools({true, true, false})),
+      binary("gt", gt, bools({false, false, true})),
+      binary("ge", ge, bools({false, true, true})),
+
+      {"clamp",
+       {{{{3, 7}}, CALL(clamp(x[0], -1, 0.5))},
+        {{{9}}, CALL(clamp(x[0], {}, 0.5))},
+        {{{2, 5}, {5}}, CALL(clamp(x[0], x[1]))}},
+       {{{doubles({-kInfinity, 0.25, 3, NAN})},
+         CALL(clamp(x[0], 0, 1)),
+         doubles({0, 0.25, 1, NAN})}},
+       {{{{3}}, CALL(clamp(x[0], {})), "needs a min or a max"}}},
+
+      {"where",
+       {{{{2, 3}, {2, 1}}, CALL(where(chosen, x[0], x[1]))},
+        {{{37, 101}, {101}}, CALL(where(gt(x[0], x[1]), x[0], 0.5))}},
+       {{{doubles({1, NAN, 3})}, CALL(where(chosen, x[0], 9)), doubles({1, 9, 3})}},
+       {{{{3}}, CALL(where(x[0], 1, 2)), "must be bool"}}},
+
+      {"cast",
+       {{{{3, 7}}, CALL(cast(x[0], DType::kFloat64))}, {{{3, 7}}, CALL(cast(x[0], DType::kInt32))}},
+       {{{doubles({-1.5, 0, 2.75})}, CALL(cast(x[0], DType::kInt64)), ints({-1, 0, 2})},
+        {{doubles({-0.5, 0, 2})}, CALL(cast(x[0], DType::kBool)), chosen}}},
+  };
+}
+
+}  // namespace tapegrad::testing

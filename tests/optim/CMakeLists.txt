@@ -1,0 +1,1 @@
+tapegrad_test(optim SOURCES optimizer_test.cpp TUNED)
