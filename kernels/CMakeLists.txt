@@ -1,5 +1,3 @@
-# Not find_package(dnnl), which on Debian insists on OpenCL's development files.
-find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_package(Eigen3 3.4 REQUIRED CONFIG)
 find_package(hwy REQUIRED CONFIG)
 
@@ -12,6 +10,7 @@ set(cpu_sources
   src/cpu/layer_norm.cpp
   src/cpu/matmul.cpp
   src/cpu/optimizers.cpp
+  src/cpu/product.cpp
   src/cpu/reduce.cpp
   src/cpu/runs.cpp
   src/cpu/softmax.cpp)
@@ -30,7 +29,7 @@ tapegrad_layer(kernels
     src/reference/rowwise.cpp
     ${cpu_sources}
   USES core
-  LIBRARIES ${DNNL_LIBRARY} Eigen3::Eigen hwy::hwy)
+  LIBRARIES Eigen3::Eigen hwy::hwy)
 
 # The compiler fuses no multiply-add of its own: an element must get the same bits wherever in a
 # loop it falls.

@@ -1,5 +1,7 @@
 #include "tapegrad/core/shape.h"
 
+#include <fmt/format.h>
+
 #include "tapegrad/core/require.h"
 
 namespace tapegrad {

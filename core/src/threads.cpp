@@ -68,28 +68,19 @@ void set_num_threads(int count) {
 }
 
 void detail::run_tasks(int64_t count, const void* task, void (*call)(const void*, int64_t)) {
-  if (count == 1) {
-    // A lone task skips the parallel region, but must still keep libraries from opening their own.
-    struct OneThread {
-      int outer = omp_get_max_threads();
-      OneThread() { omp_set_num_threads(1); }
-      ~OneThread() { omp_set_num_threads(outer); }
-    } const one_thread;
-    return call(task, 0);
+  if (count <= 1 || num_threads() == 1 || omp_in_parallel() != 0) {
+    for (int64_t index = 0; index < count; ++index) call(task, index);
+    return;
   }
 
   std::exception_ptr error;
-#pragma omp parallel num_threads(num_threads()) if (count > 1)
-  {
-    omp_set_num_threads(1);
-#pragma omp for schedule(guided) nowait
-    for (int64_t index = 0; index < count; ++index) {
-      try {
-        call(task, index);
-      } catch (...) {
+#pragma omp parallel for schedule(dynamic) num_threads(num_threads())
+  for (int64_t index = 0; index < count; ++index) {
+    try {
+      call(task, index);
+    } catch (...) {
 #pragma omp critical(tapegrad_task_error)
-        error = std::current_exception();
-      }
+      error = std::current_exception();
     }
   }
   if (error) std::rethrow_exception(error);

@@ -1,5 +1,6 @@
 #include "digest.h"
 
+#include <fmt/format.h>
 #include <openssl/evp.h>
 
 #include <array>

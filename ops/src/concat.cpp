@@ -1,5 +1,7 @@
 #include "tapegrad/ops/concat.h"
 
+#include <fmt/format.h>
+
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"

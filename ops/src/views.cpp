@@ -1,5 +1,7 @@
 #include "tapegrad/ops/views.h"
 
+#include <fmt/format.h>
+
 #include <numeric>
 
 #include "tapegrad/autograd/record.h"

@@ -197,6 +197,15 @@ TEST_F(TunedOps, GiveTheSameBitsAtAnyThreadCount) {
   });
 }
 
+TEST_F(TunedOps, GiveARowTheSameBitsAloneAndInABatch) {
+  const Tensor rows = normal({201, 900}, 0, 1);
+  const Tensor weight = normal({203, 900}, 0, 1);
+  const Tensor together = linear(rows, weight).value();
+  for (const int64_t row : {0, 100, 200}) {
+    EXPECT_TRUE(identical(linear(rows.select(0, row), weight).value(), together.select(0, row)));
+  }
+}
+
 TEST_F(TunedOps, HandleExtremeValuesAsTheReferenceDoes) {
   const Tensor extremes = Tensor::from<float>(
       {-INFINITY, -1e30F, -200, -30, -1e-30F, 0, 1e-40F, 1e-8F, 30, 88, 200, 1e30F, INFINITY, NAN});

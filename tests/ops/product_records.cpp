@@ -58,7 +58,7 @@ OpRecords product_records() {
         {{{3}, {3, 2}}, CALL(matmul(broadcast_to(x[0], {4, 3}), x[1]))},
         {{{4, 3}, {4, 2}}, CALL(sum(matmul(transpose(x[0], 0, 1), x[1])))},
         {{{2, 520, 7}, {2, 7, 390}}, product},
-        {{{9, 2500}, {2500, 11}}, product}},
+        {{{103, 1301}, {1301, 67}}, product}},
        {{{a, b}, product, ab}, {{doubles({1, 2}), b}, product, doubles({19, 22})}},
        {{{{32, 8}, {12, 8}},
          product,

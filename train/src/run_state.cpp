@@ -1,5 +1,7 @@
 #include "run_state.h"
 
+#include <fmt/format.h>
+
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
 

@@ -1,5 +1,7 @@
 #include "tapegrad/io/table.h"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "table/row_source.h"

@@ -113,7 +113,7 @@ Handle create_in_memory(std::string& image, hsize_t metadata_block) {
 
   // HDF5 tells files in memory apart by name, and first looks for that name on disk, where nothing
   // can lie below /dev/null.
-  const std::string name = fmt::format("/dev/null/{}", fmt::ptr(&image));
+  const std::string name = fmt::format("/dev/null/{}", static_cast<const void*>(&image));
   return Handle(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, creation, access));
 }
 

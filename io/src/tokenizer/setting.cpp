@@ -1,5 +1,7 @@
 #include "tokenizer/setting.h"
 
+#include <fmt/format.h>
+
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
 

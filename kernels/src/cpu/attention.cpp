@@ -10,12 +10,12 @@
 
 #include "cpu/dropout-inl.h"
 #include "cpu/math-inl.h"
-#include "cpu/panel-inl.h"
+#include "cpu/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
 
-constexpr int64_t kQueryBlock = 8 * int64_t{kTileRows};
+constexpr int64_t kQueryBlock = 8 * kTileRows;
 
 /// Finds one head of one sequence in tensors of [tokens, heads, ...].
 struct Head {
@@ -33,11 +33,8 @@ struct Head {
   Matrix of_queries(const Tensor& x) const { return read(x, attention.queries); }
   Matrix of_keys(const Tensor& x) const { return read(x, attention.keys); }
 
-  /// Copies `rows` rows of `panel` to the sequence's rows from `first` on.
-  void write(const Panel& panel, int64_t first, int64_t rows, const Tensor& out,
-             const Sequences& sequences) const {
-    float* to = out.mutable_data<float>() + offset(out, sequences) + first * out.stride(0);
-    panel.copy_to(to, rows, out.stride(0));
+  Destination write(const Tensor& x, const Sequences& sequences) const {
+    return {x.mutable_data<float>() + offset(x, sequences), x.stride(0)};
   }
 
   uint64_t first_mask_element(int64_t position, int64_t heads) const {
@@ -48,6 +45,33 @@ struct Head {
 
 /// The length of a row of scores with its padding, which the loops below treat as hidden keys.
 HWY_INLINE int64_t padded(int64_t keys) { return (keys + kLanes - 1) / kLanes * kLanes; }
+
+/// A number for each key, for a block of queries.
+class Scores {
+ public:
+  Scores(int64_t queries, int64_t keys)
+      : keys_(keys),
+        // An odd number of vectors in a row spreads a column over the cache's sets.
+        stride_((padded(keys) / kLanes | 1) * kLanes),
+        buffer_(Tensor::empty({std::min(queries, kQueryBlock), stride_})),
+        data_(buffer_.mutable_data<float>()) {}
+
+  /// The dot products of `rows` with `columns`, and zeros in the padding.
+  void compute(const Matrix& rows, const PackedMatrix& columns) {
+    rows_ = rows.rows;
+    multiply(rows, columns, padded(keys_), {data_, stride_});
+  }
+
+  float* row(int64_t index) const { return data_ + index * stride_; }
+  Matrix matrix() const { return {data_, rows_, keys_, stride_}; }
+
+ private:
+  int64_t rows_ = 0;
+  int64_t keys_;
+  int64_t stride_;
+  Tensor buffer_;
+  float* data_;
+};
 
 /// Scales a row of scores, and sets those of hidden keys to -inf.
 HWY_INLINE void scale_and_mask(float scale, int64_t visible, int64_t keys, float* scores) {
@@ -62,16 +86,16 @@ void attend(const Attention& attention, const QueryKeyValue& in, int64_t sequenc
   const Head head{attention, sequence, index};
   const int64_t heads = in.query.size(1);
   const Matrix queries = head.of_queries(in.query);
-  const Panel keys_transposed(head.of_keys(in.key).transposed());
-  const Panel values(head.of_keys(in.value));
-  const int64_t keys = keys_transposed.columns();
-  const Panel scores(std::min(kQueryBlock, queries.rows), keys);
-  const Panel context(std::min(kQueryBlock, queries.rows), queries.columns);
+  const int64_t keys = attention.keys.length(sequence);
+  const PackedMatrix keys_transposed(head.of_keys(in.key).transposed());
+  const PackedMatrix values(head.of_keys(in.value));
+  const Destination context = head.write(out, attention.queries);
+  Scores scores(queries.rows, keys);
   float* totals = log_sum_exp.mutable_data<float>() + head.offset(log_sum_exp, attention.queries);
 
   for (int64_t first = 0; first < queries.rows; first += kQueryBlock) {
     const int64_t rows = std::min(kQueryBlock, queries.rows - first);
-    multiply(queries.row_range(first, rows), keys_transposed, Write::kOverwrite, scores);
+    scores.compute(queries.some_rows(first, rows), keys_transposed);
     for (int64_t position = first; position < first + rows; ++position) {
       float* row = scores.row(position - first);
       scale_and_mask(static_cast<float>(attention.scale),
@@ -84,8 +108,7 @@ void attend(const Attention& attention, const QueryKeyValue& in, int64_t sequenc
                                 at.store(at.load(row) * normalizer * factors, row);
                               });
     }
-    multiply(scores.top(rows), values, Write::kOverwrite, context);
-    head.write(context, first, rows, out, attention.queries);
+    multiply(scores.matrix(), values, context.from(first, 0));
   }
 }
 
@@ -98,26 +121,23 @@ void attend_backward(const Attention& attention, const QueryKeyValue& in, int64_
   const Matrix queries = head.of_queries(in.query);
   const Matrix outputs = head.of_queries(output);
   const Matrix grads = head.of_queries(grad);
-  const Panel key_rows(head.of_keys(in.key));
-  const Panel keys_transposed(head.of_keys(in.key).transposed());
-  const Panel values_transposed(head.of_keys(in.value).transposed());
+  const PackedMatrix key_rows(head.of_keys(in.key));
+  const PackedMatrix keys_transposed(head.of_keys(in.key).transposed());
+  const PackedMatrix values_transposed(head.of_keys(in.value).transposed());
   const float* totals = log_sum_exp.data<float>() + head.offset(log_sum_exp, attention.queries);
 
-  const int64_t keys = keys_transposed.columns();
-  const int64_t block_rows = std::min(kQueryBlock, queries.rows);
-  const Panel weights(block_rows, keys);
-  const Panel score_grads(block_rows, keys);
-  const Panel query_grads(block_rows, queries.columns);
-  const Panel key_grads(keys, queries.columns);
-  const Panel value_grads(keys, queries.columns);
+  const int64_t keys = attention.keys.length(sequence);
+  Scores weights(queries.rows, keys);
+  Scores score_grads(queries.rows, keys);
+  const Destination query_grads = head.write(out.query, attention.queries);
+  Destination key_grads = head.write(out.key, attention.keys);
+  Destination value_grads = head.write(out.value, attention.keys);
 
   // At least one round, so that the keys of a sequence without queries get their zeros.
   for (int64_t first = 0; first == 0 || first < queries.rows; first += kQueryBlock) {
     const int64_t rows = std::min(kQueryBlock, queries.rows - first);
-    const Panel query_block(queries.row_range(first, rows));
-    const Panel grad_block(grads.row_range(first, rows));
-    multiply(query_block.top(rows), keys_transposed, Write::kOverwrite, weights);
-    multiply(grad_block.top(rows), values_transposed, Write::kOverwrite, score_grads);
+    weights.compute(queries.some_rows(first, rows), keys_transposed);
+    score_grads.compute(grads.some_rows(first, rows), values_transposed);
 
     for (int64_t position = first; position < first + rows; ++position) {
       float* weight = weights.row(position - first);
@@ -125,8 +145,7 @@ void attend_backward(const Attention& attention, const QueryKeyValue& in, int64_
       // Softmax's backward subtracts the mean, under the probabilities, of their gradients. That
       // equals the dot product of the output with its gradient.
       const Floats mean = splat(sum_over(queries.columns, [&](Lanes at) HWY_ATTR {
-        return at.load(outputs.data + position * outputs.row_stride) *
-               at.load(grad_block.row(position - first));
+        return at.load(outputs.at(position, 0)) * at.load(grads.at(position, 0));
       }));
       const float total = totals[position * heads];
       const Floats log_total = splat(total == -kInfinity ? 0 : total);
@@ -141,14 +160,14 @@ void attend_backward(const Attention& attention, const QueryKeyValue& in, int64_
                               });
     }
 
-    const Write write = first == 0 ? Write::kOverwrite : Write::kAccumulate;
-    multiply(weights.top(rows).transposed(), grad_block, write, value_grads);
-    multiply(score_grads.top(rows).transposed(), query_block, write, key_grads);
-    multiply(score_grads.top(rows), key_rows, Write::kOverwrite, query_grads);
-    head.write(query_grads, first, rows, out.query, attention.queries);
+    multiply(weights.matrix().transposed(), PackedMatrix(grads.some_rows(first, rows)),
+             value_grads);
+    multiply(score_grads.matrix().transposed(), PackedMatrix(queries.some_rows(first, rows)),
+             key_grads);
+    multiply(score_grads.matrix(), key_rows, query_grads.from(first, 0));
+    value_grads = value_grads.accumulating();
+    key_grads = key_grads.accumulating();
   }
-  head.write(key_grads, 0, keys, out.key, attention.keys);
-  head.write(value_grads, 0, keys, out.value, attention.keys);
 }
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE

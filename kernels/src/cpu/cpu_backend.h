@@ -5,10 +5,10 @@
 
 namespace tapegrad::kernels {
 
-/// The tuned float32 kernels: oneDNN for matrix products, Highway for the rest.
+/// The tuned float32 kernels, on Highway and OpenMP.
 class CpuBackend final : public Backend {
  public:
-  /// oneDNN's choice of instruction set is final once it has run, so ours is made first.
+  /// Settles the instruction set before any kernel runs.
   CpuBackend() { instruction_set(); }
 
   void fill(double value, const Tensor& out) const override;

@@ -1,6 +1,6 @@
 #include "tapegrad/kernels/instruction_set.h"
 
-#include <dnnl.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 
 #include <algorithm>
@@ -15,14 +15,13 @@ namespace {
 struct InstructionSet {
   std::string_view name;
   int64_t highway;
-  dnnl_cpu_isa_t onednn;
 };
 
 constexpr std::array<InstructionSet, 4> kInstructionSets{{
-    {"avx512", HWY_AVX3, dnnl_cpu_isa_avx512_core},
-    {"avx2", HWY_AVX2, dnnl_cpu_isa_avx2},
-    {"sse4", HWY_SSE4, dnnl_cpu_isa_sse41},
-    {"neon", HWY_NEON, {}},
+    {"avx512", HWY_AVX3},
+    {"avx2", HWY_AVX2},
+    {"sse4", HWY_SSE4},
+    {"neon", HWY_NEON},
 }};
 
 std::string choose_instruction_set() {
@@ -34,8 +33,6 @@ std::string choose_instruction_set() {
           wanted, fmt::join(supported, ", "));
   const auto* set = std::ranges::find(kInstructionSets, wanted, &InstructionSet::name);
   hwy::DisableTargets(set->highway - 1);  // Better targets have lower bits.
-  require<Error>(dnnl_set_max_cpu_isa(set->onednn) == dnnl_success,
-                 "TAPEGRAD_ISA cannot be applied: oneDNN is already in use");
   return wanted;
 }
 

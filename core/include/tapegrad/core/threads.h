@@ -18,8 +18,8 @@ void run_tasks(int64_t count, const void* task, void (*call)(const void*, int64_
 }
 
 /// Calls `body(begin, end)` on consecutive ranges of `grain` items, in parallel. The ranges do not
-/// depend on the thread count, so neither does anything computed from them. Inside `body`, OpenMP
-/// code runs on one thread. An exception is rethrown once all ranges have ended.
+/// depend on the thread count, so neither does anything computed from them. An exception from
+/// `body` reaches the caller.
 template <class Body>
 void parallel_for(int64_t count, int64_t grain, const Body& body) {
   const auto task = [&](int64_t index) {

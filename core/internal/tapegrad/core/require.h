@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <filesystem>
 #include <utility>
@@ -10,23 +10,26 @@
 #include "tapegrad/core/shape.h"
 
 template <>
-struct fmt::formatter<tapegrad::Shape> : formatter<string_view> {
+struct fmt::formatter<tapegrad::Shape> {
+  constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(const tapegrad::Shape& shape, format_context& context) const {
-    return formatter<string_view>::format(tapegrad::to_string(shape), context);
+    return fmt::format_to(context.out(), "{}", tapegrad::to_string(shape));
   }
 };
 
 template <>
-struct fmt::formatter<tapegrad::DType> : formatter<string_view> {
+struct fmt::formatter<tapegrad::DType> {
+  constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(tapegrad::DType dtype, format_context& context) const {
-    return formatter<string_view>::format(tapegrad::to_string(dtype), context);
+    return fmt::format_to(context.out(), "{}", tapegrad::to_string(dtype));
   }
 };
 
 template <>
-struct fmt::formatter<std::filesystem::path> : formatter<string_view> {
+struct fmt::formatter<std::filesystem::path> {
+  constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(const std::filesystem::path& path, format_context& context) const {
-    return formatter<string_view>::format(path.native(), context);
+    return fmt::format_to(context.out(), "{}", path.native());
   }
 };
 
