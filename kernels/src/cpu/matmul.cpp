@@ -15,8 +15,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
 
-// A packed block of the right operand, 288 KiB, has to stay in the second-level cache.
-constexpr int64_t kBlockDepth = 384;
+// A packed block of the right operand, 192 KiB, has to stay in the second-level cache.
+constexpr int64_t kBlockDepth = 256;
 constexpr int64_t kBlockColumns = 192;
 
 int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -36,12 +36,14 @@ Matrix matrix_of(const Tensor& x, int64_t batch) {
 /// rows at a time are first copied together.
 void multiply_column_major(const Matrix& a, const PackedMatrix& b, const Destination& out) {
   constexpr int64_t kTiles = 8;
-  constexpr int64_t kTileSize = kTileRows * kBlockDepth + 16;  // Off each other's cache sets.
+  constexpr int64_t kTileSize =
+      kTileRows * kBlockDepth + kCacheLine;  // Off each other's cache sets.
   std::array<float, kTiles * kTileSize> tiles;
   for (int64_t first = 0; first < a.rows; first += kTiles * kTileRows) {
     const Matrix rows = a.some_rows(first, kTiles * kTileRows);
     const int64_t whole = rows.rows / kTileRows;
     for (int64_t k = 0; k < a.columns; ++k) {
+      for (int64_t i = 0; i <= rows.rows; i += kCacheLine) prefetch(rows.at(i, k + 8));
       for (int64_t tile = 0; tile < whole; ++tile) {
         std::memcpy(&tiles[tile * kTileSize + k * kTileRows], rows.at(0, k) + tile * kTileRows,
                     kTileRows * sizeof(float));
@@ -78,7 +80,7 @@ void multiply_tensors(const Tensor& a, const Tensor& b, const Epilogue& epilogue
   const int64_t column_blocks = divide_up(n, kBlockColumns);
   // Each block of rows packs the right operand again, so rows are cut only to give threads work.
   constexpr int64_t kFewestRows = 96;
-  const int64_t wanted_blocks = divide_up(4 * int64_t{num_threads()}, batches * column_blocks);
+  const int64_t wanted_blocks = divide_up(2 * int64_t{num_threads()}, batches * column_blocks);
   const int64_t block_rows =
       divide_up(std::max(divide_up(m, wanted_blocks), kFewestRows), kTileRows) * kTileRows;
   const int64_t row_blocks = divide_up(m, block_rows);

@@ -19,6 +19,12 @@ constexpr int64_t kTileRows = 6;
 constexpr int64_t kTileVectors = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr int64_t kTileColumns = kTileVectors * kLanes;
 
+/// In elements.
+constexpr int64_t kCacheLine = 16;
+
+/// Packing jumps between pages, where the hardware does not look ahead. `address` need not exist.
+HWY_INLINE void prefetch(const float* address) { __builtin_prefetch(address); }
+
 struct Matrix {
   const float* data;
   int64_t rows;

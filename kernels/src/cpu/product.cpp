@@ -1,5 +1,3 @@
-#include <hwy/cache_control.h>
-
 #include <utility>
 
 #define HWY_TARGET_INCLUDE "cpu/product.cpp"
@@ -32,8 +30,9 @@ HWY_INLINE void transpose_block(const float* from, int64_t from_stride, float* t
 void pack_column_major(const Matrix source, float* strip) {
   const int64_t rows = source.rows / 4 * 4;
   const int64_t columns = source.columns / 4 * 4;
-  for (int64_t i = 0; i < rows; i += 4) {
-    for (int64_t j = 0; j < columns; j += 4) {
+  for (int64_t j = 0; j < columns; j += 4) {
+    for (int64_t i = 0; i < rows; i += 4) {
+      prefetch(source.at(i, j + 4 + i / 4 % 4));
       transpose_block(source.at(i, j), source.column_stride, strip + i * kTileColumns + j);
     }
   }
@@ -52,7 +51,7 @@ void multiply_tile(const Matrix& a, const float* strip, const Destination& desti
 #pragma GCC unroll 24
   for (int n = 0; n < Rows * Vectors; ++n) {
     sums[n] = splat(0);
-    hwy::Prefetch(out.data + n / Vectors * out.stride + n % Vectors * kLanes);
+    prefetch(out.data + n / Vectors * out.stride + n % Vectors * kLanes);
   }
 
   const float* column = a.data;
@@ -116,8 +115,10 @@ PackedMatrix::PackedMatrix(const Matrix& source) : rows_(source.rows), columns_(
   }
   for (int64_t i = 0; i < rows_; ++i) {
     const float* row = source.at(i, 0);
+    const float* later_row = source.at(i + 4, 0);
     for_each_vector(columns_,
-                    [data = data_ + i * kTileColumns, rows = rows_, row](Lanes at) HWY_ATTR {
+                    [=, data = data_ + i * kTileColumns, rows = rows_](Lanes at) HWY_ATTR {
+                      prefetch(later_row + at.index);
                       const int64_t within = at.index % kTileColumns;
                       hn::Store(at.load(row), kTag, data + (at.index - within) * rows + within);
                     });

@@ -62,7 +62,7 @@ struct Lanes {
 /// Calls `body(Lanes)` over an array. The last elements go through the same vector code as the
 /// others, so an element's result does not depend on where it lies.
 template <class Body>
-HWY_FLATTEN HWY_INLINE void for_each_vector(int64_t length, const Body& body) {
+HWY_FLATTEN inline void for_each_vector(int64_t length, const Body& body) {
   int64_t index = 0;
   for (; index + kLanes <= length; index += kLanes) body(Lanes{index, kLanes});
   if (index < length) body(Lanes{index, (length - index) % kLanes});

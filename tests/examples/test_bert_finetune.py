@@ -1,0 +1,155 @@
+"""The program as a user runs it: its streams, its exit status and its signals."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PROGRAM = ROOT / "build/bin/bert_finetune"
+TINY = ROOT / "tests/data/models/tiny_bert"
+REVIEWS = [
+    (f"the {thing} is {verdict}", label)
+    for thing in ["film", "plot", "cast"]
+    for verdict, label in [("good", "positive"), ("great", "positive"), ("bad", "negative")]
+]
+TRAIN = f"train --model_name_or_path {TINY} --train_file reviews.csv --output_dir out"
+
+
+def command(arguments):
+    return [PROGRAM, *arguments.split()]
+
+
+def run(arguments, stdin="", status=0):
+    result = subprocess.run(command(arguments), input=stdin, capture_output=True, text=True)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    Path("reviews.csv").write_text("text,label\n" + "".join(f"{t},{y}\n" for t, y in REVIEWS))
+
+
+def test_train_evaluate_and_predict():
+    trained = run(f"{TRAIN} --validation_file reviews.csv --learning_rate 3e-3 --max_steps 300")
+    assert json.loads(trained.stdout)["eval_accuracy"] == 1
+    assert "tokens/s" in trained.stderr
+    assert "\r" not in trained.stderr
+    log = json_lines(Path("out/metrics.jsonl").read_text())
+    assert log[-1]["step"] == 300
+    assert log[-1]["loss"] < log[0]["loss"]
+
+    scores = json.loads(run("evaluate --model_name_or_path out --validation_file reviews.csv").stdout)
+    assert (scores["rows"], scores["accuracy"]) == (9, 1)
+
+    predict = "predict --model_name_or_path out --test_file"
+    from_file = run(f"{predict} reviews.csv --per_device_eval_batch_size 4").stdout
+    assert [line["label"] for line in json_lines(from_file)] == [label for _, label in REVIEWS]
+    assert run(f"{predict} -", stdin="".join(f"{text}\r\n" for text, _ in REVIEWS)).stdout == from_file
+
+
+def test_csv_tsv_and_json_lines_train_the_same_model():
+    Path("reviews.tsv").write_text("".join(f"{y}\t{t}\n" for t, y in REVIEWS))
+    Path("reviews.jsonl").write_text(
+        "".join(json.dumps({"sentence": t, "label": y}) + "\n" for t, y in REVIEWS)
+    )
+    models = set()
+    for data in ["reviews.csv", "reviews.tsv --column_names label,text", "reviews.jsonl"]:
+        run(TRAIN.replace("reviews.csv", data) + " --overwrite_output_dir")
+        models.add(Path("out/model.safetensors").read_bytes())
+    assert len(models) == 1
+
+
+def test_a_pair_model_remembers_its_columns_and_labels_stay_text():
+    Path("reviews.csv").write_text('a,b,label\ngood,fine,"say ""yes"""\ngood,bad,no\\\n')
+    run(f"{TRAIN} --text_column_names a,b --ignore_mismatched_sizes")
+    predict = "predict --model_name_or_path out --test_file"
+    from_file = run(f"{predict} reviews.csv").stdout
+    assert {line["label"] for line in json_lines(from_file)} <= {'say "yes"', "no\\"}
+    assert run(f"{predict} -", stdin="good\tfine\ngood\tbad\n").stdout == from_file
+    assert "standard input:1" in run(f"{predict} -", stdin="good\n", status=1).stderr
+
+
+def test_standard_input_is_answered_as_lines_arrive():
+    arguments = command(f"predict --model_name_or_path {TINY} --test_file -")
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as p:
+        for line in [b"good\n", b"\n"]:
+            p.stdin.write(line)
+            assert 1 / 3 <= json.loads(p.stdout.readline())["score"] <= 1
+
+
+def test_a_terminal_gets_a_progress_bar():
+    screen, terminal = pty.openpty()
+    subprocess.run(command(TRAIN), stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    shown = os.read(screen, 65536).decode()
+    assert "\rstep 6/6 [###" in shown
+    assert all(word in shown for word in ["loss", "tokens/s", "left"])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_a_checkpoint_that_resumes_exactly(stop):
+    long_run = f"{TRAIN} --lr_scheduler_type constant --save_steps 1000000 --max_steps"
+    with subprocess.Popen(command(f"{long_run} 1000000"), stderr=subprocess.PIPE, text=True) as p:
+        next(line for line in p.stderr if line.startswith("step "))
+        p.send_signal(stop)
+        assert "--resume_from_checkpoint" in p.stderr.read()
+    assert p.returncode == -stop
+
+    (checkpoint,) = Path("out").glob("*.h5")
+    steps = int(checkpoint.stem.removeprefix("checkpoint-")) + 3
+    run(f"{long_run} {steps} --resume_from_checkpoint")
+    resumed = Path("out/model.safetensors").read_bytes()
+    run(f"{long_run} {steps} --overwrite_output_dir")
+    assert Path("out/model.safetensors").read_bytes() == resumed
+
+
+def test_flags_can_come_from_a_file():
+    flags = {"model_name_or_path": str(TINY), "train_file": "reviews.csv", "output_dir": "out"}
+    Path("run.json").write_text(json.dumps({**flags, "max_steps": 2, "overwrite_output_dir": True}))
+    assert json.loads(run("train --config run.json").stdout)["step"] == 2
+    assert json.loads(run("train --config run.json --max_steps 3").stdout)["step"] == 3
+    Path("run.json").write_text(json.dumps({**flags, "max_step": 2}))
+    assert "no flag --max_step" in run("train --config run.json", status=2).stderr
+
+
+def test_help_gives_defaults_and_an_example():
+    text = run("train --help").stdout
+    assert "--learning_rate FLOAT=5e-05" in text
+    assert "Example:" in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (TRAIN.replace("reviews.csv", "nowhere.csv"), 1, "nowhere.csv"),
+        (TRAIN.replace(str(TINY), "./nowhere"), 1, "nowhere"),
+        (TRAIN.replace(str(TINY), "gpt"), 1, 'model type "gpt2" is not supported'),
+        (f"{TRAIN} --text_column_names review", 1, "review"),
+        (f"{TRAIN} --validation_file typo.csv", 1, 'typo.csv:2: label "postive" is not one of'),
+        (f"{TRAIN} --max_seq_length 33", 1, "the model's 32 positions"),
+        (f"{TRAIN} --learning_rate -1", 2, "learning_rate is -1"),
+        (f"{TRAIN} --optim lion", 2, "adamw or sgd"),
+        (f"{TRAIN} --epochs 2", 2, "--epochs"),
+        ("train", 2, "is required"),
+    ],
+)
+def test_bad_input_names_its_cause_and_touches_nothing(arguments, status, message):
+    Path("typo.csv").write_text("text,label\ngood,postive\n")
+    Path("gpt").mkdir()
+    Path("gpt/config.json").write_text('{"model_type": "gpt2"}')
+    result = run(arguments, status=status)
+    assert message in result.stderr
+    assert result.stdout == ""
+    assert not Path("out").exists()
