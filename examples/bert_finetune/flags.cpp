@@ -16,7 +16,12 @@ class JsonConfig : public CLI::Config {
   explicit JsonConfig(const CLI::App& app) : app_(app) {}
 
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
-    const auto json = nlohmann::json::parse(input, nullptr, /*allow_exceptions=*/false);
+    nlohmann::json json;
+    try {
+      json = nlohmann::json::parse(input);
+    } catch (const nlohmann::json::exception& error) {
+      throw CLI::ConfigError(std::string("--config: ") + error.what());
+    }
     if (!json.is_object()) throw CLI::ConfigError("--config: the file is not a JSON object");
     if (app_.get_subcommands().empty()) return {};
     const CLI::App& command = *app_.get_subcommands()[0];
@@ -26,6 +31,7 @@ class JsonConfig : public CLI::Config {
       if (command.get_option_no_throw("--" + name) == nullptr) {
         throw CLI::ConfigError("--config: " + command.get_name() + " has no flag --" + name);
       }
+      if (value.is_object()) throw CLI::ConfigError("--config: " + name + " cannot be an object");
       CLI::ConfigItem item{.parents = {command.get_name()}, .name = name};
       for (const auto& one : value)
         item.inputs.push_back(one.is_string() ? one.get<std::string>() : one.dump());
@@ -135,13 +141,18 @@ void add_output_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) 
 
 void add_commands(CLI::App& app, Flags& flags) {
   const std::string formats = "CSV, TSV or JSON Lines";
+  // As an unset shell variable gives. CLI11 would take it for no file.
+  const auto not_empty = [](const std::string& name) -> std::string {
+    return name.empty() ? "the name is empty" : "";
+  };
 
   CLI::App& train = add_command(
       app, flags, Command::kTrain, "train", "Fine-tune a pretrained model on labelled texts",
       "--model_name_or_path google-bert/bert-base-uncased \\\n"
       "    --train_file train.csv --validation_file dev.csv --output_dir model");
   train.add_option("--train_file", flags.train_file, formats)->required();
-  train.add_option("--validation_file", flags.validation_file, "Scored after each epoch");
+  train.add_option("--validation_file", flags.validation_file, "Scored after each epoch")
+      ->check(not_empty);
   train
       .add_option("--output_dir", flags.options.output.output_dir,
                   "Receives the model, checkpoints and metrics.jsonl")
@@ -154,7 +165,9 @@ void add_commands(CLI::App& app, Flags& flags) {
   CLI::App& evaluate = add_command(app, flags, Command::kEvaluate, "evaluate",
                                    "Score a fine-tuned model, and print one JSON object",
                                    "--model_name_or_path model --validation_file dev.csv");
-  evaluate.add_option("--validation_file", flags.validation_file, formats)->required();
+  evaluate.add_option("--validation_file", flags.validation_file, formats)
+      ->required()
+      ->check(not_empty);
   add_data_flags(evaluate, flags, /*with_labels=*/true);
 
   CLI::App& predict = add_command(app, flags, Command::kPredict, "predict",
@@ -194,7 +207,11 @@ std::variant<Flags, int> parse_flags(int argc, char** argv) {
     app.parse(argc, argv);
     flags.options.training.validate();
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kWrongFlags;
+    if (error.get_exit_code() == 0) return app.exit(error);
+    app.exit(app.get_subcommands().empty()
+                 ? CLI::ValidationError("The command must be train, evaluate or predict")
+                 : error);
+    return kWrongFlags;
   } catch (const tapegrad::ValueError& error) {
     app.exit(CLI::ValidationError(error.what()));
     return kWrongFlags;

@@ -11,7 +11,7 @@ enum class Command { kTrain, kEvaluate, kPredict };
 struct Flags {
   Command command = Command::kTrain;
   std::string train_file;
-  std::string validation_file;
+  std::optional<std::string> validation_file;
   std::string test_file;
   tapegrad::train::ColumnOptions columns;
   /// `evaluate` and `predict` use its model, length and batch size.

@@ -27,6 +27,8 @@ void catch_stop_signals() {
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+  // Ctrl-C also ends a `tee` that reads our progress, and the checkpoint must outlive that.
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 void print_line(const std::string& line) {
@@ -57,8 +59,8 @@ void run_train(const Flags& flags, Console& console) {
   train::Examples training =
       ExampleReader(flags.train_file, flags.columns, ExampleReader::Labels::kRequired).read_all();
   std::optional<train::Examples> validation;
-  if (!flags.validation_file.empty()) {
-    validation = ExampleReader(flags.validation_file, flags.columns,
+  if (flags.validation_file) {
+    validation = ExampleReader(*flags.validation_file, flags.columns,
                                ExampleReader::Labels::kRequired, training.text_columns)
                      .read_all();
   }
@@ -84,7 +86,7 @@ void run_train(const Flags& flags, Console& console) {
 void run_evaluate(const Flags& flags, Console& console) {
   const train::Pipeline pipeline = load_pipeline(flags, console);
   const train::Examples examples =
-      ExampleReader(flags.validation_file, flags.columns, ExampleReader::Labels::kRequired,
+      ExampleReader(*flags.validation_file, flags.columns, ExampleReader::Labels::kRequired,
                     pipeline.config().text_columns)
           .read_all();
   print_metrics({{"rows", examples.rows.size()}}, pipeline.evaluate(examples));
@@ -104,6 +106,7 @@ void predict_standard_input(const train::Pipeline& pipeline) {
     if (pairs) example.pair = line.substr(example.text.size() + 1);
     print_predictions(pipeline({&example, 1}));
   }
+  if (std::ferror(stdin) != 0) throw IoError("cannot read standard input");
 }
 
 void run_predict(const Flags& flags, Console& console) {

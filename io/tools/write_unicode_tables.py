@@ -7,6 +7,8 @@ of Unicode. Equal ids need its very tables, so this script asks it about every c
 import ctypes
 import ctypes.util
 import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import tokenizers
 from tokenizers import normalizers, pre_tokenizers
@@ -17,7 +19,7 @@ CHARACTERS = [chr(c) for c in range(0x110000) if not 0xD800 <= c <= 0xDFFF]
 class Property(ctypes.Structure):
     """The start of utf8proc_property_t."""
 
-    _fields_ = [("category", ctypes.c_int16), ("combining_class", ctypes.c_int16)]
+    _fields_ = (("category", ctypes.c_int16), ("combining_class", ctypes.c_int16))
 
 
 utf8proc = ctypes.CDLL(ctypes.util.find_library("utf8proc"))
@@ -26,7 +28,7 @@ utf8proc.utf8proc_NFD.restype = ctypes.c_char_p
 utf8proc.utf8proc_unicode_version.restype = ctypes.c_char_p
 
 
-def bert_step(**enabled):
+def bert_step(**enabled: bool) -> Any:
     steps = dict.fromkeys(
         ["clean_text", "handle_chinese_chars", "strip_accents", "lowercase"], False
     )
@@ -40,17 +42,17 @@ decompose = normalizers.NFD().normalize_str
 split = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
 
 
-def is_unknown_to_nfd(character):
+def is_unknown_to_nfd(character: str) -> bool:
     if utf8proc.utf8proc_get_property(ord(character)).contents.combining_class != 0:
         # A mark of any class moves when it stands between those of the highest and the lowest.
         probe = f"\u0345{character}\u0334"
-        return decompose(probe) == probe
+        return bool(decompose(probe) == probe)
     decomposed = utf8proc.utf8proc_NFD(character.encode()).decode()
     return character != "\0" and decomposed != decompose(character)
 
 
-def ranges(predicate):
-    found = []
+def ranges(predicate: Callable[[str], object]) -> list[list[int]]:
+    found: list[list[int]] = []
     for code_point in map(ord, filter(predicate, CHARACTERS)):
         if found and found[-1][1] == code_point - 1:
             found[-1][1] = code_point
@@ -59,7 +61,7 @@ def ranges(predicate):
     return found
 
 
-def table(comment, element, name, pairs):
+def table(comment: str, element: str, name: str, pairs: Sequence[Sequence[int]]) -> str:
     items = " ".join(f"{{0x{a:X},~0x{b:X}}}," for a, b in pairs)
     body = textwrap.indent(textwrap.fill(items, 96), "    ").replace("~", " ")
     return (

@@ -164,6 +164,7 @@ BertConfig BertConfig::load(const fs::path& folder) {
   if (!architectures.empty()) config.architecture = architectures[0];
   config.problem_type = reader.text("problem_type", reader.take("problem_type"));
   if (const Json ours = reader.take("tapegrad"); ours.is_object()) {
+    config.labels_from_data = ours.value("labels_from_data", Json()) == true;
     config.text_columns = reader.texts("text_columns", ours.value("text_columns", Json()));
     config.max_seq_length =
         reader.integer("max_seq_length", ours.value("max_seq_length", Json()), 1, kLargestSize);
@@ -196,6 +197,7 @@ std::string BertConfig::to_json() const {
   }
   if (!text_columns.empty()) json["tapegrad"]["text_columns"] = text_columns;
   if (max_seq_length) json["tapegrad"]["max_seq_length"] = *max_seq_length;
+  if (labels_from_data) json["tapegrad"]["labels_from_data"] = true;
   json.update(Json::parse(other_keys));
   return json.dump(2) + '\n';
 }

@@ -47,8 +47,8 @@ void BertWeights::move_into(nn::Module& module, const std::string& prefix) {
     require(is_floating(saved.dtype()), "{}: {} is of {}, not floating point", folder_, name,
             saved.dtype());
     kernels::copy_into(saved, parameter.value());
-    require(kernels::all_finite(parameter.value()), "{}: {} holds a NaN or an infinity", folder_,
-            name);
+    require(kernels::all_finite(parameter.value()),
+            "{}: {} holds a NaN, or a number that overflows", folder_, name);
   }
 }
 

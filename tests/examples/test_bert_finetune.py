@@ -51,13 +51,17 @@ def test_train_evaluate_and_predict():
     assert log[-1]["step"] == 300
     assert log[-1]["loss"] < log[0]["loss"]
 
-    scores = json.loads(run("evaluate --model_name_or_path out --validation_file reviews.csv").stdout)
+    scores = json.loads(
+        run("evaluate --model_name_or_path out --validation_file reviews.csv").stdout
+    )
     assert (scores["rows"], scores["accuracy"]) == (9, 1)
 
     predict = "predict --model_name_or_path out --test_file"
     from_file = run(f"{predict} reviews.csv --per_device_eval_batch_size 4").stdout
     assert [line["label"] for line in json_lines(from_file)] == [label for _, label in REVIEWS]
-    assert run(f"{predict} -", stdin="".join(f"{text}\r\n" for text, _ in REVIEWS)).stdout == from_file
+    assert (
+        run(f"{predict} -", stdin="".join(f"{text}\r\n" for text, _ in REVIEWS)).stdout == from_file
+    )
 
 
 def test_csv_tsv_and_json_lines_train_the_same_model():
@@ -88,6 +92,20 @@ def test_standard_input_is_answered_as_lines_arrive():
         for line in [b"good\n", b"\n"]:
             p.stdin.write(line)
             assert 1 / 3 <= json.loads(p.stdout.readline())["score"] <= 1
+
+
+def test_an_empty_text_gets_its_prediction():
+    Path("new.csv").write_bytes(b'text\r\ngood\r\n""\r\n\r\nbad\r\n')
+    predict = f"predict --model_name_or_path {TINY} --test_file"
+    assert run(f"{predict} new.csv").stdout == run(f"{predict} -", stdin="good\n\nbad\n").stdout
+
+
+def test_training_outlives_whatever_reads_its_progress():
+    arguments = command(f"{TRAIN} --max_steps 500 --logging_steps 1")
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as p:
+        next(line for line in p.stderr if line.startswith(b"step "))
+        p.stderr.close()
+    assert p.returncode == 0
 
 
 def test_a_terminal_gets_a_progress_bar():
@@ -142,6 +160,8 @@ def test_help_gives_defaults_and_an_example():
         (f"{TRAIN} --learning_rate -1", 2, "learning_rate is -1"),
         (f"{TRAIN} --optim lion", 2, "adamw or sgd"),
         (f"{TRAIN} --epochs 2", 2, "--epochs"),
+        (f"{TRAIN} --validation_file=", 2, "--validation_file"),
+        ("bogus", 2, "train, evaluate or predict"),
         ("train", 2, "is required"),
     ],
 )

@@ -97,13 +97,18 @@ TEST_F(Finetune, AResumedRunEndsWithTheSameBytesAtAnyThreadCount) {
   set_num_threads(available_cpus());
 }
 
-TEST_F(Finetune, ResumingFromAnOlderCheckpointRewritesTheLog) {
+TEST_F(Finetune, GoingBackReplacesLaterCheckpointsAndLogLinesIfAllowed) {
   auto often = options();
   often.training.save_steps = 3;
   run(often);
   EXPECT_EQ(checkpoints(), (std::set<std::string>{"checkpoint-12", "checkpoint-15"}));
   const std::string log = folder_.read("out/metrics.jsonl");
   often.output.resume_from_checkpoint = folder_ / "out/checkpoint-12.h5";
+  EXPECT_TRUE(throws([&] { run(often); }, "going back to step 12 would replace"));
+  often.output.overwrite_output_dir = true;
+  run_until(often, 13);
+  EXPECT_EQ(checkpoints(), (std::set<std::string>{"checkpoint-12", "checkpoint-13"}));
+  often.output.resume_from_checkpoint = "";
   run(often);
   EXPECT_EQ(folder_.read("out/metrics.jsonl"), log);
 }
@@ -115,6 +120,12 @@ TEST_F(Finetune, ResumingSaysWhatChanged) {
   train::Examples edited = reviews();
   edited.rows[4].label = "negative";
   EXPECT_TRUE(throws([&] { train::finetune(changed, edited); }, "the tokenized training data was"));
+  auto other = changed;
+  other.model_name_or_path = folder_ / "other";
+  std::filesystem::copy(changed.model_name_or_path, other.model_name_or_path);
+  std::string config = folder_.read("other/config.json");
+  folder_.write("other/config.json", config.replace(config.find("gelu"), 4, "relu"));
+  EXPECT_TRUE(throws([&] { run(other); }, "the architecture was"));
   changed.training.seed = 1;
   EXPECT_TRUE(throws([&] { run(changed); }, "seed was 42 and is now 1"));
 
@@ -207,6 +218,9 @@ TEST_F(Finetune, EarlierResultsAreReplacedOnlyWhenAskedAndNeverByASecondRunAtOnc
     const io::FolderLock other_run(folder_ / "out");
     EXPECT_THROW(run(again), IoError);
   }
+  auto diverging = again;
+  diverging.training.learning_rate = 1e30;
+  EXPECT_THROW(run(diverging), Error);
   EXPECT_EQ(checkpoints(), std::set<std::string>{"checkpoint-15"});
   run(again);
   EXPECT_EQ(checkpoints(), std::set<std::string>{"checkpoint-2"});

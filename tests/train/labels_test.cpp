@@ -16,6 +16,12 @@ train::Examples labelled(const Names& labels) {
   return examples;
 }
 
+using Ids = std::vector<int64_t>;
+
+Ids ids(const Names& labels, const models::BertConfig& config) {
+  return train::label_ids(labelled(labels), config);
+}
+
 train::Examples read(std::string_view csv, const train::ColumnOptions& options = {},
                      const Names& trained = {}) {
   const TemporaryFolder folder;
@@ -35,20 +41,30 @@ TEST(Labels, ASecondSpellingIsNotANewClass) {
         train::distinct_labels(labelled({"spam", "ham", "Spam"}));
       },
       R"(reviews.csv:4: the label "Spam" looks like "spam" on line 2)"));
-  EXPECT_TRUE(throws([] { train::distinct_labels(labelled({"1", "1.0"})); }, "looks like"));
+  for (const char* one : {"1.0", "01", "+1"}) {
+    EXPECT_TRUE(throws([&] { train::distinct_labels(labelled({"1", one})); }, "looks like"));
+  }
 }
 
-TEST(Labels, AreMatchedByNameOrElseAsPositions) {
-  using Ids = std::vector<int64_t>;
-  EXPECT_EQ(train::label_ids(labelled({"bad", "good"}), {"good", "bad"}), (Ids{1, 0}));
-  EXPECT_EQ(train::label_ids(labelled({"1", "0"}), {"good", "bad"}), (Ids{1, 0}));
-  EXPECT_EQ(train::label_ids(labelled({"1", "1"}), {"1", "2"}), (Ids{0, 0}));
-  EXPECT_TRUE(throws([] { train::label_ids(labelled({"0"}), {"1", "2"}); }, "not one of"));
+TEST(Labels, AreMatchedByNameAndNumbersByValue) {
+  EXPECT_EQ(ids({"bad", "good"}, {.labels = {"good", "bad"}}), (Ids{1, 0}));
+  EXPECT_EQ(ids({"1", "2.0"}, {.labels = {"1", "2"}}), (Ids{0, 1}));
+  EXPECT_TRUE(throws([] { ids({"0"}, {.labels = {"1", "2"}}); }, "not one of"));
   EXPECT_TRUE(throws(
       [] {
-        train::label_ids(labelled({"good", "godo"}), {"good", "bad"});
+        ids({"good", "godo"}, {.labels = {"good", "bad"}});
       },
       R"(reviews.csv:3: label "godo" is not one of the model's labels ("good", "bad"))"));
+}
+
+TEST(Labels, NumbersArePositionsOnlyInAListThatWeDidNotSort) {
+  EXPECT_EQ(ids({"1", "0"}, {.labels = {"good", "bad"}}), (Ids{1, 0}));
+  EXPECT_TRUE(throws([] { ids({"0", "2"}, {.labels = {"good", "bad"}}); }, R"(:3: label "2")"));
+  EXPECT_TRUE(throws(
+      [] {
+        ids({"1", "0"}, {.labels = {"bad", "good"}, .labels_from_data = true});
+      },
+      "not one of"));
 }
 
 TEST(ExampleReader, FindsTheUsualColumnsAndNeverTakesAnIdForTheText) {

@@ -24,16 +24,16 @@ uint64_t digest(const LabelledTexts& data) {
 }  // namespace
 
 LabelledTexts::LabelledTexts(const Examples& examples, const TextEncoder& encoder,
-                             const std::vector<std::string>& labels, const models::Notify& notify)
-    : texts(encoder.encode(examples.rows)), label_ids(train::label_ids(examples, labels)) {
+                             const models::BertConfig& config, const models::Notify& notify)
+    : texts(encoder.encode(examples.rows)), label_ids(train::label_ids(examples, config)) {
   require(!texts.empty(), "{}: there are no rows", examples.source);
   if (!notify) return;
   notify(fmt::format("{}: {} rows, {} of them cut to {} tokens", examples.source, texts.size(),
                      std::ranges::count(texts, true, &io::Encoding::truncated),
                      encoder.max_length()));
-  if (labels_are_ids(examples, labels)) {
+  if (labels_are_ids(examples, config)) {
     notify(fmt::format("{}: reading labels as positions, from 0, in the model's list ({})",
-                       examples.source, list_labels(labels)));
+                       examples.source, list_labels(config.labels)));
   }
 }
 
@@ -92,6 +92,10 @@ std::map<std::string, std::string> ClassificationTask::identity() const {
   return {{"the tokenized training data",
            fmt::format("{} rows with digest {:016x}", size(), digest(training_))},
           {"the list of labels", fmt::format("{:?}", fmt::join(config.labels, ", "))},
+          {"the architecture",
+           fmt::format("{} heads, activation {}, epsilon {} and padding id {}",
+                       config.num_attention_heads, static_cast<int>(config.hidden_act),
+                       config.layer_norm_eps, config.pad_token_id.value_or(-1))},
           {"dropout", fmt::format("{}, {} and {}", config.hidden_dropout_prob,
                                   config.attention_probs_dropout_prob,
                                   config.classifier_dropout.value_or(config.hidden_dropout_prob))}};

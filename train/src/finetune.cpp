@@ -30,15 +30,14 @@ void keep_sample(std::vector<Example>& rows, int64_t count, uint64_t seed) {
 
 /// A saved head can go on learning only from its own labels. Anything else is a typing mistake or a
 /// new task, and only the user knows which.
-void require_same_task(const Examples& training, const Labels& in_data, const Labels& saved) {
-  if (labels_are_ids(training, saved) && in_data.size() == saved.size()) return;
-  for (const Example& row : training.rows) {
-    if (std::ranges::find(saved, row.label) != saved.end()) continue;
-    fail(
-        "{}:{}: label {:?} is not one of the model's labels ({}); to train a new head for these "
-        "labels, pass --ignore_mismatched_sizes",
-        training.source, row.line, row.label, list_labels(saved));
-  }
+void require_same_task(const Examples& training, const Labels& in_data,
+                       const models::BertConfig& config) try {
+  label_ids(training, config);
+  require(!labels_are_ids(training, config) || in_data.size() == config.labels.size(),
+          "{}: it has {} numbered labels, but the model has {} ({})", training.source,
+          in_data.size(), config.labels.size(), list_labels(config.labels));
+} catch (const ValueError& error) {
+  fail("{}; to train a new head for these labels, pass --ignore_mismatched_sizes", error.what());
 }
 
 ClassificationTask prepare_task(const FinetuneOptions& options, Examples training,
@@ -52,8 +51,12 @@ ClassificationTask prepare_task(const FinetuneOptions& options, Examples trainin
 
   const Labels saved =
       options.ignore_mismatched_sizes ? Labels() : Classifier::saved_labels(config, weights);
-  if (!saved.empty()) require_same_task(training, in_data, saved);
   config.labels = saved.empty() ? in_data : saved;
+  if (saved.empty()) {
+    config.labels_from_data = true;
+  } else {
+    require_same_task(training, in_data, config);
+  }
   require(config.labels.size() >= 2,
           "{}: a classifier needs at least two labels, but there is only {}", training.source,
           list_labels(config.labels));
@@ -65,10 +68,9 @@ ClassificationTask prepare_task(const FinetuneOptions& options, Examples trainin
   if (options.max_train_samples)
     keep_sample(training.rows, *options.max_train_samples, options.training.seed);
   const TextEncoder encoder(folder, config, config.max_seq_length);
-  LabelledTexts training_data(training, encoder, config.labels, callbacks.notify);
+  LabelledTexts training_data(training, encoder, config, callbacks.notify);
   LabelledTexts validation_data;
-  if (validation)
-    validation_data = LabelledTexts(*validation, encoder, config.labels, callbacks.notify);
+  if (validation) validation_data = LabelledTexts(*validation, encoder, config, callbacks.notify);
   if (callbacks.notify) callbacks.notify("Labels: " + list_labels(config.labels));
 
   manual_seed(options.training.seed);

@@ -26,10 +26,12 @@ std::optional<Number> parse(const std::string& text) {
 
 bool is_number(const std::string& text) { return parse<double>(text).has_value(); }
 
-std::string spelling_key(const std::string& label) {
-  // Spreadsheets and data frames turn 1 into 1.0.
-  if (label.ends_with(".0") && is_number(label)) return label.substr(0, label.size() - 2);
-  return io::fold_case(label);
+/// A number by its value, since spreadsheets and data frames turn 1 into 1.0. Anything else, and
+/// codes too long for a double, as they are.
+std::string canonical(const std::string& label) {
+  constexpr size_t kExactDigits = 15;
+  const auto number = parse<double>(label.starts_with('+') ? label.substr(1) : label);
+  return number && label.size() <= kExactDigits ? fmt::format("{}", *number) : label;
 }
 
 }  // namespace
@@ -38,7 +40,8 @@ std::vector<std::string> distinct_labels(const Examples& examples) {
   std::map<std::string, const Example*> first_with_key;
   std::vector<std::string> labels;
   for (const Example& row : examples.rows) {
-    const auto [entry, is_new] = first_with_key.try_emplace(spelling_key(row.label), &row);
+    const auto [entry, is_new] =
+        first_with_key.try_emplace(io::fold_case(canonical(row.label)), &row);
     if (is_new) labels.push_back(row.label);
     const Example& first = *entry->second;
     require(
@@ -51,26 +54,29 @@ std::vector<std::string> distinct_labels(const Examples& examples) {
   return labels;
 }
 
-bool labels_are_ids(const Examples& examples, const std::vector<std::string>& labels) {
-  return std::ranges::none_of(labels, is_number) &&
-         std::ranges::all_of(examples.rows, [&](const Example& row) {
-           return parse<size_t>(row.label).value_or(labels.size()) < labels.size();
-         });
+bool labels_are_ids(const Examples& examples, const models::BertConfig& config) {
+  return !config.labels_from_data && std::ranges::none_of(config.labels, is_number) &&
+         std::ranges::all_of(examples.rows,
+                             [](const Example& row) { return is_number(row.label); });
 }
 
-std::vector<int64_t> label_ids(const Examples& examples, const std::vector<std::string>& labels) {
-  std::unordered_map<std::string_view, int64_t> id_of;
-  for (int64_t id = 0; id < std::ssize(labels); ++id) id_of[labels[id]] = id;
-  const bool are_ids = labels_are_ids(examples, labels);
+std::vector<int64_t> label_ids(const Examples& examples, const models::BertConfig& config) {
+  const bool are_ids = labels_are_ids(examples, config);
+  std::unordered_map<std::string, int64_t> id_of;
+  for (int64_t id = 0; id < std::ssize(config.labels); ++id) {
+    id_of[are_ids ? std::to_string(id) : config.labels[id]] = id;
+    if (!are_ids) id_of.try_emplace(canonical(config.labels[id]), id);
+  }
 
   std::vector<int64_t> ids;
   ids.reserve(examples.rows.size());
   for (const Example& row : examples.rows) {
-    if (!are_ids && !id_of.contains(row.label)) {
-      fail("{}:{}: label {:?} is not one of the model's labels ({})", examples.source, row.line,
-           row.label, list_labels(labels));
+    const auto found = id_of.find(id_of.contains(row.label) ? row.label : canonical(row.label));
+    if (found == id_of.end()) {
+      fail("{}:{}: label {:?} is not one of the model's labels ({}){}", examples.source, row.line,
+           row.label, list_labels(config.labels), are_ids ? ", or a position among them" : "");
     }
-    ids.push_back(are_ids ? *parse<int64_t>(row.label) : id_of[row.label]);
+    ids.push_back(found->second);
   }
   return ids;
 }

@@ -45,7 +45,7 @@ std::vector<Prediction> Pipeline::operator()(std::span<const Example> examples) 
 
 Metrics Pipeline::evaluate(const Examples& examples) const {
   const Recording paused(nullptr);
-  return train::evaluate(*model_, LabelledTexts(examples, encoder_, config().labels, notify_),
+  return train::evaluate(*model_, LabelledTexts(examples, encoder_, config(), notify_),
                          batch_size_);
 }
 

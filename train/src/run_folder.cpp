@@ -45,7 +45,7 @@ RunFolder::RunFolder(OutputOptions options)
   if (resume_from_) {
     require<FileNotFoundError>(fs::is_regular_file(*resume_from_),
                                "{}: there is no such checkpoint file", *resume_from_);
-    continues_own_run_ = fs::equivalent(fs::absolute(*resume_from_).parent_path(), path());
+    continues_own_run_ = fs::equivalent(fs::canonical(*resume_from_).parent_path(), path());
   }
   if (continues_own_run_ || options_.overwrite_output_dir) return;
 
@@ -54,13 +54,22 @@ RunFolder::RunFolder(OutputOptions options)
     const std::string name = entry.path().filename();
     require(!step_of(name) && name != "config.json" && name != "vocab.txt" &&
                 !name.starts_with("tokenizer") && !name.ends_with(".safetensors"),
-            "{} already holds results, such as {}; choose another folder, or pass "
-            "--resume_from_checkpoint to go on or --overwrite_output_dir to replace them",
-            path(), name);
+            "{} already holds a model or a run, with {}; choose another folder, or pass "
+            "--overwrite_output_dir to replace it for good{}",
+            path(), name, saved.empty() ? "" : ", or --resume_from_checkpoint to go on");
   }
 }
 
 void RunFolder::begin(int64_t step) {
+  superseded_ = checkpoints();
+  if (continues_own_run_) superseded_.erase(superseded_.begin(), superseded_.upper_bound(step));
+  if (!superseded_.empty() && !options_.overwrite_output_dir) {
+    fail(
+        "going back to step {} would replace {}; pass --overwrite_output_dir to allow that, or "
+        "choose another folder",
+        step, superseded_.rbegin()->second);
+  }
+
   std::string kept;
   if (continues_own_run_) {
     std::ifstream log(path() / kLog);
@@ -69,8 +78,6 @@ void RunFolder::begin(int64_t step) {
       const io::Json entry = io::Json::parse(line, nullptr, /*allow_exceptions=*/false);
       if (entry.contains("step") && entry["step"] <= step) kept += line + '\n';
     }
-  } else {
-    for (const auto& [old_step, file] : checkpoints()) fs::remove(file);
   }
   io::write_file(path() / kLog, kept);
 }
@@ -87,10 +94,12 @@ fs::path RunFolder::checkpoint_path(int64_t step) const {
   return path() / fmt::format("checkpoint-{}.h5", step);
 }
 
-void RunFolder::prune(int64_t step) const {
+void RunFolder::prune(int64_t step) {
+  for (const auto& [old_step, file] : std::exchange(superseded_, {})) {
+    if (old_step != step) fs::remove(file);
+  }
   if (options_.save_total_limit == 0) return;
   auto saved = checkpoints();
-  saved.erase(saved.upper_bound(step), saved.end());
   for (; std::ssize(saved) > options_.save_total_limit; saved.erase(saved.begin())) {
     fs::remove(saved.begin()->second);
   }

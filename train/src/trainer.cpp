@@ -153,11 +153,10 @@ class Trainer {
   }
 
   void require_finite(bool finite, std::string_view subject) const {
-    require<Error>(
-        finite,
-        "step {}: {} not finite, so training has stopped; checkpoints from earlier steps "
-        "are intact. Try a lower learning rate",
-        state_.step, subject);
+    require<Error>(finite,
+                   "step {}: {} not finite, so training has stopped without saving this step; try "
+                   "a lower learning rate",
+                   state_.step, subject);
   }
 
   Metrics log(const StepReport& report, bool validating) {

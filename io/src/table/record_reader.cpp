@@ -33,7 +33,9 @@ std::optional<Record> RecordReader::next() {
     // Excel reads, and some programs write, a first line that names the delimiter.
     const bool is_hint = record_.line == 1 && record_.cells.size() <= 2 && !is_blank(record_) &&
                          record_.cells[0].starts_with("sep=") && record_.cells[0].size() <= 5;
-    if (!is_blank(record_) && !is_hint) return std::move(record_);
+    // In a file of one column, "" is how writers tell an empty text from a blank line.
+    const bool is_empty_text = !dialect_.delimiter && dialect_.quoting && starts_with_quote_;
+    if ((!is_blank(record_) || is_empty_text) && !is_hint) return std::move(record_);
   }
   return std::nullopt;
 }
@@ -49,6 +51,7 @@ bool RecordReader::read_record() {
                             record_.line);
       return false;
     }
+    if (lines_.number() == record_.line) starts_with_quote_ = line->starts_with('"');
     parse(*line);
   }
   record_.last_line = lines_.number();

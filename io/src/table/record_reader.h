@@ -50,6 +50,7 @@ class RecordReader {
   csv_parser parser_{};
   Record record_;
   bool complete_ = false;
+  bool starts_with_quote_ = false;
 };
 
 }  // namespace tapegrad::io

@@ -36,6 +36,8 @@ struct BertConfig {
   /// These are ours, and are stored under the key "tapegrad".
   std::vector<std::string> text_columns;
   std::optional<int64_t> max_seq_length;
+  /// Whether `labels` were found in a training file and sorted.
+  bool labels_from_data = false;
 
   /// The file's other keys, as a JSON object. They are written back as they were.
   std::string other_keys = "{}";

@@ -13,7 +13,7 @@ struct LabelledTexts {
   LabelledTexts() = default;
   /// Tells `notify` how many rows there are, and how many were cut.
   LabelledTexts(const Examples& examples, const TextEncoder& encoder,
-                const std::vector<std::string>& labels, const models::Notify& notify);
+                const models::BertConfig& config, const models::Notify& notify);
 
   std::vector<io::Encoding> texts;
   std::vector<int64_t> label_ids;

@@ -28,17 +28,16 @@ class RunFolder {
   /// The checkpoint to start from, if any.
   const std::optional<std::filesystem::path>& resume_from() const { return resume_from_; }
 
-  /// Readies the folder for the steps after `step`: an overwritten run's checkpoints go, and so do
-  /// log lines for steps that will be taken again.
+  /// Readies the folder for the steps after `step`, and cuts the log back to there.
   void begin(int64_t step);
 
   /// Appends a line to metrics.jsonl.
   void log(int64_t step, const Metrics& figures) const;
 
   std::filesystem::path checkpoint_path(int64_t step) const;
-  /// Removes the checkpoints before `step` that exceed the limit. Call it once that step's is
-  /// whole.
-  void prune(int64_t step) const;
+  /// Call it once the checkpoint of `step` is whole. Only then are checkpoints removed: those past
+  /// the limit, and those of a run that this one replaces.
+  void prune(int64_t step);
 
  private:
   std::map<int64_t, std::filesystem::path> checkpoints() const;
@@ -47,6 +46,7 @@ class RunFolder {
   io::FolderLock lock_;
   std::optional<std::filesystem::path> resume_from_;
   bool continues_own_run_ = false;
+  std::map<int64_t, std::filesystem::path> superseded_;
 };
 
 }  // namespace tapegrad::train
