@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(tapegrad VERSION 0.1.0 LANGUAGES C CXX)
 
-option(TAPEGRAD_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(TAPEGRAD_BUILD_PYTHON "Build the Python package" OFF)
+option(TAPEGRAD_BUILD_TESTS "Build the tests" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -10,6 +11,11 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)
 
+# Calls within the shared library can be inlined and need no indirection.
+add_compile_options(-fno-semantic-interposition)
+string(APPEND CMAKE_SHARED_LINKER_FLAGS " -Wl,-Bsymbolic-functions")
+
+include(GNUInstallDirs)
 include(cmake/layers.cmake)
 
 add_subdirectory(core)
@@ -23,6 +29,11 @@ add_subdirectory(models)
 add_subdirectory(train)
 add_subdirectory(examples)
 
+include(cmake/install.cmake)
+
+if(TAPEGRAD_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(TAPEGRAD_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -3,13 +3,26 @@
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 SAMPLE := examples/bert_finetune/sample
+BUILD := cmake --build --preset release --parallel $(JOBS)
+PEER := build/peer
 
-.PHONY: build demo test lint sanitize configure clean
+# Makes the environment in $(1), with the requirements in $(2) and the package in build/python.
+define environment
+	@scripts/install-packages build
+	@echo "Installing into $(1):" $$(cat $(2))
+	$(PYTHON) -m venv $(1)
+	$(1)/bin/pip install --quiet $(addprefix --requirement ,$(2))
+	@for site in $(1)/lib/python*/site-packages; do echo $(CURDIR)/build/python > $$site/tapegrad.pth; done
+	@touch $@
+endef
+
+.PHONY: build demo test lint sanitize parity pytorch-values stubs wheel test-install configure clean
 
 build: configure
-	cmake --build --preset release --parallel $(JOBS) --target bert_finetune
+	$(BUILD) --target bert_finetune _C
 
-demo: build
+demo: configure
+	$(BUILD) --target bert_finetune
 	build/bin/bert_finetune train --model_name_or_path sentence-transformers/all-MiniLM-L6-v2 \
 	  --train_file $(SAMPLE)/train.csv --validation_file $(SAMPLE)/validation.csv \
 	  --learning_rate 1e-4 --num_train_epochs 4 --output_dir build/demo --overwrite_output_dir
@@ -17,31 +30,46 @@ demo: build
 	  < $(SAMPLE)/new.txt > build/demo/predictions.jsonl
 	@paste build/demo/predictions.jsonl $(SAMPLE)/new.txt
 
-test: configure .venv/installed
-	cmake --build --preset release --parallel $(JOBS)
+test: configure
+	$(BUILD)
 	ctest --preset release
 	.venv/bin/pytest -q
 
-lint: configure .venv/installed
+lint: configure
 	@scripts/install-packages lint
 	scripts/lint
 
-sanitize:
-	@scripts/install-packages build
+sanitize: configure
 	cmake --preset sanitize
 	cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize
 
-configure:
+parity: build $(PEER)/installed
+	$(PEER)/bin/pytest -q -s tests/parity
+
+pytorch-values: build $(PEER)/installed
+	PYTHONPATH=tests $(PEER)/bin/python tests/parity/store_pytorch_values.py
+
+stubs: build
+	.venv/bin/python scripts/stubs.py > build/_C.pyi
+	mv build/_C.pyi python/tapegrad/_C.pyi
+
+wheel: .venv/installed
+	rm -rf dist
+	PATH="$(CURDIR)/.venv/bin:$$PATH" python scripts/wheel_with_notices.py dist
+
+test-install: wheel
+	.venv/bin/pytest -q tests/packaging
+
+configure: .venv/installed
 	@scripts/install-packages build
 	cmake --preset release
 
 .venv/installed: requirements-dev.txt
-	@scripts/install-packages build
-	@echo "Installing into .venv:" $$(cat $<)
-	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --requirement $<
-	@touch $@
+	$(call environment,.venv,$^)
+
+$(PEER)/installed: tests/parity/requirements.txt
+	$(call environment,$(PEER),$^)
 
 clean:
-	rm -rf build .venv
+	rm -rf build dist .venv

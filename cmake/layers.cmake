@@ -1,6 +1,14 @@
 find_package(fmt REQUIRED)
 
-add_library(tapegrad STATIC)
+# Shared, so that users need none of our dependencies' development files. In a wheel it is static, and
+# the program and the extension module each stand alone.
+if(SKBUILD)
+  add_library(tapegrad STATIC)
+else()
+  add_library(tapegrad SHARED)
+  set_target_properties(tapegrad PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 add_library(tapegrad::tapegrad ALIAS tapegrad)
 target_compile_features(tapegrad PUBLIC cxx_std_20)
 
@@ -17,6 +25,9 @@ function(tapegrad_layer name)
   target_link_libraries(tapegrad_${name} PUBLIC ${layer_USES} PRIVATE fmt::fmt ${layer_LIBRARIES})
 
   target_sources(tapegrad PRIVATE $<TARGET_OBJECTS:tapegrad_${name}>)
-  target_include_directories(tapegrad PUBLIC include)
+  target_include_directories(tapegrad PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   target_link_libraries(tapegrad PRIVATE fmt::fmt ${layer_LIBRARIES})
+  if(NOT SKBUILD)
+    install(DIRECTORY include/ TYPE INCLUDE)
+  endif()
 endfunction()

@@ -1,1 +1,4 @@
 add_subdirectory(bert_finetune)
+if(NOT SKBUILD)
+  add_subdirectory(mlp)
+endif()

@@ -20,6 +20,14 @@ Tensor Gradient::dense() const {
   return table;
 }
 
+const Tensor& Gradient::materialize() {
+  // The caller may still hold the last result, and that is no reason to copy it.
+  if (!defined() || scale_.defined() || materialized_.lock() != values_.storage())
+    make_dense_and_owned();
+  materialized_ = values_.storage();
+  return values_;
+}
+
 void Gradient::add(const Tensor& contribution) {
   if (!defined()) {
     shape_ = contribution.shape();

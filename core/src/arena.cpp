@@ -1,5 +1,6 @@
 #include "tapegrad/core/arena.h"
 
+#include <pthread.h>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
@@ -28,7 +29,12 @@ Arena::~Arena() {
 
 Arena& Arena::host() {
   // Never destroyed: static tensors may outlive any other static.
-  static auto* const arena = new Arena();
+  static auto* const arena = [] {
+    // A child must not be forked while another thread holds the lock.
+    const auto unlock = [] { host().mutex_.unlock(); };
+    pthread_atfork([] { host().mutex_.lock(); }, unlock, unlock);
+    return new Arena();
+  }();
   return *arena;
 }
 

@@ -1,6 +1,7 @@
 #include "tapegrad/core/threads.h"
 
 #include <omp.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <cmath>
@@ -8,6 +9,7 @@
 #include <fstream>
 #include <limits>
 #include <string>
+#include <utility>
 
 #include "tapegrad/core/require.h"
 
@@ -52,6 +54,13 @@ std::atomic<int>& thread_count() {
   return count;
 }
 
+thread_local const std::function<void()>* interrupt_poll = nullptr;
+
+/// A forked child would wait for ever for OpenMP's threads, which it does not have. So they are let
+/// go before a fork, and start again when needed.
+[[maybe_unused]] const int kForkHandler =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+
 }  // namespace
 
 int available_cpus(const fs::path& root) {
@@ -67,20 +76,29 @@ void set_num_threads(int count) {
   thread_count() = count;
 }
 
+InterruptScope::InterruptScope(std::function<void()> poll)
+    : poll_(std::move(poll)), outer_(std::exchange(interrupt_poll, &poll_)) {}
+
+InterruptScope::~InterruptScope() { interrupt_poll = outer_; }
+
 void detail::run_tasks(int64_t count, const void* task, void (*call)(const void*, int64_t)) {
+  const auto run = [&](int64_t index) {
+    if (count > 1 && interrupt_poll != nullptr) (*interrupt_poll)();
+    call(task, index);
+  };
   if (count <= 1 || num_threads() == 1 || omp_in_parallel() != 0) {
-    for (int64_t index = 0; index < count; ++index) call(task, index);
+    for (int64_t index = 0; index < count; ++index) run(index);
     return;
   }
 
+  std::atomic<bool> failed = false;
   std::exception_ptr error;
 #pragma omp parallel for schedule(dynamic) num_threads(num_threads())
   for (int64_t index = 0; index < count; ++index) {
     try {
-      call(task, index);
+      if (!failed) run(index);
     } catch (...) {
-#pragma omp critical(tapegrad_task_error)
-      error = std::current_exception();
+      if (!failed.exchange(true)) error = std::current_exception();
     }
   }
   if (error) std::rethrow_exception(error);

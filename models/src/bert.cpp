@@ -1,7 +1,6 @@
 #include "tapegrad/models/bert.h"
 
 #include "tapegrad/core/require.h"
-#include "tapegrad/models/bert_weights.h"
 #include "tapegrad/ops/arithmetic.h"
 
 namespace tapegrad::models {
@@ -58,20 +57,34 @@ Variable BertModel::EncoderLayer::operator()(const nn::Packed& targets,
   return output_norm_(contract_(expand_(attended)), /*residual=*/attended);
 }
 
-BertModel::BertModel(const BertConfig& config, nn::Init init)
+BertModel::BertModel(const BertConfig& config, nn::Init init, Pooler pooler)
     : config_(config), embeddings_(config) {
   require(config.num_hidden_layers > 0, "BERT needs at least one layer");
   register_module("embeddings", embeddings_);
   for (int64_t i = 0; i < config.num_hidden_layers; ++i) {
     register_module(fmt::format("encoder.layer.{}", i), layers_.emplace_back(config));
   }
+  if (pooler == Pooler::kWith) {
+    const nn::LinearOptions options{.activation = Activation::kTanh, .init = kLater};
+    register_module("pooler.dense",
+                    pooler_.emplace(config.hidden_size, config.hidden_size, options));
+  }
   if (init == nn::Init::kRandom) initialize_weights(*this, config);
 }
 
-std::unique_ptr<BertModel> BertModel::from_pretrained(const std::string& name_or_path) {
+std::unique_ptr<BertModel> BertModel::from_pretrained(const std::string& name_or_path,
+                                                      const Notify& notify) {
   const std::filesystem::path folder = resolve_bert(name_or_path);
-  auto model = std::make_unique<BertModel>(BertConfig::load(folder), kLater);
-  BertWeights(folder).move_into(*model, "bert.");
+  return from_weights(BertConfig::load(folder), BertWeights(folder), notify);
+}
+
+std::unique_ptr<BertModel> BertModel::from_weights(BertConfig config, BertWeights weights,
+                                                   const Notify& notify) {
+  config.architecture = "BertModel";
+  auto model = std::make_unique<BertModel>(config, kLater,
+                                           weights.has_pooler() ? Pooler::kWith : Pooler::kWithout);
+  weights.move_into(*model, "bert.");
+  weights.report_unused(notify);
   model->eval();
   return model;
 }
@@ -84,6 +97,11 @@ Variable BertModel::operator()(const TokenBatch& batch) const {
 Variable BertModel::first_token_states(const TokenBatch& batch) const {
   const nn::Packed x = input_of_last_layer(batch);
   return layers_.back()(x.first_tokens(), x);
+}
+
+Variable BertModel::pool(const Variable& first_token_states) const {
+  require(has_pooler(), "this model was saved without a pooler");
+  return (*pooler_)(first_token_states);
 }
 
 nn::Packed BertModel::input_of_last_layer(const TokenBatch& batch) const {

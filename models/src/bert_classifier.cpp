@@ -21,19 +21,16 @@ BertConfig for_classifier(BertConfig config) {
 BertForSequenceClassification::BertForSequenceClassification(const BertConfig& config,
                                                              nn::Init init)
     : bert_(for_classifier(config), nn::Init::kNone),
-      pooler_(config.hidden_size, config.hidden_size,
-              {.activation = Activation::kTanh, .init = nn::Init::kNone}),
       dropout_(config.classifier_dropout.value_or(config.hidden_dropout_prob)),
       classifier_(config.hidden_size, std::ssize(config.labels), {.init = nn::Init::kNone}) {
   register_module("bert", bert_);
-  register_module("bert.pooler.dense", pooler_);
   register_module("dropout", dropout_);
   register_module("classifier", classifier_);
   if (init == nn::Init::kRandom) initialize_weights(*this, config);
 }
 
 Variable BertForSequenceClassification::operator()(const TokenBatch& batch) const {
-  return classifier_(dropout_(pooler_(bert_.first_token_states(batch))));
+  return classifier_(dropout_(bert_.pool(bert_.first_token_states(batch))));
 }
 
 std::unique_ptr<BertForSequenceClassification> BertForSequenceClassification::from_pretrained(
@@ -67,31 +64,29 @@ std::vector<std::string> BertForSequenceClassification::saved_labels(const BertC
 std::unique_ptr<BertForSequenceClassification> BertForSequenceClassification::from_weights(
     const BertConfig& config, BertWeights weights, Head head, const Notify& notify) {
   auto model = std::make_unique<BertForSequenceClassification>(config, nn::Init::kNone);
-  weights.move_into(model->bert_, "bert.");
-  weights.report_unused(notify);
-
-  // Models that were pretrained without a sentence task have no pooler, so it counts as head.
-  const bool new_pooler = head == Head::kNew && !weights.contains("bert.pooler.dense.weight");
-  if (new_pooler) {
-    initialize_weights(model->pooler_, config);
-  } else {
-    weights.move_into(model->pooler_, "bert.pooler.dense.");
-  }
-  if (head == Head::kSaved) {
-    weights.move_into(model->classifier_, "classifier.");
-  } else {
-    initialize_weights(model->classifier_, config);
+  if (head == Head::kNew) {
+    // A missing pooler counts as part of the head.
+    const bool new_pooler = !weights.has_pooler();
+    const auto start_anew = [&](const std::string& prefix, int64_t outputs) {
+      nn::Linear layer(config.hidden_size, outputs, {.init = nn::Init::kNone});
+      initialize_weights(layer, config);
+      weights.put(layer, prefix);
+    };
+    if (new_pooler) start_anew("bert.pooler.dense.", config.hidden_size);
+    start_anew("classifier.", std::ssize(config.labels));
     if (notify) {
       notify(fmt::format("Starting a new {}classifier for {} labels",
                          new_pooler ? "pooler and " : "", config.labels.size()));
     }
   }
+  weights.move_into(*model, "");
+  weights.report_unused(notify);
   model->eval();
   return model;
 }
 
 void BertForSequenceClassification::save_pretrained(const std::filesystem::path& folder) const {
-  save_model(*this, config(), folder);
+  save_model(state_dict(), config(), folder);
 }
 
 }  // namespace tapegrad::models

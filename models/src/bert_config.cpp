@@ -4,6 +4,7 @@
 #include <set>
 
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/files.h"
 #include "tapegrad/io/json.h"
 
 namespace tapegrad::models {
@@ -44,7 +45,8 @@ constexpr std::array<std::pair<std::string_view, Activation>, 8> kActivations{{
 /// Takes keys out of a config one by one, checking each. Null counts as absent.
 class Reader {
  public:
-  explicit Reader(fs::path path) : path_(std::move(path)), json_(io::read_json(path_)) {
+  Reader(const std::string& text, fs::path path)
+      : path_(std::move(path)), json_(io::parse_json<Json>(text, path_)) {
     require(json_.is_object(), "{}: expected a JSON object", path_);
   }
 
@@ -136,7 +138,11 @@ std::vector<std::string> read_labels(Reader& reader) {
 }  // namespace
 
 BertConfig BertConfig::load(const fs::path& folder) {
-  Reader reader(folder / "config.json");
+  return parse(io::read_file(folder / "config.json"), folder / "config.json");
+}
+
+BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {
+  Reader reader(json, source);
   refuse_what_is_not_implemented(reader);
 
   constexpr int64_t kLargestSize = int64_t{1} << 24;

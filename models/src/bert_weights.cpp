@@ -36,6 +36,10 @@ BertWeights::BertWeights(const std::filesystem::path& folder) : folder_(folder) 
   }
 }
 
+void BertWeights::put(const nn::Module& module, const std::string& prefix) {
+  for (const auto& [name, tensor] : module.state_dict()) tensors_[prefix + name] = tensor;
+}
+
 void BertWeights::move_into(nn::Module& module, const std::string& prefix) {
   for (const auto& [short_name, parameter] : module.named_parameters()) {
     const std::string name = prefix + short_name;
@@ -72,10 +76,10 @@ void initialize_weights(nn::Module& module, const BertConfig& config) {
   }
 }
 
-void save_model(const nn::Module& module, const BertConfig& config,
+void save_model(const NamedTensors& weights, const BertConfig& config,
                 const std::filesystem::path& folder) {
   const std::string json = config.to_json();
-  io::save_safetensors(folder / "model.safetensors", module.state_dict());
+  io::save_safetensors(folder / "model.safetensors", weights);
   io::write_file(folder / "config.json", json);
 }
 

@@ -52,11 +52,10 @@ void Module::train(bool on) {
   }
 }
 
-void Module::to(DType dtype) {
+void convert_in_place(const std::vector<Variable>& leaves, DType dtype) {
   require(is_floating(dtype), "parameters cannot be of {}", dtype);
-  // Whole storages are converted, so that parameters which lie side by side still do afterwards.
   std::map<std::shared_ptr<Storage>, Tensor> converted;
-  for (const Variable& parameter : parameters()) {
+  for (const Variable& parameter : leaves) {
     const Tensor old = parameter.value();
     if (old.dtype() == dtype) continue;
     Tensor& whole = converted[old.storage()];

@@ -1,8 +1,5 @@
 #include "tapegrad/ops/operand.h"
 
-#include "tapegrad/autograd/record.h"
-#include "tapegrad/kernels/tensor_math.h"
-
 namespace tapegrad {
 
 double Operand::number() const {
@@ -34,12 +31,6 @@ Variable Operand::as(DType dtype) const {
     *scalar.mutable_data<T>() = integer ? static_cast<T>(*integer) : static_cast<T>(number());
   });
   return scalar;
-}
-
-Variable cast(const Variable& x, DType dtype) {
-  if (x.dtype() == dtype) return x;
-  return record_op("cast", kernels::clone(x.value(), dtype), {x},
-                   [](const Tensor& grad, GradSinks inputs) { inputs[0].add(grad); });
 }
 
 }  // namespace tapegrad

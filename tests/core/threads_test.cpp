@@ -35,6 +35,18 @@ TEST(ParallelFor, RangesDoNotDependOnTheThreadCount) {
   }
 }
 
+TEST(ParallelFor, AnInterruptAbandonsTheRest) {
+  set_num_threads(1);
+  int done = 0;
+  const InterruptScope scope([&] {
+    if (done == 3) throw ValueError("interrupted");
+  });
+  EXPECT_TRUE(
+      throws([&] { parallel_for(8, 1, [&](int64_t, int64_t) { ++done; }); }, "interrupted"));
+  EXPECT_EQ(done, 3);
+  set_num_threads(2);
+}
+
 TEST(ParallelFor, HandsAnExceptionToTheCaller) {
   const auto body = [](int64_t begin, int64_t /*end*/) {
     if (begin == 5) throw ValueError("from a worker");

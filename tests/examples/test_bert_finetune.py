@@ -8,15 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.fixtures import PROGRAM, REVIEWS, TINY
 
-ROOT = Path(__file__).parents[2]
-PROGRAM = ROOT / "build/bin/bert_finetune"
-TINY = ROOT / "tests/data/models/tiny_bert"
-REVIEWS = [
-    (f"the {thing} is {verdict}", label)
-    for thing in ["film", "plot", "cast"]
-    for verdict, label in [("good", "positive"), ("great", "positive"), ("bad", "negative")]
-]
 TRAIN = f"train --model_name_or_path {TINY} --train_file reviews.csv --output_dir out"
 
 
@@ -32,14 +25,6 @@ def run(arguments, stdin="", status=0):
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
-
-
-@pytest.fixture(autouse=True)
-def workplace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    Path("reviews.csv").write_text("text,label\n" + "".join(f"{t},{y}\n" for t, y in REVIEWS))
 
 
 def test_train_evaluate_and_predict():

@@ -56,6 +56,7 @@ OpRecords elementwise_records() {
   const Tensor chosen = bools({true, false, true});
   return {
       unary("abs", abs, {1.5, 0.25, 2}),
+      unary("clone", clone, {-1.5, 0.25, 2}),
       unary("neg", neg, {1.5, -0.25, -2}),
       unary("relu", relu, {0, 0.25, 2}),
       unary("exp", exp, {0.22313016, 1.2840254, 7.3890561}),

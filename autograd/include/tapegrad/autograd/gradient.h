@@ -19,8 +19,13 @@ class Gradient {
   /// only.
   Tensor dense() const;
 
-  /// The whole gradient, or a row for each of ids(). The pending scale is not applied.
+  /// The same, kept from now on in a buffer that no other gradient shares, so it can be changed.
+  const Tensor& materialize();
+
+  /// The whole gradient, or a row for each of ids(). Only the second form has the pending scale
+  /// applied.
   const Tensor& values() const { return values_; }
+  Tensor scaled_values() const;
   /// The rows that a sparse gradient has: ascending and distinct.
   const Tensor& ids() const { return ids_; }
   /// A scalar that multiplies values(), or undefined. Optimizers apply it in their one pass.
@@ -42,13 +47,13 @@ class Gradient {
   Target target(const Shape& shape, TensorOptions options);
 
  private:
-  Tensor scaled_values() const;
   void make_dense_and_owned();
 
   Shape shape_;
   Tensor values_;
   Tensor ids_;
   Tensor scale_;
+  std::weak_ptr<Storage> materialized_;
 };
 
 /// Whether nothing else can see `x`'s elements, so that a kernel may overwrite them.

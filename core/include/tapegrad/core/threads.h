@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 
 namespace tapegrad {
 
@@ -12,6 +13,21 @@ void set_num_threads(int count);
 /// The CPUs that this process may use: its affinity mask, capped by its cgroups' quotas. This is
 /// the default for num_threads(). `root` is where to look for /proc and /sys.
 int available_cpus(const std::filesystem::path& root = "/");
+
+/// While it lives, this thread calls `poll` between the tasks of its parallel loops. An exception
+/// from `poll` abandons the loop and reaches the caller, which is how Ctrl-C ends a long
+/// computation.
+class InterruptScope {
+ public:
+  explicit InterruptScope(std::function<void()> poll);
+  ~InterruptScope();
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+
+ private:
+  std::function<void()> poll_;
+  const std::function<void()>* outer_;
+};
 
 namespace detail {
 void run_tasks(int64_t count, const void* task, void (*call)(const void*, int64_t));

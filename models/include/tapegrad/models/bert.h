@@ -2,8 +2,9 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 
-#include "tapegrad/models/bert_config.h"
+#include "tapegrad/models/bert_weights.h"
 #include "tapegrad/models/token_batch.h"
 #include "tapegrad/nn/attention.h"
 #include "tapegrad/nn/dropout.h"
@@ -12,13 +13,20 @@
 
 namespace tapegrad::models {
 
-/// BERT's embeddings and encoder. Its parameters have Transformers' names.
+/// BERT's embeddings, encoder and pooler. Its parameters have Transformers' names.
 class BertModel : public nn::Module {
  public:
-  explicit BertModel(const BertConfig& config, nn::Init init = nn::Init::kRandom);
+  /// Models that were pretrained without a task on whole sentences have no pooler.
+  enum class Pooler { kWith, kWithout };
+
+  explicit BertModel(const BertConfig& config, nn::Init init = nn::Init::kRandom,
+                     Pooler pooler = Pooler::kWith);
 
   /// From a folder or a hub name, in evaluation mode. Any head in the folder is ignored.
-  static std::unique_ptr<BertModel> from_pretrained(const std::string& name_or_path);
+  static std::unique_ptr<BertModel> from_pretrained(const std::string& name_or_path,
+                                                    const Notify& notify = {});
+  static std::unique_ptr<BertModel> from_weights(BertConfig config, BertWeights weights,
+                                                 const Notify& notify = {});
 
   const BertConfig& config() const { return config_; }
 
@@ -28,6 +36,10 @@ class BertModel : public nn::Module {
   /// The same for the first token of each sequence: [sequences, hidden]. The last layer needs the
   /// other tokens only as keys and values, and computes nothing else for them.
   Variable first_token_states(const TokenBatch& batch) const;
+
+  bool has_pooler() const { return pooler_.has_value(); }
+  /// A summary of each sequence, from its first token's state.
+  Variable pool(const Variable& first_token_states) const;
 
  private:
   class Embeddings : public nn::Module {
@@ -62,6 +74,7 @@ class BertModel : public nn::Module {
   BertConfig config_;
   Embeddings embeddings_;
   std::deque<EncoderLayer> layers_;
+  std::optional<nn::Linear> pooler_;
 };
 
 }  // namespace tapegrad::models

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "tapegrad/models/bert.h"
-#include "tapegrad/models/bert_weights.h"
 
 namespace tapegrad::models {
 
@@ -38,7 +37,6 @@ class BertForSequenceClassification : public nn::Module {
 
  private:
   BertModel bert_;
-  nn::Linear pooler_;
   nn::Dropout dropout_;
   nn::Linear classifier_;
 };

@@ -45,6 +45,8 @@ struct BertConfig {
   /// Reads `folder`/config.json. Another model type, or a setting that would change the
   /// computation in a way that is not implemented, is refused.
   static BertConfig load(const std::filesystem::path& folder);
+  /// The same for the text of such a file. Errors name `source`.
+  static BertConfig parse(const std::string& json, const std::filesystem::path& source);
   std::string to_json() const;
 
   /// Sets every dropout probability.

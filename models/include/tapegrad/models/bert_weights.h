@@ -25,6 +25,11 @@ class BertWeights {
   bool contains(const std::string& name) const { return tensors_.contains(name); }
   const Shape& shape_of(const std::string& name) const { return tensors_.at(name).shape(); }
 
+  bool has_pooler() const { return contains("bert.pooler.dense.weight"); }
+
+  /// Adds the parameters of `module` under `prefix`, in place of any that are there.
+  void put(const nn::Module& module, const std::string& prefix);
+
   /// Fills `module`, whose parameters are stored under `prefix`, and lets go of those tensors.
   /// A tensor that is missing, has another shape or is not finite is an error.
   void move_into(nn::Module& module, const std::string& prefix);
@@ -41,7 +46,7 @@ class BertWeights {
 void initialize_weights(nn::Module& module, const BertConfig& config);
 
 /// Writes config.json and model.safetensors, each atomically.
-void save_model(const nn::Module& module, const BertConfig& config,
+void save_model(const NamedTensors& weights, const BertConfig& config,
                 const std::filesystem::path& folder);
 
 }  // namespace tapegrad::models

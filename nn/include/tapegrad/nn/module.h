@@ -11,6 +11,10 @@ namespace tapegrad::nn {
 /// How a layer fills its parameters. kNone skips the work, for weights that are about to be loaded.
 enum class Init { kRandom, kNone };
 
+/// Converts floating-point leaves to another such type. Those that shared a storage still do, so
+/// that parameters which lie side by side stay that way.
+void convert_in_place(const std::vector<Variable>& leaves, DType dtype);
+
 /// A tree of named parameters. A module holds its children as ordinary members and registers them
 /// in its constructor, so it can be neither copied nor moved. It starts in training mode.
 class Module {
@@ -37,7 +41,9 @@ class Module {
   bool training() const { return training_; }
 
   /// Converts the parameters to another floating-point type.
-  void to(DType dtype);
+  void to(DType dtype) {
+    convert_in_place(parameters(), dtype);
+  }  // NOLINT(*-member-function-const)
 
  protected:
   /// A name may have dots in it, or be empty for a child, so that a module's structure need not

@@ -4,7 +4,7 @@
 #include <utility>
 #include <variant>
 
-#include "tapegrad/autograd/variable.h"
+#include "tapegrad/ops/copy.h"
 
 namespace tapegrad {
 
@@ -31,8 +31,5 @@ class Operand {
 
   std::variant<Variable, int64_t, double> value_;
 };
-
-/// Converts the elements. The gradient passes between floating-point types.
-Variable cast(const Variable& x, DType dtype);
 
 }  // namespace tapegrad

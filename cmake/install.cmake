@@ -1,0 +1,15 @@
+if(SKBUILD)
+  install(TARGETS bert_finetune DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  return()
+endif()
+
+include(CMakePackageConfigHelpers)
+
+set_target_properties(bert_finetune PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+install(TARGETS bert_finetune)
+install(TARGETS tapegrad EXPORT tapegrad INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tapegrad)
+install(EXPORT tapegrad NAMESPACE tapegrad:: FILE tapegrad-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(tapegrad-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/tapegrad-config-version.cmake DESTINATION ${package_dir})

@@ -1,0 +1,22 @@
+#include "tapegrad/ops/copy.h"
+
+#include "tapegrad/autograd/record.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad {
+namespace {
+
+Variable copy_as(const char* op, const Variable& x, DType dtype) {
+  return record_op(op, kernels::clone(x.value(), dtype), {x},
+                   [](const Tensor& grad, GradSinks inputs) { inputs[0].add(grad); });
+}
+
+}  // namespace
+
+Variable clone(const Variable& x) { return copy_as("clone", x, x.dtype()); }
+
+Variable cast(const Variable& x, DType dtype) {
+  return x.dtype() == dtype ? x : copy_as("cast", x, dtype);
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,132 @@
+#pragma once
+
+// What all the binding files share: conversions of arguments, and the scopes that release the GIL.
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+
+#include <variant>
+
+#include "tapegrad/core/threads.h"
+#include "tapegrad/ops/operand.h"
+
+namespace tapegrad::python {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+/// Python's Tensor is the engine's Variable.
+using TensorClass = py::class_<Variable>;
+
+TensorClass bind_tensor(py::module_& module);
+void bind_ops(py::module_& module, TensorClass& tensor);
+void bind_functional(py::module_& module);
+void bind_autograd(py::module_& module, TensorClass& tensor);
+void bind_optim(py::module_& module);
+void bind_models(py::module_& module);
+void bind_train(py::module_& module);
+
+/// A copy of an array, a nested list or a number. Python's floats become float32.
+Tensor tensor_from(const py::handle& data, std::optional<DType> dtype = {});
+
+/// Changes a leaf's elements in place. Throws if that would have to be recorded.
+void overwrite(const Variable& target, const Operand& source);
+
+/// A shape given as `f(2, 3)` or as `f((2, 3))`.
+Shape shape_from(const py::args& sizes);
+
+/// Runs Python's signal handlers, and throws what they raise. Call it without the GIL.
+void check_signals();
+
+/// A download's progress callback, through which Ctrl-C cancels it.
+inline void poll_during_download(std::string_view /*file*/, int64_t /*done*/, int64_t /*total*/) {
+  check_signals();
+}
+
+/// Other threads run during this scope, and Ctrl-C ends it. Work that must not be left half done,
+/// such as an optimizer's step, only releases the GIL.
+struct Computing {
+  py::gil_scoped_release unlocked;
+  InterruptScope interruptible{check_signals};
+};
+
+constexpr py::call_guard<Computing> kComputes;
+constexpr py::call_guard<py::gil_scoped_release> kReleasesGil;
+
+using MaybeTensor = std::optional<Variable>;
+
+inline Tensor value_of(const MaybeTensor& x) { return x ? x->value() : Tensor(); }
+
+using TensorsByName = std::map<std::string, Variable>;
+
+inline TensorsByName to_variables(const NamedTensors& tensors) {
+  return {tensors.begin(), tensors.end()};
+}
+
+inline NamedTensors to_tensors(const TensorsByName& variables) {
+  NamedTensors tensors;
+  for (const auto& [name, variable] : variables) tensors[name] = variable.value();
+  return tensors;
+}
+
+}  // namespace tapegrad::python
+
+namespace pybind11::detail {
+
+/// A sequence of ints, or one int. It comes back as a tuple.
+template <>
+struct type_caster<tapegrad::Shape> {
+  PYBIND11_TYPE_CASTER(tapegrad::Shape,
+                       io_name("int | collections.abc.Sequence[int]", "tuple[int, ...]"));
+
+  bool load(handle source, bool convert) {
+    make_caster<std::vector<int64_t>> many;
+    if (many.load(source, convert)) {
+      value = tapegrad::Shape(cast_op<std::vector<int64_t>&>(many));
+      return true;
+    }
+    make_caster<int64_t> one;
+    if (!one.load(source, convert)) return false;
+    value = {cast_op<int64_t>(one)};
+    return true;
+  }
+
+  static handle cast(const tapegrad::Shape& shape, return_value_policy /*policy*/,
+                     handle /*parent*/) {
+    return tuple(pybind11::cast(std::vector(shape.begin(), shape.end()))).release();
+  }
+};
+
+/// A tensor, a number or an array.
+template <>
+struct type_caster<tapegrad::Operand> {
+  static constexpr auto name =
+      make_caster<tapegrad::Variable>::name + const_name(" | numpy.typing.ArrayLike");
+  template <class T>
+  using cast_op_type = tapegrad::Operand&;
+
+  bool load(handle source, bool convert) {
+    if (source.is_none()) return false;
+    if (make_caster<tapegrad::Variable> tensor; tensor.load(source, /*convert=*/false)) {
+      value.emplace(cast_op<const tapegrad::Variable&>(tensor));
+    } else if (PyBool_Check(source.ptr())) {
+      value.emplace(tapegrad::python::tensor_from(source));
+    } else if (PyFloat_Check(source.ptr())) {
+      value.emplace(source.cast<double>());
+    } else if (make_caster<int64_t> integer;
+               !PySequence_Check(source.ptr()) && integer.load(source, /*convert=*/false)) {
+      value.emplace(cast_op<int64_t>(integer));
+    } else if (convert && (hasattr(source, "__array__") || isinstance<list>(source) ||
+                           isinstance<tuple>(source))) {
+      value.emplace(tapegrad::python::tensor_from(source));
+    }
+    return value.has_value();
+  }
+
+  explicit operator tapegrad::Operand&() { return *value; }
+
+  std::optional<tapegrad::Operand> value;
+};
+
+}  // namespace pybind11::detail

@@ -1,0 +1,148 @@
+// The ops behind tapegrad.nn.functional.
+
+#include "bindings.h"
+#include "tapegrad/autograd/record.h"
+#include "tapegrad/core/error.h"
+#include "tapegrad/ops/ops.h"
+
+namespace tapegrad::python {
+namespace {
+
+Reduction reduction_from(const std::string& name) {
+  if (name == "mean") return Reduction::kMean;
+  if (name == "sum") return Reduction::kSum;
+  if (name == "none") return Reduction::kNone;
+  throw ValueError("reduction is \"" + name + "\", but must be mean, sum or none");
+}
+
+/// For an argument that has no gradient, such as class weights.
+Tensor constant(const char* name, const MaybeTensor& x) {
+  if (x && wants_grad(*x)) throw Error(std::string(name) + " has no gradient; detach() it");
+  return value_of(x);
+}
+
+void bind_layers(py::module_& module) {
+  const auto none = py::none();
+  module.def("softplus", softplus, "input"_a, kComputes, "log(1 + exp(input)), without overflow.");
+  module.def(
+      "gelu",
+      [](const Variable& x, const std::string& approximate) {
+        if (approximate != "none" && approximate != "tanh")
+          throw ValueError("gelu: approximate must be none or tanh");
+        return approximate == "tanh" ? gelu_tanh(x) : gelu(x);
+      },
+      "input"_a, "approximate"_a = "none", kComputes,
+      "The Gaussian error linear unit: exact, or with approximate='tanh'.");
+
+  module.def(
+      "linear",
+      [](const Variable& x, const Variable& weight, const MaybeTensor& bias) {
+        return linear(x, weight, bias.value_or(Variable()));
+      },
+      "input"_a, "weight"_a, "bias"_a = none, kComputes, "input @ weight.T + bias");
+
+  module.def(
+      "embedding",
+      [](const Variable& ids, const Variable& table, std::optional<int64_t> padding) {
+        if (padding && *padding < 0) *padding += table.size(0);
+        return embedding(table, ids.value(), padding);
+      },
+      "input"_a, "weight"_a, "padding_idx"_a = none, kComputes,
+      "Looks up rows of `weight`, whose gradient is row-sparse.");
+
+  module.def(
+      "dropout",
+      [](const Variable& x, double probability, bool training) {
+        return training ? dropout(x, probability) : x;
+      },
+      "input"_a, "p"_a = 0.5, "training"_a = true, kComputes,
+      "Zeroes each element with probability p, and scales the rest.");
+
+  module.def(
+      "layer_norm",
+      [](const Variable& x, const Shape& shape, const MaybeTensor& weight, const MaybeTensor& bias,
+         double eps) {
+        const int leading = x.rank() - shape.rank();
+        if (leading < 0 || x.shape().range(leading, x.rank()) != shape) {
+          throw ValueError("layer_norm: an input of " + to_string(x.shape()) + " does not end in " +
+                           to_string(shape));
+        }
+        const auto flat = [&](const MaybeTensor& affine) {
+          return affine ? reshape(*affine, {affine->numel()}) : Variable();
+        };
+        const Variable rows = reshape(x, x.shape().range(0, leading).append(shape.numel()));
+        return reshape(layer_norm(rows, flat(weight), flat(bias), {.epsilon = eps}), x.shape());
+      },
+      "input"_a, "normalized_shape"_a, "weight"_a = none, "bias"_a = none, "eps"_a = 1e-5,
+      kComputes, "Normalises over the last axes.");
+
+  module.def("pad", pad, "input"_a, "pad"_a, py::kw_only(), "value"_a = 0.0, kComputes,
+             "Pads with a constant. `pad` is (before, after) for the last axis, then for the one "
+             "before it.");
+
+  using Lengths = std::vector<int64_t>;
+  module.def(
+      "packed_attention",
+      [](const Variable& query, const Variable& key, const Variable& value,
+         const Lengths& query_lengths, const std::optional<Lengths>& key_lengths, double dropout_p,
+         bool causal, std::optional<double> scale) {
+        return attention(query, key, value, Sequences(query_lengths),
+                         Sequences(key_lengths.value_or(query_lengths)),
+                         {.causal = causal, .dropout = dropout_p, .scale = scale});
+      },
+      "query"_a, "key"_a, "value"_a, "query_lengths"_a, "key_lengths"_a = none, py::kw_only(),
+      "dropout_p"_a = 0.0, "is_causal"_a = false, "scale"_a = none, kComputes,
+      "Fused attention on sequences that lie end to end, in tensors of [tokens, heads, head "
+      "size].\n\n"
+      "A causal mask aligns each sequence's last query with its last key.");
+}
+
+void bind_losses(py::module_& module) {
+  const auto reduction = "reduction"_a = "mean";
+  module.def(
+      "cross_entropy",
+      [](const Variable& logits, const Variable& targets, const MaybeTensor& weight,
+         int64_t ignore_index, const std::string& reduce, double smoothing) {
+        return cross_entropy(logits, targets.value(),
+                             {.weight = constant("cross_entropy: weight", weight),
+                              .ignore_index = ignore_index,
+                              .label_smoothing = smoothing,
+                              .reduction = reduction_from(reduce)});
+      },
+      "input"_a, "target"_a, "weight"_a = py::none(), py::kw_only(), "ignore_index"_a = -100,
+      reduction, "label_smoothing"_a = 0.0, kComputes,
+      "Of logits [rows, classes] and class indices [rows]. The mean of no targets is 0, not NaN.");
+
+  module.def(
+      "binary_cross_entropy_with_logits",
+      [](const Variable& logits, const Variable& targets, const std::string& reduce,
+         const MaybeTensor& pos_weight) {
+        return binary_cross_entropy_with_logits(logits, targets,
+                                                {.pos_weight = constant("pos_weight", pos_weight),
+                                                 .reduction = reduction_from(reduce)});
+      },
+      "input"_a, "target"_a, py::kw_only(), reduction, "pos_weight"_a = py::none(), kComputes,
+      "Of logits, and targets from 0 to 1.");
+
+  using Loss = Variable (*)(const Variable&, const Variable&, Reduction);
+  const auto plain_loss = [&](const char* name, Loss loss, const char* doc) {
+    module.def(
+        name,
+        [loss](const Variable& x, const Variable& targets, const std::string& reduce) {
+          return loss(x, targets, reduction_from(reduce));
+        },
+        "input"_a, "target"_a, py::kw_only(), reduction, kComputes, doc);
+  };
+  plain_loss("binary_cross_entropy", binary_cross_entropy,
+             "Of probabilities, and targets from 0 to 1.");
+  plain_loss("mse_loss", mse_loss, "The squared error. The shapes must be equal.");
+}
+
+}  // namespace
+
+void bind_functional(py::module_& module) {
+  bind_layers(module);
+  bind_losses(module);
+}
+
+}  // namespace tapegrad::python

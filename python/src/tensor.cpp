@@ -1,0 +1,307 @@
+// The Tensor class: its properties, and how data gets in and out.
+
+#include <pybind11/native_enum.h>
+#include <pybind11/numpy.h>
+#include <pybind11/typing.h>
+
+#include "bindings.h"
+#include "tapegrad/autograd/record.h"
+#include "tapegrad/core/error.h"
+#include "tapegrad/core/random.h"
+#include "tapegrad/kernels/creation.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad::python {
+namespace {
+
+py::dtype numpy_dtype(DType dtype) { return py::dtype(std::string(to_string(dtype))); }
+
+/// The narrowest of our types that holds every value of NumPy's.
+DType nearest_dtype(const py::dtype& dtype) {
+  const char kind = dtype.kind();
+  const auto bytes = dtype.itemsize() * (kind == 'u' ? 2 : 1);
+  if (kind == 'b') return DType::kBool;
+  if ((kind == 'i' || kind == 'u') && bytes <= 8) return bytes <= 4 ? DType::kInt32 : DType::kInt64;
+  if (kind == 'f' && bytes <= 8) return bytes <= 4 ? DType::kFloat32 : DType::kFloat64;
+  throw py::type_error("a tensor cannot hold " + std::string(py::str(dtype)));
+}
+
+/// A read-only array on the tensor's own memory. A write through it could not count as a version,
+/// and so could change a tensor that backward relies on.
+py::array to_numpy(const Variable& x) {
+  if (wants_grad(x)) {
+    throw Error(
+        "inside a Tape, NumPy would cut this tensor's gradient; call detach() first if that is "
+        "meant");
+  }
+  const Tensor& value = x.value();
+  std::vector<py::ssize_t> strides;
+  for (const int64_t stride : value.strides()) strides.push_back(stride * size_of(value.dtype()));
+  const py::capsule owner(new Tensor(value),
+                          [](void* tensor) { delete static_cast<Tensor*>(tensor); });
+  py::array array(numpy_dtype(value.dtype()),
+                  std::vector<py::ssize_t>(value.shape().begin(), value.shape().end()), strides,
+                  value.bytes(), owner);
+  array.attr("setflags")("write"_a = false);
+  return array;
+}
+
+py::object item(const Variable& x) {
+  const double value = x.item();
+  if (is_floating(x.dtype())) return py::float_(value);
+  if (x.dtype() == DType::kBool) return py::bool_(value != 0);
+  return py::int_(x.value().to_vector<int64_t>()[0]);
+}
+
+Variable leaf(Tensor value, bool requires_grad) {
+  return requires_grad ? Variable::parameter(std::move(value)) : Variable(std::move(value));
+}
+
+void require_cpu(const std::string& device) {
+  if (device != "cpu")
+    throw ValueError("there is no device \"" + device + "\"; only \"cpu\" is supported");
+}
+
+// Some methods are plainer in Python.
+py::object protocol(const char* name) {
+  return py::module_::import("tapegrad._protocols").attr(name);
+}
+py::object indexing(const char* name) {
+  return py::module_::import("tapegrad._indexing").attr(name);
+}
+
+void bind_properties(TensorClass& tensor) {
+  tensor
+      .def(py::init([](const Variable& same) { return same; }), "same"_a.noconvert(),
+           "Another handle on the same tensor.")
+      .def(py::init([](const py::object& data) { return Variable(tensor_from(data)); }), "data"_a,
+           "As tapegrad.tensor.")
+      .def_property_readonly("shape", &Variable::shape)
+      .def_property_readonly("ndim", &Variable::rank)
+      .def_property_readonly("dtype", &Variable::dtype)
+      .def_property_readonly("device", [](const Variable& /*x*/) { return "cpu"; })
+      .def_property_readonly("is_leaf", &Variable::is_leaf)
+      .def_property("requires_grad", &Variable::requires_grad, &Variable::set_requires_grad)
+      .def_property_readonly("data", &Variable::detach, "The same as detach().")
+      .def(
+          "requires_grad_",
+          [](const Variable& x, bool required) {
+            x.set_requires_grad(required);
+            return &x;
+          },
+          "requires_grad"_a = true, py::return_value_policy::reference,
+          "Freezes or thaws a leaf, and returns it.")
+      .def("dim", &Variable::rank, "The number of axes.")
+      .def("numel", &Variable::numel, "The number of elements.")
+      .def("size", &Variable::shape, "The shape.")
+      .def("size", &Variable::size, "dim"_a, "The size of one axis.")
+      .def(
+          "stride", [](const Variable& x) { return x.value().strides(); },
+          "The step along each axis, in elements.")
+      .def(
+          "is_contiguous", [](const Variable& x) { return x.value().is_contiguous(); },
+          "Whether the layout is row-major.")
+      .def(
+          "is_floating_point", [](const Variable& x) { return is_floating(x.dtype()); },
+          "Whether it is float32 or float64.")
+      .def("detach", &Variable::detach, "A constant that shares the elements.")
+      .def("to", cast, "dtype"_a, kComputes, "Converts the elements.")
+      .def(
+          "to",
+          [](const Variable& x, const std::string& device) {
+            require_cpu(device);
+            return x;
+          },
+          "device"_a, "Moves the tensor. The only device is 'cpu'.")
+      .def(
+          "cpu", [](const Variable& x) { return x; }, "The tensor itself.")
+      .def("__len__",
+           [](const Variable& x) {
+             if (x.rank() == 0) throw py::type_error("a scalar tensor has no length");
+             return x.size(0);
+           })
+      .def("__hash__",
+           [](const Variable& x) { return reinterpret_cast<uintptr_t>(x.identity()) >> 4; });
+  for (const auto& [name, dtype] : {std::pair{"float", DType::kFloat32},
+                                    {"double", DType::kFloat64},
+                                    {"int", DType::kInt32},
+                                    {"long", DType::kInt64},
+                                    {"bool", DType::kBool}}) {
+    tensor.def(
+        name, [to = dtype](const Variable& x) { return cast(x, to); }, kComputes,
+        "Converts the elements to this type.");
+  }
+}
+
+void bind_conversions(TensorClass& tensor) {
+  tensor
+      .def("numpy", to_numpy,
+           "A read-only array that shares the elements. Use .copy() on it to get one of your own.")
+      .def(
+          "item", [](const Variable& x) { return item(x); },
+          "The only element, as a Python number.")
+      .def(
+          "tolist", [](const Variable& x) { return to_numpy(x.detach()).attr("tolist")(); },
+          "The elements, as nested lists.")
+      .def("__bool__", [](const Variable& x) { return x.item() != 0; })
+      .def("__float__", &Variable::item)
+      .def("__int__", [](const Variable& x) { return py::int_(item(x)); })
+      .def("__format__",
+           [](const py::object& x, const py::str& spec) {
+             const auto& value = x.cast<const Variable&>();
+             const bool as_number = value.numel() == 1 && (value.rank() == 0 || py::len(spec) > 0);
+             return py::str(
+                 (as_number ? item(value) : py::object(py::str(x))).attr("__format__")(spec));
+           })
+      .def("__repr__", [](const py::object& x) { return py::str(protocol("describe")(x)); })
+      .def("__iter__",
+           [](const py::object& x) {
+             return py::typing::Iterator<Variable>(protocol("iterate")(x));
+           })
+      .def("__getitem__",
+           [](const py::object& x, const py::object& key) {
+             return indexing("get_item")(x, key).cast<Variable>();
+           })
+      .def("__setitem__", [](const py::object& x, const py::object& key,
+                             const py::object& value) { indexing("set_item")(x, key, value); })
+      .def(
+          "__array__",
+          [](const py::object& x, const py::object& dtype, const py::object& copy) {
+            return py::array(protocol("to_array")(x, dtype, copy));
+          },
+          "dtype"_a = py::none(), "copy"_a = py::none())
+      .def("__dlpack__",
+           [](const py::object& x, const py::kwargs& options) {
+             return protocol("to_dlpack")(x, **options);
+           })
+      .def("__dlpack_device__", [](const Variable& /*x*/) { return std::pair(1, 0); })
+      .def("__reduce__", [](const py::object& x) { return py::tuple(protocol("reduce")(x)); });
+  // Makes `array * tensor` call our __rmul__, which keeps the gradient.
+  tensor.attr("__array_priority__") = 1000;
+}
+
+void bind_creation(py::module_& module) {
+  using MaybeDType = std::optional<DType>;
+  const auto dtype = "dtype"_a = py::none();
+  const auto requires_grad = "requires_grad"_a = false;
+  module.def(
+      "tensor",
+      [](const py::object& data, MaybeDType to, bool learns) {
+        return leaf(tensor_from(data, to), learns);
+      },
+      "data"_a, py::kw_only(), dtype, requires_grad,
+      "A copy of an array, a nested list or a number. Arrays keep their type; Python's floats "
+      "become float32.");
+  module.def(
+      "full",
+      [](const Shape& shape, const Operand& value, MaybeDType to, bool learns) {
+        const Variable scalar = Operand::promote(value, value, to.value_or(DType::kBool)).first;
+        return leaf(kernels::clone(scalar.value().broadcast_to(shape), to.value_or(scalar.dtype())),
+                    learns);
+      },
+      "size"_a, "fill_value"_a, py::kw_only(), dtype, requires_grad, kComputes,
+      "A tensor with one value throughout.");
+
+  using Maker = Tensor (*)(const Shape&, TensorOptions);
+  const auto maker = [&](const char* name, Maker make, const char* doc) {
+    module.def(
+        name,
+        [make](const py::args& sizes, MaybeDType to, bool learns) {
+          const Shape shape = shape_from(sizes);
+          const Computing computing;
+          return leaf(make(shape, {.dtype = to.value_or(DType::kFloat32)}), learns);
+        },
+        dtype, requires_grad, doc);
+  };
+  maker("zeros", zeros, "A tensor of zeros.");
+  maker("ones", ones, "A tensor of ones.");
+  maker(
+      "rand",
+      [](const Shape& shape, TensorOptions options) { return uniform(shape, 0, 1, options); },
+      "Uniform random numbers between 0 and 1.");
+  maker(
+      "randn",
+      [](const Shape& shape, TensorOptions options) { return normal(shape, 0, 1, options); },
+      "Standard normal random numbers.");
+  module.def(
+      "randperm",
+      [](int64_t count) {
+        if (count < 0) throw ValueError("randperm: the count must not be negative");
+        return Variable(Tensor::from(random_permutation(count, next_random_stream())));
+      },
+      "n"_a, kComputes, "The numbers below n in a random order.");
+}
+
+}  // namespace
+
+Tensor tensor_from(const py::handle& data, std::optional<DType> dtype) {
+  const py::module_ numpy = py::module_::import("numpy");
+  const py::array given = numpy.attr("asarray")(data);
+  DType own = nearest_dtype(given.dtype());
+  if (own == DType::kFloat64 && !py::hasattr(data, "dtype")) own = DType::kFloat32;
+
+  Tensor tensor = Tensor::empty(Shape(std::span<const int64_t>(given.shape(), given.ndim())),
+                                {.dtype = dtype.value_or(own)});
+  const py::array plain = numpy.attr("ascontiguousarray")(given, numpy_dtype(tensor.dtype()));
+  const py::gil_scoped_release unlocked;
+  std::copy_n(static_cast<const std::byte*>(plain.data()), tensor.nbytes(), tensor.mutable_bytes());
+  return tensor;
+}
+
+void overwrite(const Variable& target, const Operand& source) {
+  const Variable value = Operand::promote(target.detach(), source).second;
+  if (wants_grad({target, value}) || !target.is_leaf()) {
+    throw Error(
+        "a tensor cannot be changed in place as part of a Tape; use where() or masked_fill(), "
+        "or detach() it");
+  }
+  for (int axis = 0; axis < target.rank(); ++axis) {
+    if (target.size(axis) > 1 && target.value().stride(axis) == 0) {
+      throw ValueError(
+          "cannot write to a broadcast tensor, whose elements share memory; clone() it");
+    }
+  }
+  const bool overlaps = value.value().storage() == target.value().storage();
+  kernels::copy_into(overlaps ? kernels::clone(value.value()) : value.value(), target.value());
+}
+
+Shape shape_from(const py::args& sizes) {
+  py::detail::make_caster<Shape> shape;
+  if (!shape.load(sizes.size() == 1 ? py::object(sizes[0]) : py::object(sizes), /*convert=*/true)) {
+    throw py::type_error("sizes must be integers, got " + std::string(py::repr(sizes)));
+  }
+  return py::detail::cast_op<Shape&>(shape);
+}
+
+TensorClass bind_tensor(py::module_& module) {
+  py::native_enum<DType>(module, "DType", "enum.Enum", "The type of a tensor's elements.")
+      .value("bool", DType::kBool)
+      .value("int32", DType::kInt32)
+      .value("int64", DType::kInt64)
+      .value("float32", DType::kFloat32)
+      .value("float64", DType::kFloat64)
+      .finalize();
+
+  TensorClass tensor(
+      module, "Tensor",
+      "An array that can take part in differentiation. Make one with tapegrad.tensor.");
+  bind_properties(tensor);
+  bind_conversions(tensor);
+  tensor.def(
+      "copy_",
+      [](const Variable& x, const Operand& source) {
+        overwrite(x, source);
+        return &x;
+      },
+      "source"_a, py::return_value_policy::reference, kReleasesGil,
+      "Overwrites the elements with `source`, broadcast, and returns the tensor. This is never "
+      "recorded.");
+  py::implicitly_convertible<py::array, Variable>();
+  py::implicitly_convertible<py::list, Variable>();
+  py::implicitly_convertible<py::tuple, Variable>();
+
+  bind_creation(module);
+  return tensor;
+}
+
+}  // namespace tapegrad::python

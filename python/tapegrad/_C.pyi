@@ -1,0 +1,1276 @@
+# Written by `make stubs`.
+# mypy: ignore-errors
+"""
+The engine's bindings. Use them through the tapegrad package.
+"""
+from __future__ import annotations
+import builtins
+import collections.abc
+import enum
+import numpy.typing
+import os
+import pathlib
+import typing
+__all__: list[str] = ['BertForSequenceClassification', 'BertModel', 'Checkpoint', 'ColumnOptions', 'DType', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'Pretrained', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'min', 'minimum', 'mse_loss', 'mul', 'ne', 'neg', 'new_classifier', 'norm', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'unsqueeze', 'view', 'wants_grad', 'where', 'zeros']
+class DType(enum.Enum):
+    """
+    The type of a tensor's elements.
+    """
+    bool: typing.ClassVar[DType]
+    float32: typing.ClassVar[DType]
+    float64: typing.ClassVar[DType]
+    int32: typing.ClassVar[DType]
+    int64: typing.ClassVar[DType]
+    @classmethod
+    def __new__(cls, value):
+        ...
+class Tensor:
+    """
+    An array that can take part in differentiation. Make one with tapegrad.tensor.
+    """
+    __array_priority__: typing.ClassVar[builtins.int] = 1000
+    requires_grad: bool
+    def __abs__(self) -> Tensor:
+        ...
+    def __add__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __and__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __array__(self, dtype: typing.Any = None, copy: typing.Any = None) -> np.ndarray:
+        ...
+    def __bool__(self) -> builtins.bool:
+        ...
+    def __dlpack__(self, **kwargs) -> typing.Any:
+        ...
+    def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:
+        ...
+    def __eq__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __float__(self) -> builtins.float:
+        ...
+    def __format__(self, arg0: str) -> str:
+        ...
+    def __ge__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __getitem__(self, arg0: typing.Any) -> Tensor:
+        ...
+    def __gt__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __hash__(self) -> builtins.int:
+        ...
+    def __iadd__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __iand__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __imul__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    @typing.overload
+    def __init__(self, same: Tensor) -> None:
+        """
+        Another handle on the same tensor.
+        """
+    @typing.overload
+    def __init__(self, data: typing.Any) -> None:
+        """
+        As tapegrad.tensor.
+        """
+    def __int__(self) -> builtins.int:
+        ...
+    def __invert__(self) -> Tensor:
+        ...
+    def __ior__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __ipow__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __isub__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __iter__(self) -> collections.abc.Iterator[Tensor]:
+        ...
+    def __itruediv__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __le__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __len__(self) -> builtins.int:
+        ...
+    def __lt__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __matmul__(self, arg0: Tensor) -> Tensor:
+        ...
+    def __mul__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __ne__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __neg__(self) -> Tensor:
+        ...
+    def __or__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __pow__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __radd__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __rand__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __reduce__(self) -> tuple:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __rmatmul__(self, arg0: Tensor) -> Tensor:
+        ...
+    def __rmul__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __ror__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __rpow__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __rsub__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __rtruediv__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __setitem__(self, arg0: typing.Any, arg1: typing.Any) -> None:
+        ...
+    def __sub__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __truediv__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def abs(self) -> Tensor:
+        """
+        The absolute value.
+        """
+    def add(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input + other
+        """
+    def all(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+        """
+        Whether every element is true.
+        """
+    def amax(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+        """
+        The maximum over some axes, or all. Equal maxima share the gradient.
+        """
+    def amin(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+        """
+        The minimum, as amax.
+        """
+    def any(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+        """
+        Whether any element is true.
+        """
+    def argmax(self, dim: typing.SupportsInt | typing.SupportsIndex | None = None, keepdim: builtins.bool = False) -> Tensor:
+        """
+        The position of the first maximum.
+        """
+    def backward(self) -> None:
+        """
+        Raises an error that explains Tape.
+        """
+    def bool(self) -> Tensor:
+        """
+        Converts the elements to this type.
+        """
+    def broadcast_to(self, *args) -> Tensor:
+        """
+        Repeats the input along new axes and those of size 1, without copying.
+        """
+    def chunk(self, chunks: typing.SupportsInt | typing.SupportsIndex, dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
+        """
+        At most `chunks` pieces of one size; the last may be smaller.
+        """
+    def clamp(self, min: Tensor | np.typing.ArrayLike | None = None, max: Tensor | np.typing.ArrayLike | None = None) -> Tensor:
+        """
+        Limits each element to a range.
+        """
+    def clone(self) -> Tensor:
+        """
+        A contiguous copy. The gradient passes through it.
+        """
+    def contiguous(self) -> Tensor:
+        """
+        The tensor in row-major layout, copied only if need be.
+        """
+    def copy_(self, source: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        Overwrites the elements with `source`, broadcast, and returns the tensor. This is never recorded.
+        """
+    def cpu(self) -> Tensor:
+        """
+        The tensor itself.
+        """
+    def detach(self) -> Tensor:
+        """
+        A constant that shares the elements.
+        """
+    def diagonal(self, *, dim1: typing.SupportsInt | typing.SupportsIndex = 0, dim2: typing.SupportsInt | typing.SupportsIndex = 1) -> Tensor:
+        """
+        The main diagonal of two axes, as a new last axis.
+        """
+    def dim(self) -> builtins.int:
+        """
+        The number of axes.
+        """
+    def div(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input / other. Integers give float32.
+        """
+    def double(self) -> Tensor:
+        """
+        Converts the elements to this type.
+        """
+    def eq(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input == other
+        """
+    def exp(self) -> Tensor:
+        """
+        The exponential.
+        """
+    def expand(self, *args) -> Tensor:
+        """
+        As broadcast_to, with -1 to keep a size.
+        """
+    def flatten(self, start_dim: typing.SupportsInt | typing.SupportsIndex = 0, end_dim: typing.SupportsInt | typing.SupportsIndex = -1) -> Tensor:
+        """
+        Merges a range of axes.
+        """
+    def float(self) -> Tensor:
+        """
+        Converts the elements to this type.
+        """
+    def gather(self, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor) -> Tensor:
+        """
+        For dim 1 of a matrix, out[i][j] = input[i][index[i][j]].
+        """
+    def ge(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input >= other
+        """
+    def gt(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input > other
+        """
+    def index_select(self, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor) -> Tensor:
+        """
+        The given positions of an axis.
+        """
+    def int(self) -> Tensor:
+        """
+        Converts the elements to this type.
+        """
+    def is_contiguous(self) -> builtins.bool:
+        """
+        Whether the layout is row-major.
+        """
+    def is_floating_point(self) -> builtins.bool:
+        """
+        Whether it is float32 or float64.
+        """
+    def item(self) -> typing.Any:
+        """
+        The only element, as a Python number.
+        """
+    def le(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input <= other
+        """
+    def log(self) -> Tensor:
+        """
+        The natural logarithm.
+        """
+    def log_softmax(self, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+        """
+        The logarithm of softmax.
+        """
+    def long(self) -> Tensor:
+        """
+        Converts the elements to this type.
+        """
+    def lt(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input < other
+        """
+    def masked_fill(self, mask: Tensor, value: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        `value` where the bool `mask` holds, and the input elsewhere.
+        """
+    def matmul(self, other: Tensor) -> Tensor:
+        """
+        The matrix product. Leading axes are batches, and broadcast.
+        """
+    @typing.overload
+    def max(self) -> Tensor:
+        """
+        Of all the elements.
+        """
+    @typing.overload
+    def max(self, dim: typing.SupportsInt | typing.SupportsIndex, keepdim: builtins.bool = False) -> typing.Any:
+        """
+        Along an axis, as the named tuple (values, indices).
+        """
+    def maximum(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        The larger of each pair.
+        """
+    def mean(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+        """
+        The mean over some axes, or all.
+        """
+    @typing.overload
+    def min(self) -> Tensor:
+        """
+        Of all the elements.
+        """
+    @typing.overload
+    def min(self, dim: typing.SupportsInt | typing.SupportsIndex, keepdim: builtins.bool = False) -> typing.Any:
+        """
+        Along an axis, as the named tuple (values, indices).
+        """
+    def minimum(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        The smaller of each pair.
+        """
+    def mul(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input * other
+        """
+    def ne(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input != other
+        """
+    def neg(self) -> Tensor:
+        """
+        The negation.
+        """
+    def norm(self, *, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+        """
+        The L2 norm over some axes, or all.
+        """
+    def numel(self) -> builtins.int:
+        """
+        The number of elements.
+        """
+    def numpy(self) -> np.ndarray:
+        """
+        A read-only array that shares the elements. Use .copy() on it to get one of your own.
+        """
+    def permute(self, *args) -> Tensor:
+        """
+        The axes in another order.
+        """
+    def pow(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input ** other. Integers give float32.
+        """
+    def relu(self) -> Tensor:
+        """
+        The positive part.
+        """
+    def requires_grad_(self, requires_grad: builtins.bool = True) -> Tensor:
+        """
+        Freezes or thaws a leaf, and returns it.
+        """
+    def reshape(self, *args) -> Tensor:
+        """
+        The same elements in another shape, in which one size may be -1.
+        """
+    def rsqrt(self) -> Tensor:
+        """
+        One over the square root.
+        """
+    def select(self, dim: typing.SupportsInt | typing.SupportsIndex, index: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+        """
+        One position of an axis, which is dropped.
+        """
+    def sigmoid(self) -> Tensor:
+        """
+        The logistic function.
+        """
+    @typing.overload
+    def size(self) -> tuple[builtins.int, ...]:
+        """
+        The shape.
+        """
+    @typing.overload
+    def size(self, dim: typing.SupportsInt | typing.SupportsIndex) -> builtins.int:
+        """
+        The size of one axis.
+        """
+    def softmax(self, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+        """
+        Probabilities along an axis. A line of -inf gives zeros, not NaN.
+        """
+    @typing.overload
+    def split(self, split_size: typing.SupportsInt | typing.SupportsIndex, dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
+        """
+        Pieces of one size; the last may be smaller.
+        """
+    @typing.overload
+    def split(self, split_size: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
+        """
+        Pieces of the given sizes.
+        """
+    def sqrt(self) -> Tensor:
+        """
+        The square root.
+        """
+    def squeeze(self, dim: typing.SupportsInt | typing.SupportsIndex | None = None) -> Tensor:
+        """
+        Drops an axis of size 1, or all of them.
+        """
+    def stride(self) -> tuple[builtins.int, ...]:
+        """
+        The step along each axis, in elements.
+        """
+    def sub(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input - other
+        """
+    def sum(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+        """
+        The sum over some axes, or all.
+        """
+    def tanh(self) -> Tensor:
+        """
+        The hyperbolic tangent.
+        """
+    @typing.overload
+    def to(self, dtype: DType) -> Tensor:
+        """
+        Converts the elements.
+        """
+    @typing.overload
+    def to(self, device: str) -> Tensor:
+        """
+        Moves the tensor. The only device is 'cpu'.
+        """
+    def to_dense(self) -> Tensor:
+        """
+        The tensor itself, so that any gradient can be asked for it.
+        """
+    def tolist(self) -> typing.Any:
+        """
+        The elements, as nested lists.
+        """
+    def transpose(self, dim0: typing.SupportsInt | typing.SupportsIndex, dim1: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+        """
+        Swaps two axes.
+        """
+    def unsqueeze(self, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+        """
+        Inserts an axis of size 1.
+        """
+    def view(self, *args) -> Tensor:
+        """
+        The same as reshape.
+        """
+    @property
+    def T(self) -> Tensor:
+        """
+        The axes in reverse order.
+        """
+    @property
+    def data(self) -> Tensor:
+        """
+        The same as detach().
+        """
+    @property
+    def device(self) -> str:
+        ...
+    @property
+    def dtype(self) -> DType:
+        ...
+    @property
+    def grad(self) -> Tensor | RowSparseGradient | None:
+        """
+        What backward passes have added up for a leaf, or None.
+        """
+    @grad.setter
+    def grad(self, arg1: Tensor | RowSparseGradient | None) -> None:
+        ...
+    @property
+    def is_leaf(self) -> builtins.bool:
+        ...
+    @property
+    def is_sparse(self) -> builtins.bool:
+        ...
+    @property
+    def ndim(self) -> builtins.int:
+        ...
+    @property
+    def shape(self) -> tuple[builtins.int, ...]:
+        ...
+class Tape:
+    """
+    Records the ops in its `with` block, on this thread. Outside a tape, nothing is recorded.
+    """
+    @staticmethod
+    def _paused() -> Tape:
+        ...
+    def __enter__(self) -> Tape:
+        ...
+    def __exit__(self, arg0: typing.Any, arg1: typing.Any, arg2: typing.Any) -> None:
+        ...
+    def __init__(self) -> None:
+        ...
+    def __len__(self) -> builtins.int:
+        ...
+    def backward(self, output: Tensor, gradient: Tensor | None = None) -> None:
+        """
+        Adds the gradient of `output` to the grad of each leaf, and empties the tape.
+        
+        `gradient` is that of `output`, and is needed unless it has one element.
+        """
+class RowSparseGradient:
+    """
+    The gradient of an embedding table: only the rows that were looked up.
+    """
+    def __repr__(self) -> str:
+        ...
+    def indices(self) -> Tensor:
+        """
+        The rows, ascending and distinct.
+        """
+    def numpy(self) -> typing.Any:
+        """
+        to_dense().numpy()
+        """
+    def to_dense(self) -> Tensor:
+        """
+        The gradient as an ordinary tensor.
+        """
+    def values(self) -> Tensor:
+        """
+        The gradient of each of those rows.
+        """
+    @property
+    def is_sparse(self) -> builtins.bool:
+        ...
+    @property
+    def shape(self) -> tuple[builtins.int, ...]:
+        ...
+class Saved:
+    """
+    A tensor kept for backward, which notices if it is changed.
+    """
+    def __init__(self, arg0: Tensor) -> None:
+        ...
+    def get(self) -> Tensor:
+        ...
+class Extrema(tuple):
+    """
+    Extrema(values, indices)
+    """
+    __match_args__: typing.ClassVar[tuple] = ('values', 'indices')
+    __slots__: typing.ClassVar[tuple] = tuple()
+    _field_defaults: typing.ClassVar[dict] = {}
+    _fields: typing.ClassVar[tuple] = ('values', 'indices')
+    @staticmethod
+    def __new__(_cls, values, indices):
+        """
+        Create new instance of Extrema(values, indices)
+        """
+    @classmethod
+    def _make(cls, iterable):
+        """
+        Make a new Extrema object from a sequence or iterable
+        """
+    def __getnewargs__(self):
+        """
+        Return self as a plain tuple.  Used by copy and pickle.
+        """
+    def __repr__(self):
+        """
+        Return a nicely formatted representation string
+        """
+    def _asdict(self):
+        """
+        Return a new dict which maps field names to their values.
+        """
+    def _replace(self, **kwds):
+        """
+        Return a new Extrema object replacing specified fields with new values
+        """
+class ParameterGroup:
+    def __init__(self, arg0: collections.abc.Sequence[Tensor], arg1: typing.SupportsFloat | typing.SupportsIndex, arg2: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+class Optimizer:
+    def add_group(self, arg0: ParameterGroup) -> None:
+        ...
+    def load_state_dict(self, arg0: collections.abc.Mapping[str, Tensor]) -> None:
+        ...
+    def state_dict(self) -> dict[str, Tensor]:
+        ...
+    def step(self, arg0: collections.abc.Sequence[tuple[typing.SupportsFloat | typing.SupportsIndex, typing.SupportsFloat | typing.SupportsIndex]]) -> None:
+        """
+        Takes a step with the given learning rate and weight decay for each group.
+        """
+    def step_count(self) -> builtins.int:
+        ...
+    def zero_grad(self) -> None:
+        ...
+class Tokenizer:
+    def __init__(self, arg0: str) -> None:
+        ...
+    def encode_padded(self, arg0: collections.abc.Sequence[str], arg1: collections.abc.Sequence[str] | None, arg2: typing.SupportsInt | typing.SupportsIndex | None) -> typing.Annotated[list[Tensor], "FixedSize(3)"]:
+        ...
+    def id_to_token(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> str:
+        ...
+    def model_max_length(self) -> builtins.int | None:
+        ...
+    def pad_id(self) -> builtins.int:
+        ...
+    def save_pretrained(self, arg0: os.PathLike | str | bytes) -> None:
+        ...
+    def token_to_id(self, arg0: str) -> builtins.int | None:
+        ...
+    def vocab_size(self) -> builtins.int:
+        ...
+class Module:
+    def named_parameters(self) -> list[tuple[str, Tensor]]:
+        ...
+    def train(self, arg0: builtins.bool) -> None:
+        ...
+class MultiheadAttention(Module):
+    def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex, arg1: typing.SupportsInt | typing.SupportsIndex, arg2: typing.SupportsFloat | typing.SupportsIndex, arg3: builtins.bool) -> None:
+        ...
+    def forward(self, arg0: Tensor, arg1: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], arg2: Tensor, arg3: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> Tensor:
+        ...
+class TokenBatch:
+    def __init__(self, arg0: Tensor, arg1: Tensor | None, arg2: Tensor | None) -> None:
+        ...
+    @property
+    def positions(self) -> Tensor:
+        ...
+    @property
+    def starts(self) -> Tensor:
+        ...
+class BertModel(Module):
+    @staticmethod
+    def from_config(arg0: str) -> BertModel:
+        ...
+    def config(self) -> str:
+        ...
+    def first_token_states(self, arg0: TokenBatch) -> Tensor:
+        ...
+    def has_pooler(self) -> builtins.bool:
+        ...
+    def pool(self, arg0: Tensor) -> Tensor:
+        ...
+    def states(self, arg0: TokenBatch) -> Tensor:
+        ...
+class BertForSequenceClassification(Module):
+    def bert(self) -> BertModel:
+        ...
+class Pretrained:
+    def __init__(self, arg0: str) -> None:
+        ...
+    def classifier(self, arg0: str, arg1: builtins.bool, arg2: collections.abc.Callable[[str], None]) -> BertForSequenceClassification:
+        ...
+    def config(self) -> str:
+        ...
+    def encoder(self, arg0: str, arg1: collections.abc.Callable[[str], None]) -> BertModel:
+        ...
+    def labels(self) -> list[str]:
+        ...
+class Checkpoint:
+    def __init__(self, arg0: os.PathLike | str | bytes) -> None:
+        ...
+    def restore(self, arg0: collections.abc.Mapping[str, Tensor], arg1: Optimizer | None) -> None:
+        ...
+    @property
+    def texts(self) -> dict[str, str]:
+        ...
+class TrainingOptions:
+    lr_scheduler_type: str
+    optim: str
+    @property
+    def gradient_accumulation_steps(self) -> builtins.int:
+        ...
+    @gradient_accumulation_steps.setter
+    def gradient_accumulation_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def learning_rate(self) -> builtins.float:
+        ...
+    @learning_rate.setter
+    def learning_rate(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def logging_steps(self) -> builtins.int:
+        ...
+    @logging_steps.setter
+    def logging_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def max_grad_norm(self) -> builtins.float:
+        ...
+    @max_grad_norm.setter
+    def max_grad_norm(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def max_steps(self) -> builtins.int:
+        ...
+    @max_steps.setter
+    def max_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def momentum(self) -> builtins.float:
+        ...
+    @momentum.setter
+    def momentum(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def num_train_epochs(self) -> builtins.float:
+        ...
+    @num_train_epochs.setter
+    def num_train_epochs(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def per_device_train_batch_size(self) -> builtins.int:
+        ...
+    @per_device_train_batch_size.setter
+    def per_device_train_batch_size(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def save_steps(self) -> builtins.int:
+        ...
+    @save_steps.setter
+    def save_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def seed(self) -> builtins.int:
+        ...
+    @seed.setter
+    def seed(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def warmup_ratio(self) -> builtins.float:
+        ...
+    @warmup_ratio.setter
+    def warmup_ratio(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def weight_decay(self) -> builtins.float:
+        ...
+    @weight_decay.setter
+    def weight_decay(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+class OutputOptions:
+    overwrite_output_dir: bool
+    @property
+    def output_dir(self) -> pathlib.Path:
+        ...
+    @output_dir.setter
+    def output_dir(self, arg0: os.PathLike | str | bytes) -> None:
+        ...
+    @property
+    def resume_from_checkpoint(self) -> pathlib.Path | None:
+        ...
+    @resume_from_checkpoint.setter
+    def resume_from_checkpoint(self, arg0: os.PathLike | str | bytes | None) -> None:
+        ...
+    @property
+    def save_total_limit(self) -> builtins.int:
+        ...
+    @save_total_limit.setter
+    def save_total_limit(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+class FinetuneOptions:
+    ignore_mismatched_sizes: bool
+    model_name_or_path: str
+    def __init__(self) -> None:
+        ...
+    @property
+    def dropout(self) -> builtins.float | None:
+        ...
+    @dropout.setter
+    def dropout(self, arg0: typing.SupportsFloat | typing.SupportsIndex | None) -> None:
+        ...
+    @property
+    def max_seq_length(self) -> builtins.int | None:
+        ...
+    @max_seq_length.setter
+    def max_seq_length(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
+        ...
+    @property
+    def max_train_samples(self) -> builtins.int | None:
+        ...
+    @max_train_samples.setter
+    def max_train_samples(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
+        ...
+    @property
+    def output(self) -> OutputOptions:
+        ...
+    @property
+    def per_device_eval_batch_size(self) -> builtins.int:
+        ...
+    @per_device_eval_batch_size.setter
+    def per_device_eval_batch_size(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def training(self) -> TrainingOptions:
+        ...
+class ColumnOptions:
+    label_column_name: str
+    def __init__(self) -> None:
+        ...
+    @property
+    def column_names(self) -> list[str]:
+        ...
+    @column_names.setter
+    def column_names(self, arg0: collections.abc.Sequence[str]) -> None:
+        ...
+    @property
+    def text_column_names(self) -> list[str]:
+        ...
+    @text_column_names.setter
+    def text_column_names(self, arg0: collections.abc.Sequence[str]) -> None:
+        ...
+class Example:
+    def __init__(self, arg0: str, arg1: str | None, arg2: str, arg3: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+class Examples:
+    def __init__(self, arg0: str, arg1: collections.abc.Sequence[str], arg2: collections.abc.Sequence[Example]) -> None:
+        ...
+    @property
+    def text_columns(self) -> list[str]:
+        ...
+class StepReport:
+    """
+    One step of finetune, as its callback sees it.
+    """
+    def __repr__(self) -> str:
+        ...
+    @property
+    def epoch(self) -> builtins.float:
+        ...
+    @property
+    def grad_norm(self) -> builtins.float:
+        """
+        Before clipping.
+        """
+    @property
+    def learning_rate(self) -> builtins.float:
+        ...
+    @property
+    def logged(self) -> dict[str, builtins.float]:
+        """
+        This step's line of metrics.jsonl, if it has one.
+        """
+    @property
+    def loss(self) -> builtins.float:
+        ...
+    @property
+    def seconds(self) -> builtins.float:
+        ...
+    @property
+    def step(self) -> builtins.int:
+        """
+        From 1.
+        """
+    @property
+    def tokens(self) -> builtins.int:
+        ...
+    @property
+    def total_steps(self) -> builtins.int:
+        ...
+class TrainingResult:
+    """
+    What finetune returns.
+    """
+    def __repr__(self) -> str:
+        ...
+    @property
+    def finished(self) -> builtins.bool:
+        """
+        False if the callback stopped the run, which saves a checkpoint but no model.
+        """
+    @property
+    def metrics(self) -> dict[str, builtins.float]:
+        """
+        The last line of metrics.jsonl.
+        """
+    @property
+    def steps(self) -> builtins.int:
+        ...
+class Pipeline:
+    def __init__(self, arg0: str, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: typing.SupportsInt | typing.SupportsIndex, arg3: collections.abc.Callable[[str], None]) -> None:
+        ...
+    def predict(self, arg0: collections.abc.Sequence[Example]) -> list[tuple[str, builtins.float]]:
+        ...
+def abs(input: Tensor) -> Tensor:
+    """
+    The absolute value.
+    """
+def add(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input + other
+    """
+def all(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+    """
+    Whether every element is true.
+    """
+def amax(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+    """
+    The maximum over some axes, or all. Equal maxima share the gradient.
+    """
+def amin(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+    """
+    The minimum, as amax.
+    """
+def any(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+    """
+    Whether any element is true.
+    """
+def argmax(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex | None = None, keepdim: builtins.bool = False) -> Tensor:
+    """
+    The position of the first maximum.
+    """
+def binary_cross_entropy(input: Tensor, target: Tensor, *, reduction: str = 'mean') -> Tensor:
+    """
+    Of probabilities, and targets from 0 to 1.
+    """
+def binary_cross_entropy_with_logits(input: Tensor, target: Tensor, *, reduction: str = 'mean', pos_weight: Tensor | None = None) -> Tensor:
+    """
+    Of logits, and targets from 0 to 1.
+    """
+def broadcast_to(input: Tensor, *args) -> Tensor:
+    """
+    Repeats the input along new axes and those of size 1, without copying.
+    """
+def cat(tensors: collections.abc.Sequence[Tensor], dim: typing.SupportsInt | typing.SupportsIndex = 0) -> Tensor:
+    """
+    Joins tensors along an axis.
+    """
+def chunk(input: Tensor, chunks: typing.SupportsInt | typing.SupportsIndex, dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
+    """
+    At most `chunks` pieces of one size; the last may be smaller.
+    """
+def clamp(input: Tensor, min: Tensor | np.typing.ArrayLike | None = None, max: Tensor | np.typing.ArrayLike | None = None) -> Tensor:
+    """
+    Limits each element to a range.
+    """
+def clip_grad_norm_(arg0: collections.abc.Sequence[Tensor], arg1: typing.SupportsFloat | typing.SupportsIndex) -> Tensor:
+    ...
+def clone(input: Tensor) -> Tensor:
+    """
+    A contiguous copy. The gradient passes through it.
+    """
+def complete_config(arg0: str) -> str:
+    ...
+def constant_schedule(arg0: typing.SupportsInt | typing.SupportsIndex) -> collections.abc.Callable[[typing.SupportsInt | typing.SupportsIndex], builtins.float]:
+    ...
+def convert_in_place(arg0: collections.abc.Sequence[Tensor], arg1: DType) -> None:
+    ...
+def cosine_schedule(arg0: typing.SupportsInt | typing.SupportsIndex, arg1: typing.SupportsInt | typing.SupportsIndex) -> collections.abc.Callable[[typing.SupportsInt | typing.SupportsIndex], builtins.float]:
+    ...
+def cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None = None, *, ignore_index: typing.SupportsInt | typing.SupportsIndex = -100, reduction: str = 'mean', label_smoothing: typing.SupportsFloat | typing.SupportsIndex = 0.0) -> Tensor:
+    """
+    Of logits [rows, classes] and class indices [rows]. The mean of no targets is 0, not NaN.
+    """
+def diagonal(input: Tensor, *, dim1: typing.SupportsInt | typing.SupportsIndex = 0, dim2: typing.SupportsInt | typing.SupportsIndex = 1) -> Tensor:
+    """
+    The main diagonal of two axes, as a new last axis.
+    """
+def div(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input / other. Integers give float32.
+    """
+def dropout(input: Tensor, p: typing.SupportsFloat | typing.SupportsIndex = 0.5, training: builtins.bool = True) -> Tensor:
+    """
+    Zeroes each element with probability p, and scales the rest.
+    """
+def einsum(equation: str, a: Tensor, b: Tensor) -> Tensor:
+    """
+    Einstein summation of two operands.
+    """
+def embedding(input: Tensor, weight: Tensor, padding_idx: typing.SupportsInt | typing.SupportsIndex | None = None) -> Tensor:
+    """
+    Looks up rows of `weight`, whose gradient is row-sparse.
+    """
+def eq(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input == other
+    """
+def exp(input: Tensor) -> Tensor:
+    """
+    The exponential.
+    """
+def expand(input: Tensor, *args) -> Tensor:
+    """
+    As broadcast_to, with -1 to keep a size.
+    """
+def finetune(arg0: FinetuneOptions, arg1: Examples, arg2: Examples | None, arg3: collections.abc.Callable[[StepReport], builtins.bool], arg4: collections.abc.Callable[[str], None]) -> TrainingResult:
+    ...
+def flatten(input: Tensor, start_dim: typing.SupportsInt | typing.SupportsIndex = 0, end_dim: typing.SupportsInt | typing.SupportsIndex = -1) -> Tensor:
+    """
+    Merges a range of axes.
+    """
+def full(size: builtins.int | collections.abc.Sequence[builtins.int], fill_value: Tensor | np.typing.ArrayLike, *, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    A tensor with one value throughout.
+    """
+def gather(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor) -> Tensor:
+    """
+    For dim 1 of a matrix, out[i][j] = input[i][index[i][j]].
+    """
+def ge(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input >= other
+    """
+def gelu(input: Tensor, approximate: str = 'none') -> Tensor:
+    """
+    The Gaussian error linear unit: exact, or with approximate='tanh'.
+    """
+def get_num_threads() -> builtins.int:
+    """
+    The number of threads that kernels use.
+    """
+def gradcheck(arg0: collections.abc.Callable[[], Tensor], arg1: collections.abc.Sequence[Tensor], arg2: typing.SupportsFloat | typing.SupportsIndex, arg3: typing.SupportsFloat | typing.SupportsIndex, arg4: typing.SupportsFloat | typing.SupportsIndex) -> None:
+    ...
+def gt(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input > other
+    """
+def index_select(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor) -> Tensor:
+    """
+    The given positions of an axis.
+    """
+def instruction_set() -> str:
+    """
+    The vector instructions in use, such as 'avx2'.
+    """
+def layer_norm(input: Tensor, normalized_shape: builtins.int | collections.abc.Sequence[builtins.int], weight: Tensor | None = None, bias: Tensor | None = None, eps: typing.SupportsFloat | typing.SupportsIndex = 1e-05) -> Tensor:
+    """
+    Normalises over the last axes.
+    """
+def le(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input <= other
+    """
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """
+    input @ weight.T + bias
+    """
+def linear_schedule(arg0: typing.SupportsInt | typing.SupportsIndex, arg1: typing.SupportsInt | typing.SupportsIndex) -> collections.abc.Callable[[typing.SupportsInt | typing.SupportsIndex], builtins.float]:
+    ...
+def log(input: Tensor) -> Tensor:
+    """
+    The natural logarithm.
+    """
+def log_softmax(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    """
+    The logarithm of softmax.
+    """
+def lt(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input < other
+    """
+def make_adamw(arg0: collections.abc.Sequence[ParameterGroup], arg1: typing.SupportsFloat | typing.SupportsIndex, arg2: typing.SupportsFloat | typing.SupportsIndex, arg3: typing.SupportsFloat | typing.SupportsIndex) -> Optimizer:
+    ...
+def make_sgd(arg0: collections.abc.Sequence[ParameterGroup], arg1: typing.SupportsFloat | typing.SupportsIndex, arg2: builtins.bool) -> Optimizer:
+    ...
+def manual_seed(seed: typing.SupportsInt | typing.SupportsIndex) -> None:
+    """
+    Restarts all random numbers: new weights, dropout, rand and randn.
+    """
+def masked_fill(input: Tensor, mask: Tensor, value: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    `value` where the bool `mask` holds, and the input elsewhere.
+    """
+def matmul(input: Tensor, other: Tensor) -> Tensor:
+    """
+    The matrix product. Leading axes are batches, and broadcast.
+    """
+@typing.overload
+def max(input: Tensor) -> Tensor:
+    """
+    Of all the elements.
+    """
+@typing.overload
+def max(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, keepdim: builtins.bool = False) -> typing.Any:
+    """
+    Along an axis, as the named tuple (values, indices).
+    """
+def maximum(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    The larger of each pair.
+    """
+def mean(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+    """
+    The mean over some axes, or all.
+    """
+@typing.overload
+def min(input: Tensor) -> Tensor:
+    """
+    Of all the elements.
+    """
+@typing.overload
+def min(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, keepdim: builtins.bool = False) -> typing.Any:
+    """
+    Along an axis, as the named tuple (values, indices).
+    """
+def minimum(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    The smaller of each pair.
+    """
+def mse_loss(input: Tensor, target: Tensor, *, reduction: str = 'mean') -> Tensor:
+    """
+    The squared error. The shapes must be equal.
+    """
+def mul(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input * other
+    """
+def ne(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input != other
+    """
+def neg(input: Tensor) -> Tensor:
+    """
+    The negation.
+    """
+def new_classifier(arg0: str) -> BertForSequenceClassification:
+    ...
+def norm(input: Tensor, *, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+    """
+    The L2 norm over some axes, or all.
+    """
+def ones(*args, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    A tensor of ones.
+    """
+def packed_attention(query: Tensor, key: Tensor, value: Tensor, query_lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], key_lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex] | None = None, *, dropout_p: typing.SupportsFloat | typing.SupportsIndex = 0.0, is_causal: builtins.bool = False, scale: typing.SupportsFloat | typing.SupportsIndex | None = None) -> Tensor:
+    """
+    Fused attention on sequences that lie end to end, in tensors of [tokens, heads, head size].
+    
+    A causal mask aligns each sequence's last query with its last key.
+    """
+def pad(input: Tensor, pad: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], *, value: typing.SupportsFloat | typing.SupportsIndex = 0.0) -> Tensor:
+    """
+    Pads with a constant. `pad` is (before, after) for the last axis, then for the one before it.
+    """
+def permute(input: Tensor, *args) -> Tensor:
+    """
+    The axes in another order.
+    """
+def pow(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input ** other. Integers give float32.
+    """
+def rand(*args, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    Uniform random numbers between 0 and 1.
+    """
+def randn(*args, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    Standard normal random numbers.
+    """
+def randperm(n: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    """
+    The numbers below n in a random order.
+    """
+def read_examples(arg0: os.PathLike | str | bytes, arg1: ColumnOptions, arg2: collections.abc.Sequence[str]) -> Examples:
+    ...
+def record_function(name: str, outputs: collections.abc.Sequence[Tensor], inputs: collections.abc.Sequence[Tensor], backward: collections.abc.Callable[[list[Tensor | None]], collections.abc.Sequence[Tensor | None]] | None) -> list[Tensor]:
+    ...
+def relu(input: Tensor) -> Tensor:
+    """
+    The positive part.
+    """
+def reshape(input: Tensor, *args) -> Tensor:
+    """
+    The same elements in another shape, in which one size may be -1.
+    """
+def rsqrt(input: Tensor) -> Tensor:
+    """
+    One over the square root.
+    """
+def save_checkpoint(arg0: os.PathLike | str | bytes, arg1: collections.abc.Mapping[str, Tensor], arg2: Optimizer | None, arg3: collections.abc.Mapping[str, str]) -> None:
+    ...
+def save_model(arg0: collections.abc.Mapping[str, Tensor], arg1: str, arg2: os.PathLike | str | bytes) -> None:
+    ...
+def select(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    """
+    One position of an axis, which is dropped.
+    """
+def set_num_threads(count: typing.SupportsInt | typing.SupportsIndex) -> None:
+    """
+    Sets the number of threads. It never changes a result.
+    """
+def sigmoid(input: Tensor) -> Tensor:
+    """
+    The logistic function.
+    """
+def slice(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, stop: typing.SupportsInt | typing.SupportsIndex, step: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    """
+    What indexing with a slice calls.
+    """
+def softmax(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    """
+    Probabilities along an axis. A line of -inf gives zeros, not NaN.
+    """
+def softplus(input: Tensor) -> Tensor:
+    """
+    log(1 + exp(input)), without overflow.
+    """
+@typing.overload
+def split(input: Tensor, split_size: typing.SupportsInt | typing.SupportsIndex, dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
+    """
+    Pieces of one size; the last may be smaller.
+    """
+@typing.overload
+def split(input: Tensor, split_size: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
+    """
+    Pieces of the given sizes.
+    """
+def sqrt(input: Tensor) -> Tensor:
+    """
+    The square root.
+    """
+def squeeze(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex | None = None) -> Tensor:
+    """
+    Drops an axis of size 1, or all of them.
+    """
+def stack(tensors: collections.abc.Sequence[Tensor], dim: typing.SupportsInt | typing.SupportsIndex = 0) -> Tensor:
+    """
+    Joins tensors along a new axis.
+    """
+def sub(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input - other
+    """
+def sum(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
+    """
+    The sum over some axes, or all.
+    """
+def tanh(input: Tensor) -> Tensor:
+    """
+    The hyperbolic tangent.
+    """
+def tensor(data: typing.Any, *, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    A copy of an array, a nested list or a number. Arrays keep their type; Python's floats become float32.
+    """
+def transpose(input: Tensor, dim0: typing.SupportsInt | typing.SupportsIndex, dim1: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    """
+    Swaps two axes.
+    """
+def unsqueeze(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    """
+    Inserts an axis of size 1.
+    """
+def view(input: Tensor, *args) -> Tensor:
+    """
+    The same as reshape.
+    """
+def wants_grad(arg0: Tensor) -> builtins.bool:
+    ...
+def where(condition: Tensor, input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    `input` where the bool `condition` holds, and `other` elsewhere.
+    """
+def zeros(*args, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    A tensor of zeros.
+    """
+__version__: str = '0.1.0'

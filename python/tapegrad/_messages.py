@@ -1,0 +1,5 @@
+"""Where the engine's messages go: to the logger called "tapegrad"."""
+
+import logging
+
+logger = logging.getLogger("tapegrad")

@@ -1,0 +1,44 @@
+"""Ways to make a tensor that are not in the engine itself."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tapegrad import _C
+from tapegrad._C import Tensor
+
+
+def as_tensor(data: Tensor | npt.ArrayLike) -> Tensor:
+    """`data` itself if it is a tensor, or else a copy of it as one."""
+    return data if isinstance(data, Tensor) else _C.tensor(data)
+
+
+def from_numpy(array: npt.NDArray[Any]) -> Tensor:
+    """A copy of an array. Unlike PyTorch's, it does not see later writes to the array."""
+    return _C.tensor(array)
+
+
+def from_dlpack(source: Any) -> Tensor:
+    """A copy of anything on the CPU that has `__dlpack__`, such as a PyTorch tensor."""
+    return _C.tensor(np.from_dlpack(source))
+
+
+def arange(
+    start: float, end: float | None = None, step: float = 1, *, dtype: _C.DType | None = None
+) -> Tensor:
+    """Evenly spaced numbers, as Python's range gives them."""
+    values = np.arange(0, start, step) if end is None else np.arange(start, end, step)
+    return _C.tensor(
+        values, dtype=dtype or (_C.DType.float32 if values.dtype.kind == "f" else None)
+    )
+
+
+def zeros_like(input: Tensor, *, dtype: _C.DType | None = None) -> Tensor:
+    """Zeros with the shape and type of `input`."""
+    return _C.zeros(input.shape, dtype=dtype or input.dtype)
+
+
+def ones_like(input: Tensor, *, dtype: _C.DType | None = None) -> Tensor:
+    """Ones with the shape and type of `input`."""
+    return _C.ones(input.shape, dtype=dtype or input.dtype)

@@ -1,0 +1,25 @@
+"""Modules and their parameters."""
+
+from tapegrad.nn import functional, init
+from tapegrad.nn.attention import MultiheadAttention
+from tapegrad.nn.containers import ModuleList, Sequential
+from tapegrad.nn.layers import GELU, Dropout, Embedding, LayerNorm, Linear, ReLU, Sigmoid, Tanh
+from tapegrad.nn.module import Module, Parameter
+
+__all__ = [
+    "GELU",
+    "Dropout",
+    "Embedding",
+    "LayerNorm",
+    "Linear",
+    "Module",
+    "ModuleList",
+    "MultiheadAttention",
+    "Parameter",
+    "ReLU",
+    "Sequential",
+    "Sigmoid",
+    "Tanh",
+    "functional",
+    "init",
+]

@@ -1,0 +1,48 @@
+"""Modules that hold a list of modules."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Self, overload
+
+from tapegrad.nn.module import Module
+
+
+class ModuleList(Module):
+    """A list whose modules are named by their positions."""
+
+    def __init__(self, modules: Iterable[Module] = ()) -> None:
+        for module in modules:
+            self.append(module)
+
+    def append(self, module: Module) -> Self:
+        """Adds a module at the end."""
+        if not isinstance(module, Module):
+            raise TypeError(f"{module!r} is not a Module")
+        setattr(self, str(len(self)), module)
+        return self
+
+    def __iter__(self) -> Iterator[Module]:
+        return (child for name, child in self.named_children() if name.isdigit())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @overload
+    def __getitem__(self, index: int) -> Module: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Sequential": ...
+    def __getitem__(self, index: int | slice) -> Module:
+        chosen = list(self)[index]
+        return Sequential(*chosen) if isinstance(chosen, list) else chosen
+
+
+class Sequential(ModuleList):
+    """Modules that are applied one after another."""
+
+    def __init__(self, *modules: Module) -> None:
+        super().__init__(modules)
+
+    def forward(self, x: Any) -> Any:
+        """Hands each module's result to the next."""
+        for module in self:
+            x = module(x)
+        return x

@@ -1,0 +1,87 @@
+"""Layers and losses as functions, by PyTorch's names."""
+
+import math
+
+import numpy as np
+
+from tapegrad import _C
+from tapegrad._C import (
+    Tensor,
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    dropout,
+    embedding,
+    gelu,
+    layer_norm,
+    linear,
+    log_softmax,
+    mse_loss,
+    packed_attention,
+    pad,
+    relu,
+    sigmoid,
+    softmax,
+    softplus,
+    tanh,
+)
+
+__all__ = [
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "dropout",
+    "embedding",
+    "gelu",
+    "layer_norm",
+    "linear",
+    "log_softmax",
+    "mse_loss",
+    "normalize",
+    "one_hot",
+    "packed_attention",
+    "pad",
+    "relu",
+    "scaled_dot_product_attention",
+    "sigmoid",
+    "softmax",
+    "softplus",
+    "tanh",
+]
+
+
+def normalize(input: Tensor, *, dim: int = 1, eps: float = 1e-12) -> Tensor:
+    """Scales each line along `dim` to an L2 norm of 1."""
+    return input / input.norm(dim=dim, keepdim=True).clamp(min=eps)
+
+
+def one_hot(input: Tensor, num_classes: int) -> Tensor:
+    """Integers as rows of zeros with a single 1, along a new last axis."""
+    rows = _C.eq(_C.unsqueeze(input, -1), np.arange(num_classes))
+    if not rows.any(-1).all():
+        raise IndexError(f"one_hot: a class is out of range for {num_classes} classes")
+    return rows.long()
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+) -> Tensor:
+    """PyTorch's attention on [..., length, size]. A bool mask is true where a key may be seen.
+
+    It stores every score. For long or ragged sequences, packed_attention is faster and does not.
+    """
+    scores = query @ key.transpose(-1, -2) * (query.shape[-1] ** -0.5 if scale is None else scale)
+    if is_causal:
+        scores = _C.where(_C.tensor(np.tri(*scores.shape[-2:], dtype=bool)), scores, -math.inf)
+    if attn_mask is not None and attn_mask.is_floating_point():
+        scores = scores + attn_mask
+    elif attn_mask is not None:
+        scores = _C.where(attn_mask, scores, -math.inf)
+    return dropout(scores.softmax(-1), dropout_p) @ value

@@ -1,0 +1,174 @@
+"""The base class of layers and models."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy.typing as npt
+
+from tapegrad import _C
+from tapegrad._C import Tensor
+from tapegrad.creation import as_tensor
+
+
+class Parameter(Tensor):
+    """A tensor that is one of a module's parameters once it is an attribute of that module."""
+
+    def __init__(self, data: Tensor | npt.ArrayLike, requires_grad: bool = True) -> None:
+        super().__init__(as_tensor(data).detach().requires_grad_(requires_grad))
+
+
+class Module:
+    """A tree of parameters with a `forward` method. Subclass it as you would PyTorch's."""
+
+    training = True
+    _buffer_names: tuple[str, ...] = ()
+
+    forward: Callable[..., Any]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.forward(*args, **kwargs)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Either mistake would leave parameters out of training without a word.
+        if isinstance(vars(self).get(name), Parameter) and not isinstance(value, Parameter | None):
+            raise TypeError(f"{name} is a parameter: assign a Parameter, or use {name}.copy_()")
+        items = (
+            value.values()
+            if isinstance(value, dict)
+            else value
+            if isinstance(value, list | tuple)
+            else ()
+        )
+        if any(isinstance(item, Module | Parameter) for item in items):
+            raise TypeError(
+                f"{name}: a {type(value).__name__} hides parameters from the module; "
+                "use nn.ModuleList, or attributes"
+            )
+        super().__setattr__(name, value)
+
+    def register_buffer(self, name: str, tensor: Tensor) -> None:
+        """Sets an attribute that is saved with the parameters but is not trained."""
+        setattr(self, name, tensor)
+        self._buffer_names += (name,)
+
+    def named_children(self) -> Iterator[tuple[str, "Module"]]:
+        """The attributes that are modules."""
+        return ((name, x) for name, x in vars(self).items() if isinstance(x, Module))
+
+    def children(self) -> Iterator["Module"]:
+        """The same, without names."""
+        return (child for _, child in self.named_children())
+
+    def named_modules(self) -> Iterator[tuple[str, "Module"]]:
+        """This module, under the empty name, and each one below it, once."""
+        seen: set[int] = set()
+        pending: list[tuple[str, Module]] = [("", self)]
+        while pending:
+            path, module = pending.pop()
+            if id(module) not in seen:
+                seen.add(id(module))
+                yield path, module
+                pending += reversed(
+                    [(_join(path, name), child) for name, child in module.named_children()]
+                )
+
+    def modules(self) -> Iterator["Module"]:
+        """The same, without names."""
+        return (module for _, module in self.named_modules())
+
+    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
+        """Each parameter here and below, with its dotted name. A tied one comes once."""
+        return ((name, x) for name, x in self._named_tensors().items() if isinstance(x, Parameter))
+
+    def parameters(self) -> Iterator[Parameter]:
+        """The same, without names."""
+        return (parameter for _, parameter in self.named_parameters())
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """The parameters and buffers by name. They share their elements with the module's own."""
+        return {name: x.detach() for name, x in self._named_tensors().items()}
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Tensor | npt.ArrayLike], strict: bool = True
+    ) -> None:
+        """Copies values in, from tensors or arrays. If they do not fit, nothing is changed.
+
+        Unless `strict` is false, a missing or unknown name is an error.
+        """
+        own = self.state_dict()
+        missing, unknown = (
+            sorted(own.keys() - state_dict.keys()),
+            sorted(state_dict.keys() - own.keys()),
+        )
+        if strict and (missing or unknown):
+            raise ValueError(
+                f"the state does not fit the module: missing {missing}, unknown {unknown}"
+            )
+        values = {name: as_tensor(state_dict[name]).detach() for name in own if name in state_dict}
+        for name, value in values.items():
+            if value.shape != own[name].shape:
+                raise ValueError(f"{name} is {value.shape}, but the module needs {own[name].shape}")
+        for name, value in values.items():
+            own[name].copy_(value)
+
+    def train(self, mode: bool = True) -> Self:
+        """Turns dropout on or off, here and below."""
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        """The same as train(False)."""
+        return self.train(False)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Freezes or thaws every parameter. Frozen ones cost no gradient work."""
+        for parameter in self.parameters():
+            parameter.requires_grad = requires_grad
+        return self
+
+    def zero_grad(self) -> None:
+        """Drops every parameter's gradient."""
+        for parameter in self.parameters():
+            parameter.grad = None
+
+    def apply(self, function: Callable[["Module"], object]) -> Self:
+        """Calls `function` on each module below, and then on this one."""
+        for child in self.children():
+            child.apply(function)
+        function(self)
+        return self
+
+    def to(self, target: _C.DType | str) -> Self:
+        """Converts the float parameters and buffers to a dtype. The only device is "cpu"."""
+        if isinstance(target, str):
+            _C.zeros(0).to(target)
+        else:
+            _C.convert_in_place(
+                [x for x in self._named_tensors().values() if x.is_floating_point()], target
+            )
+        return self
+
+    def extra_repr(self) -> str:
+        """What printing shows between the module's brackets."""
+        return ""
+
+    def __repr__(self) -> str:
+        children = "".join(f"({name}): {child!r}\n" for name, child in self.named_children())
+        inside = f"\n{textwrap.indent(children, '  ')}" if children else ""
+        return f"{type(self).__name__}({self.extra_repr()}{inside})"
+
+    def _named_tensors(self) -> dict[str, Tensor]:
+        """The parameters and buffers themselves, each under its first name."""
+        first: dict[int, tuple[str, Tensor]] = {}
+        for path, module in self.named_modules():
+            for name, x in vars(module).items():
+                if isinstance(x, Parameter) or (name in module._buffer_names and x is not None):
+                    first.setdefault(hash(x), (_join(path, name), x))
+        return dict(first.values())
+
+
+def _join(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name

@@ -1,0 +1,55 @@
+"""Learning-rate schedules: PyTorch's LambdaLR, and Transformers' curves with warm-up."""
+
+from collections.abc import Callable
+
+from tapegrad import _C
+from tapegrad.optim.optimizers import Optimizer
+
+
+class LambdaLR:
+    """Sets each group's rate to its first rate times `lr_lambda(calls of step so far)`.
+
+    Its position is kept in the optimizer's groups, so whatever saves the optimizer saves it too.
+    """
+
+    def __init__(self, optimizer: Optimizer, lr_lambda: Callable[[int], float]) -> None:
+        self.optimizer = optimizer
+        self.lr_lambda = lr_lambda
+        self._move_to(self.last_epoch)
+
+    @property
+    def last_epoch(self) -> int:
+        """How often step has been called."""
+        return int(self.optimizer.param_groups[0].get("last_epoch", 0))
+
+    def step(self) -> None:
+        """Moves on by one. Call it after the optimizer's step."""
+        self._move_to(self.last_epoch + 1)
+
+    def get_last_lr(self) -> list[float]:
+        """Each group's current rate."""
+        return [group["lr"] for group in self.optimizer.param_groups]
+
+    def _move_to(self, position: int) -> None:
+        for group in self.optimizer.param_groups:
+            group["lr"] = group.setdefault("initial_lr", group["lr"]) * self.lr_lambda(position)
+            group["last_epoch"] = position
+
+
+def get_constant_schedule_with_warmup(optimizer: Optimizer, num_warmup_steps: int) -> LambdaLR:
+    """Rises from 0 to the full rate, and stays there."""
+    return LambdaLR(optimizer, _C.constant_schedule(num_warmup_steps))
+
+
+def get_linear_schedule_with_warmup(
+    optimizer: Optimizer, num_warmup_steps: int, num_training_steps: int
+) -> LambdaLR:
+    """Rises from 0 to the full rate, and falls in a straight line to 0."""
+    return LambdaLR(optimizer, _C.linear_schedule(num_warmup_steps, num_training_steps))
+
+
+def get_cosine_schedule_with_warmup(
+    optimizer: Optimizer, num_warmup_steps: int, num_training_steps: int
+) -> LambdaLR:
+    """Rises from 0 to the full rate, and falls along half a cosine to 0."""
+    return LambdaLR(optimizer, _C.cosine_schedule(num_warmup_steps, num_training_steps))

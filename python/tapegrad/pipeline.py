@@ -1,0 +1,58 @@
+"""Prediction with a fine-tuned classifier."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
+
+import numpy as np
+
+from tapegrad import _C
+from tapegrad._messages import logger
+from tapegrad.tokenizer import as_texts
+
+Texts = Iterable[str] | Iterable[Sequence[str]]
+
+
+class Prediction(TypedDict):
+    """A label and its probability."""
+
+    label: str
+    score: float
+
+
+class Pipeline:
+    """A classifier with its tokenizer, from a folder or the hub. Threads may share one.
+
+    Texts are cut to `max_seq_length` tokens: by default, as they were in fine-tuning.
+    """
+
+    def __init__(
+        self,
+        name_or_path: str | os.PathLike[str],
+        *,
+        max_seq_length: int | None = None,
+        batch_size: int = 32,
+    ) -> None:
+        self._name = os.fspath(name_or_path)
+        self._native = _C.Pipeline(self._name, max_seq_length, batch_size, logger.warning)
+
+    def __call__(self, texts: str | Texts) -> list[Prediction]:
+        """What `bert_finetune predict` prints, for each text or (text, text) pair."""
+        examples = [_C.Example(text, pair, "", 0) for text, pair in with_pairs(texts)]
+        # The score is a float32, and gets the digits that it has, as in the program's output.
+        return [
+            {"label": label, "score": float(str(np.float32(score)))}
+            for label, score in self._native.predict(examples)
+        ]
+
+    def __repr__(self) -> str:
+        return f"Pipeline({self._name!r})"
+
+
+def with_pairs(texts: str | Texts) -> list[tuple[str, str | None]]:
+    """Each item's first text, and its second if the items are all pairs."""
+    items: list[object] = [texts] if isinstance(texts, str) else list(texts)
+    pairs = [item for item in items if isinstance(item, list | tuple) and len(item) == 2]
+    if len(pairs) < len(items):
+        return [(text, None) for text in as_texts(items)]  # type: ignore[arg-type]
+    return list(zip(as_texts(a for a, _ in pairs), as_texts(b for _, b in pairs), strict=True))

@@ -1,0 +1,50 @@
+"""Each way to install, in a new environment outside the checkout. `make test-install` runs this."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from support.fixtures import ROOT, TINY
+
+(WHEEL,) = (ROOT / "dist").glob("*.whl")
+SOURCES = {"wheel": WHEEL, "folder": ROOT, "git": f"git+file://{ROOT}"}
+
+
+def shell(command):
+    environment = {**os.environ, "PATH": f"{Path('env/bin').resolve()}:{os.environ['PATH']}"}
+    return subprocess.run(
+        command, shell=True, check=True, env=environment, stdout=subprocess.PIPE, text=True
+    ).stdout
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_an_install_gives_the_package_and_the_program(source):
+    shell(f"{sys.executable} -m venv env && env/bin/pip install --quiet '{SOURCES[source]}'")
+    installed = {package["name"] for package in json.loads(shell("pip list --format json"))}
+    assert installed - {"pip", "setuptools"} == {"numpy", "tapegrad"}
+
+    shell(
+        f"bert_finetune train --model_name_or_path {TINY} --train_file reviews.csv --output_dir out"
+    )
+    printed = shell("echo good | bert_finetune predict --model_name_or_path out --test_file -")
+    script = "import json, tapegrad as tg; print(json.dumps(tg.Pipeline('out')('good')[0]))"
+    assert json.loads(shell(f'python -c "{script}"')) == json.loads(printed)
+
+
+def test_the_wheel_is_small_and_has_a_notice_for_each_library():
+    assert WHEEL.stat().st_size <= 40e6
+    with zipfile.ZipFile(WHEEL) as wheel:
+        names = wheel.namelist()
+        index = wheel.read(
+            next(name for name in names if name.endswith("licenses/BUNDLED.txt"))
+        ).decode()
+    assert {"tapegrad/py.typed", "tapegrad/_C.pyi"} <= set(names)
+    libraries = [Path(name).name for name in names if name.startswith("tapegrad.libs/lib")]
+    packages = dict(line.split(": ") for line in index.splitlines() if line.startswith("lib"))
+    assert libraries
+    for library in libraries:
+        assert any(name.endswith(f"licenses/{packages[library].split()[0]}.txt") for name in names)

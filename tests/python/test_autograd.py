@@ -1,0 +1,136 @@
+import threading
+
+import pytest
+
+import tapegrad as tg
+
+
+def gradient(function, x):
+    x.grad = None
+    with tg.Tape() as tape:
+        y = function(x).sum()
+    tape.backward(y)
+    return x.grad
+
+
+def leaf(*values):
+    return tg.tensor(values, dtype=tg.float64, requires_grad=True)
+
+
+class ScaledPowers(tg.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, scale, unused):
+        ctx.save_for_backward(x, None)
+        ctx.scale = scale
+        return scale * x**2, tg.tensor(x.numpy() ** 3), x > 0
+
+    @staticmethod
+    def backward(ctx, square, cube, sign):
+        x, _ = ctx.saved_tensors
+        square *= 2 * ctx.scale * x
+        return square + cube * 3 * x**2, None, None
+
+
+def test_a_function_takes_its_backward_from_python():
+    x = leaf(1, -2)
+    assert tg.gradcheck(ScaledPowers.apply, (x, 3.0, tg.ones(1)))
+    assert gradient(lambda x: ScaledPowers.apply(x, 3.0, None)[1], x).tolist() == [3, 12]
+    # Addition gives both its inputs one buffer, and this backward writes to its own.
+    assert gradient(lambda x: (x + ScaledPowers.apply(x, 1.0, None)[0]) * 1, x).tolist() == [3, -3]
+
+
+@pytest.mark.parametrize(
+    ("backward", "error", "message"),
+    [
+        (None, RuntimeError, "Twice has no backward"),
+        (lambda ctx, grad: grad[:1], ValueError, r"gradient of \[1\] for an input of \[2\]"),
+        (lambda ctx, grad: (grad, grad), ValueError, "2 gradients for 1 arguments"),
+        (lambda ctx, grad: grad * 3, RuntimeError, "gradcheck"),
+        (lambda ctx, grad: {}["mine"], KeyError, "mine"),
+    ],
+)
+def test_a_faulty_function_is_reported(backward, error, message):
+    twice = type(
+        "Twice", (tg.autograd.Function,), {"forward": lambda ctx, x: 2 * x, "backward": backward}
+    )
+    with pytest.raises(error, match=message):
+        tg.gradcheck(twice.apply, leaf(1, 2))
+
+
+def test_a_saved_tensor_that_changed_is_an_error():
+    x = leaf(1, 2)
+    for function in [lambda: x * x, lambda: ScaledPowers.apply(x, 1.0, None)[0]]:
+        with tg.Tape() as tape:
+            y = function().sum()
+        x[0] = 5
+        with pytest.raises(RuntimeError, match="changed after the forward pass"):
+            tape.backward(y)
+
+
+def test_in_place_operators_never_give_a_wrong_gradient():
+    x = leaf(1, 2)
+    with tg.Tape() as tape:
+        total = tg.zeros((), dtype=tg.float64)
+        total += (x * x).sum()
+        total /= 2
+        with pytest.raises(RuntimeError, match="in place"):
+            x += 1
+        with pytest.raises(RuntimeError, match="in place"):
+            tg.zeros(2)[0] = total
+    halved_too_late = total
+    halved_too_late /= 2
+    with pytest.raises(RuntimeError, match="did not record"):
+        tape.backward(halved_too_late)
+    tape.backward(total)
+    x -= 0.5 * x.grad
+    assert x.tolist() == [0.5, 1]
+
+
+def test_each_gradient_can_be_changed_by_itself():
+    a, b = leaf(1, 2), leaf(3, 4)
+    with tg.Tape() as tape:
+        y = ((a + b) * 3).sum()
+    tape.backward(y)
+    tg.optim.clip_grad_norm_([a, b], 3)
+    held = a.grad
+    a.grad *= 2
+    a.grad[0] = 0
+    held = a.grad
+    a.grad.copy_(held + 1)
+    assert held.tolist() == pytest.approx([1, 4])
+    assert b.grad.tolist() == pytest.approx([1.5, 1.5])
+
+
+def test_an_embeddings_gradient_says_that_it_is_sparse():
+    table = tg.nn.Embedding(4, 1)
+    grad = gradient(lambda _: table([3, 1, 3]), table.weight)
+    assert grad.is_sparse
+    assert (grad.indices().tolist(), grad.values().tolist()) == ([1, 3], [[1], [2]])
+    assert grad.to_dense().tolist() == grad.numpy().tolist() == [[0], [1], [0], [2]]
+    assert not gradient(lambda x: x * 2, table.weight).is_sparse
+
+
+def test_no_grad_pauses_a_tape_and_an_exception_ends_one():
+    x = leaf(1)
+    with pytest.raises(KeyError), tg.Tape() as tape:
+        assert not tg.no_grad()(lambda: x * 2)().requires_grad
+        assert (x * 2).requires_grad
+        raise KeyError
+    assert not (x * 2).requires_grad
+    assert len(tape) == 1
+
+
+def test_a_tape_belongs_to_one_thread_at_a_time():
+    errors = []
+
+    def intrude():
+        try:
+            tape.__enter__()
+        except RuntimeError as error:
+            errors.append(str(error))
+
+    with tg.Tape() as tape:
+        thread = threading.Thread(target=intrude)
+        thread.start()
+        thread.join()
+    assert errors == ["another thread is using this Tape"]

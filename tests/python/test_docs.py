@@ -1,0 +1,39 @@
+import inspect
+import re
+import subprocess
+import sys
+
+import pytest
+from support.fixtures import ROOT, TINY
+
+import tapegrad as tg
+
+MODULES = [tg, tg.autograd, tg.models, tg.nn, tg.nn.functional, tg.optim]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_code_blocks_run(page):
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE
+    )
+    assert blocks
+    # Offline, a tiny encoder stands in for the hub's.
+    tg.models.AutoModel.from_pretrained(TINY).save_pretrained("google-bert/bert-base-uncased")
+    tg.Tokenizer.from_pretrained(TINY).save_pretrained("google-bert/bert-base-uncased")
+    exec("\n".join(blocks), {})
+
+
+def test_every_public_name_is_in_the_manual_and_has_a_docstring():
+    manual = (ROOT / "docs/python.md").read_text()
+    for module in MODULES:
+        for name in getattr(module, "__all__", []):
+            assert re.search(rf"\b{name}\b", manual), name
+            if callable(value := getattr(module, name)):
+                assert inspect.getdoc(value), name
+
+
+def test_the_stubs_are_those_of_the_bindings():
+    fresh = subprocess.run(
+        [sys.executable, ROOT / "scripts/stubs.py"], check=True, capture_output=True, text=True
+    )
+    assert fresh.stdout == (ROOT / "python/tapegrad/_C.pyi").read_text(), "run `make stubs`"

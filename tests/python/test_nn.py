@@ -1,0 +1,160 @@
+import copy
+
+import numpy as np
+import pytest
+
+import tapegrad as tg
+from tapegrad import nn
+from tapegrad.optim.lr_scheduler import get_cosine_schedule_with_warmup
+
+
+class Tagger(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(5, 4)
+        self.attention = nn.MultiheadAttention(4, 2, dropout=0.1)
+        self.layers = nn.ModuleList([nn.LayerNorm(4), nn.Sequential(nn.GELU(), nn.Dropout(0.1))])
+        self.output = nn.Linear(4, 5, bias=False)
+        self.output.weight = self.words.weight
+        self.register_buffer("offset", tg.zeros(5))
+
+    def forward(self, ids):
+        x = self.attention(self.words(ids), attention_mask=ids != 0)
+        for layer in self.layers:
+            x = layer(x)
+        return self.output(x) + self.offset
+
+
+IDS = tg.tensor([[1, 2, 3], [4, 1, 0]])
+
+
+def state_of(module):
+    return {name: x.tolist() for name, x in module.state_dict().items()}
+
+
+def test_a_subclass_finds_its_parameters_and_passes_the_gradient_check():
+    model = Tagger().to(tg.float64)
+    names = [name for name, _ in model.named_parameters() if not name.startswith("attention")]
+    assert names == ["words.weight", "layers.0.weight", "layers.0.bias"]
+    assert model.state_dict()["offset"].dtype == tg.float64
+    assert tg.gradcheck(lambda *_: model(IDS), model.parameters())
+
+
+def test_evaluation_mode_reaches_every_dropout():
+    model = Tagger()
+    assert model(IDS).tolist() != model(IDS).tolist()
+    assert model.eval()(IDS).tolist() == model(IDS).tolist()
+
+
+def test_attention_ignores_padding_in_both_its_forms():
+    attention = nn.MultiheadAttention(4, 2)
+    x, other = tg.randn(2, 3, 4), tg.randn(2, 5, 4)
+    padded = attention(x, attention_mask=IDS != 0)
+    np.testing.assert_allclose(padded[1, :2], attention(x[1:, :2])[0], atol=1e-6)
+    assert not padded[1, 2].any()
+    crossed = attention(other, context=x, attention_mask=IDS != 0)
+    np.testing.assert_allclose(crossed[1], attention(other[1:], context=x[1:, :2])[0], atol=1e-6)
+
+
+def test_a_state_loads_whole_or_not_at_all():
+    source, target = Tagger(), Tagger()
+    before = state_of(target)
+    with pytest.raises(ValueError, match="offset is"):
+        target.load_state_dict({**source.state_dict(), "offset": np.zeros(2)})
+    with pytest.raises(ValueError, match="missing"):
+        target.load_state_dict({})
+    assert state_of(target) == before
+    target.load_state_dict(source.state_dict())
+    assert state_of(target) == state_of(source)
+
+
+def test_a_deep_copy_is_independent():
+    model = nn.Sequential(nn.Linear(2, 2), nn.Tanh())
+    twin = copy.deepcopy(model)
+    nn.init.zeros_(model[0].weight)
+    assert len(list(twin.parameters())) == 2
+    assert twin[0].weight.any()
+
+
+def test_parameters_cannot_be_lost_by_accident():
+    model = Tagger()
+    with pytest.raises(TypeError, match="ModuleList"):
+        model.more = [nn.Linear(1, 1)]
+    with pytest.raises(TypeError, match="is a parameter"):
+        model.words.weight = tg.zeros(5, 4)
+    with pytest.raises(TypeError, match="cannot be replaced"):
+        model.attention.q_proj = nn.Linear(4, 4)
+
+
+def test_printing():
+    assert repr(nn.Sequential(nn.Linear(2, 3), nn.Sequential(nn.Dropout(0.1)))) == (
+        "Sequential(\n"
+        "  (0): Linear(in_features=2, out_features=3, bias=True)\n"
+        "  (1): Sequential(\n"
+        "    (0): Dropout(p=0.1)\n"
+        "  )\n"
+        ")"
+    )
+
+
+class Run:
+    def __init__(self, seed):
+        tg.manual_seed(seed)
+        self.model = Tagger()
+        groups = [
+            {"params": self.model.words.weight, "lr": 0.1},
+            {"params": self.model.attention.parameters()},
+        ]
+        self.optimizer = tg.optim.AdamW(groups, lr=0.01)
+        self.scheduler = get_cosine_schedule_with_warmup(self.optimizer, 2, 10)
+
+    def train(self, steps):
+        for _ in range(steps):
+            with tg.Tape() as tape:
+                loss = nn.functional.cross_entropy(self.model(IDS).flatten(0, 1), IDS.flatten())
+            tape.backward(loss)
+            self.optimizer.step()
+            self.scheduler.step()
+            self.model.zero_grad()
+        return state_of(self.model)
+
+
+def test_a_checkpoint_resumes_bit_for_bit_with_dropout_and_schedule():
+    first = Run(seed=1)
+    first.train(4)
+    tg.save_checkpoint("run.h5", first.model, first.optimizer)
+    expected = first.train(4)
+
+    second = Run(seed=2)
+    tg.load_checkpoint("run.h5", second.model, second.optimizer)
+    assert second.optimizer.step_count == 4
+    assert second.train(4) == expected
+
+
+def test_a_checkpoint_that_does_not_fit_changes_nothing():
+    run = Run(seed=1)
+    tg.save_checkpoint("run.h5", run.model, run.optimizer)
+    before = run.train(3)
+    with pytest.raises(ValueError, match="groups"):
+        tg.load_checkpoint("run.h5", run.model, tg.optim.AdamW(run.model.parameters()))
+    with pytest.raises(FileNotFoundError):
+        tg.load_checkpoint("nowhere.h5", run.model)
+    assert state_of(run.model) == before
+
+
+def test_an_optimizers_state_is_a_copy_that_restores_it():
+    run = Run(seed=1)
+    run.train(3)
+    saved, weights = run.optimizer.state_dict(), copy.deepcopy(run.model.state_dict())
+    results = []
+    for _ in range(2):
+        tg.manual_seed(0)
+        results.append(run.train(3))
+        run.optimizer.load_state_dict(saved)
+        run.model.load_state_dict(weights)
+    assert results[0] == results[1]
+
+
+def test_a_group_cannot_have_a_setting_that_would_be_ignored():
+    with pytest.raises(ValueError, match="momentum"):
+        tg.optim.SGD([{"params": Tagger().parameters(), "momentum": 0.9}])

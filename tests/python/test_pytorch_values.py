@@ -1,0 +1,34 @@
+"""The comparison with results that PyTorch gave: see tests/parity/store_pytorch_values.py."""
+
+import re
+
+import numpy as np
+import pytest
+from support import op_cases, training_cases
+from support.fixtures import PYTORCH_VALUES, ROOT
+
+import tapegrad as tg
+
+STORED = dict(np.load(PYTORCH_VALUES))
+
+
+@pytest.mark.parametrize("name", op_cases.CASES)
+def test_values_and_gradients(name):
+    for seed in range(op_cases.STORED_SEEDS):
+        theirs = [x for key, x in STORED.items() if key.startswith(f"op/{name}/{seed}/")]
+        op_cases.assert_agree(op_cases.evaluate(tg, name, seed, np.float32), theirs, np.float32)
+
+
+def test_every_op_of_the_engine_has_a_case():
+    headers = "".join(path.read_text() for path in (ROOT / "ops/include/tapegrad/ops").iterdir())
+    declared = set(
+        re.findall(r"^(?:Variable|std::vector<Variable>) (\w+)\(", headers, re.MULTILINE)
+    )
+    assert declared - op_cases.CASES.keys() == {"adjoin"}  # Only the engine's own layers use it.
+
+
+@pytest.mark.parametrize("name", training_cases.OPTIMIZERS)
+def test_fifty_steps(name):
+    losses, weights = training_cases.train_with_tapegrad(name)
+    np.testing.assert_allclose(losses, STORED[f"losses/{name}"], rtol=0, atol=1e-4)
+    np.testing.assert_allclose(weights, STORED[f"weights/{name}"], rtol=0, atol=1e-4)

@@ -1,0 +1,129 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import tapegrad as tg
+
+
+@pytest.mark.parametrize(
+    ("data", "dtype"),
+    [
+        ([1.5], tg.float32),
+        (2, tg.int64),
+        ([[True]], tg.bool),
+        (np.array([1.5]), tg.float64),
+        (np.array([1.5], np.float16), tg.float32),
+        (np.array([1.5], ">f4"), tg.float32),
+        (np.array([200], np.uint8), tg.int32),
+        (np.array([2**32 - 1], np.uint32), tg.int64),
+        (np.arange(12).reshape(3, 4)[::-1, ::2].T, tg.int64),
+        (np.zeros((0, 3), np.float32), tg.float32),
+    ],
+)
+def test_data_keeps_its_values_and_a_fitting_type(data, dtype):
+    x = tg.tensor(data)
+    assert (x.dtype, x.shape, x.tolist()) == (dtype, np.shape(data), np.asarray(data).tolist())
+
+
+def test_numbers_keep_their_digits():
+    assert tg.tensor([0.1], dtype=tg.float64).item() == 0.1
+    assert tg.full([1], 0.1, dtype=tg.float64).item() == 0.1
+    assert tg.tensor(2**60 + 1).item() == 2**60 + 1
+    assert (tg.ones(1) * np.float32(0.5) + np.int64(2)).item() == 2.5
+
+
+def test_a_write_through_numpy_cannot_reach_a_saved_tensor():
+    source = np.array([2.0, 3.0])
+    x = tg.from_numpy(source).requires_grad_()
+    with tg.Tape() as tape:
+        y = (x * x).sum()
+    source[:] = 0
+    np.from_dlpack(x)
+    for shared in [x.numpy(), np.asarray(x), np.from_dlpack(x, copy=False)]:
+        assert np.shares_memory(shared, x.numpy())
+        with pytest.raises(ValueError, match="read-only"):
+            shared[0] = 9
+        with pytest.raises(ValueError, match="WRITEABLE"):
+            shared.flags.writeable = True
+    np.array(x)[:] = 0
+    assert not np.shares_memory(np.from_dlpack(x), x.numpy())
+    tape.backward(y)
+    assert x.grad.tolist() == [4, 6]
+
+
+def test_an_array_outlives_its_tensor():
+    array = tg.arange(100_000)[::2].numpy()
+    tg.zeros(100_000, dtype=tg.int64)
+    assert array[-1] == 99_998
+    assert tg.from_dlpack(array).sum().item() == array.sum()
+
+
+def test_numpy_does_not_cut_a_gradient():
+    x = tg.ones(2, requires_grad=True)
+    with tg.Tape():
+        assert (np.array([1, 2]) * x).requires_grad
+        assert (np.ones((3, 2), np.float32) @ x).requires_grad
+        for cut in [np.exp, tg.tensor, lambda x: tg.tensor([x, x])]:
+            with pytest.raises(RuntimeError, match="detach"):
+                cut(x)
+
+
+def test_writes_in_place():
+    x = tg.arange(6.0).reshape(2, 3)
+    alias = x
+    x -= 1
+    x[0, 1:] = x[0, :2]
+    x[x > 3] = 9
+    x[[1], [0]] += 5
+    assert x is alias
+    assert x.tolist() == [[-1, -1, 0], [7, 3, 9]]
+    with pytest.raises(ValueError, match="broadcast"):
+        tg.zeros(1).expand(3).copy_([1, 2, 3])
+    counts = tg.arange(2)
+    with pytest.raises(ValueError, match="does not fit"):
+        counts /= 2
+
+
+def test_printing():
+    assert repr(tg.tensor([[1, 2.5], [3, 4]], requires_grad=True)) == (
+        "tensor([[1. , 2.5],\n        [3. , 4. ]], requires_grad=True)"
+    )
+    assert repr(tg.tensor(np.int32(7))) == "tensor(7, dtype=int32)"
+    assert "shape=(5000,)" in repr(tg.zeros(5000))
+    assert f"{tg.tensor(2 / 3):.2f}" == "0.67"
+
+
+def test_copies_and_pickles_are_independent():
+    x = tg.nn.Parameter(tg.ones(2))
+    for twin in [copy.deepcopy(x), pickle.loads(pickle.dumps(x))]:
+        assert isinstance(twin, tg.nn.Parameter)
+        assert twin.requires_grad
+        twin *= 2
+        assert (twin.tolist(), x.tolist()) == ([2, 2], [1, 1])
+
+
+@pytest.mark.parametrize(
+    ("action", "error", "message"),
+    [
+        (lambda x: x @ x, ValueError, "inner sizes 3 and 2 differ"),
+        (lambda x: x[2], IndexError, "index 2"),
+        (lambda x: x[:, [0, -4]], IndexError, "index -4"),
+        (lambda x: x[0, 0, 0], IndexError, "too many"),
+        (lambda x: x[0.5], IndexError, "cannot be indexed"),
+        (lambda x: x[::-1], ValueError, "step must be positive"),
+        (lambda x: x.sum(2), IndexError, "axis 2"),
+        (lambda x: bool(x), ValueError, "6 elements"),
+        (lambda x: x + "1", TypeError, "unsupported operand"),
+        (lambda x: x.to("cuda"), ValueError, "no device"),
+        (lambda x: x.backward(), RuntimeError, "Tape"),
+        (lambda x: x.long().requires_grad_(), ValueError, "cannot have a gradient"),
+        (lambda x: tg.tensor(["a"]), TypeError, "cannot hold"),
+        (lambda x: tg.zeros(2**50), MemoryError, "out of memory"),
+        (lambda x: tg.Pipeline("./nowhere"), FileNotFoundError, "nowhere"),
+    ],
+)
+def test_errors_are_pythons_own(action, error, message):
+    with pytest.raises(error, match=message):
+        action(tg.zeros(2, 3))

@@ -1,0 +1,14 @@
+"""Paths and data that the Python tests share."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PROGRAM = ROOT / "build/bin/bert_finetune"
+TINY = ROOT / "tests/data/models/tiny_bert"
+PYTORCH_VALUES = ROOT / "tests/data/python/pytorch_values.npz"
+REVIEWS = [
+    (f"the {thing} is {verdict}", label)
+    for thing in ["film", "plot", "cast"]
+    for verdict, label in [("good", "positive"), ("great", "positive"), ("bad", "negative")]
+]
+TEXTS, LABELS = (list(column) for column in zip(*REVIEWS, strict=True))
