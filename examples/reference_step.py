@@ -25,7 +25,7 @@ def pattern(stream: int, shape: list[int]) -> npt.NDArray[np.float64]:
     )
     z = (z ^ (z >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> 27)) * np.uint64(0x94D049BB133111EB)
-    return (((z ^ (z >> 31)) >> 40).astype(np.float64) / 2**23 - 1).reshape(shape)
+    return np.asarray((z ^ (z >> 31)) >> 40, np.float64).reshape(shape) / 2**23 - 1
 
 
 weights = {

@@ -2,9 +2,15 @@
 
 #include <cmath>
 
+#include "tapegrad/core/require.h"
+
 namespace tapegrad::kernels {
 
 void copy_into(const Tensor& x, const Tensor& out) {
+  for (int axis = 0; axis < out.rank(); ++axis) {
+    require(out.size(axis) <= 1 || out.stride(axis) > 0,
+            "cannot write to a broadcast tensor, whose elements share memory; clone it first");
+  }
   backend_of(out).copy(x.broadcast_to(out.shape()), out);
 }
 

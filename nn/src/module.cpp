@@ -56,7 +56,7 @@ void convert_in_place(const std::vector<Variable>& leaves, DType dtype) {
   require(is_floating(dtype), "parameters cannot be of {}", dtype);
   std::map<std::shared_ptr<Storage>, Tensor> converted;
   for (const Variable& parameter : leaves) {
-    const Tensor old = parameter.value();
+    const Tensor& old = parameter.value();
     if (old.dtype() == dtype) continue;
     Tensor& whole = converted[old.storage()];
     if (!whole.defined()) {

@@ -9,6 +9,7 @@
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/error.h"
 #include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/ops/arithmetic.h"
 
 namespace tapegrad::python {
 namespace {
@@ -100,6 +101,9 @@ void bind_gradients(py::module_& module, TensorClass& tensor) {
   const auto to_dense = [](const RowSparseGradient& grad) {
     return Variable(grad.gradient.dense());
   };
+  const auto scaled = [=](const RowSparseGradient& grad, const Operand& factor) {
+    return to_dense(grad) * factor;
+  };
   py::class_<RowSparseGradient>(
       module, "RowSparseGradient",
       "The gradient of an embedding table: only the rows that were looked up.")
@@ -118,6 +122,18 @@ void bind_gradients(py::module_& module, TensorClass& tensor) {
             return Variable(kernels::clone(grad.gradient.scaled_values()));
           },
           "The gradient of each of those rows.")
+      .def(
+          "norm",
+          [=](const RowSparseGradient& grad) {
+            return py::cast(Variable(grad.gradient.scaled_values())).attr("norm")();
+          },
+          "The L2 norm.")
+      .def("__mul__", scaled, py::is_operator(), kComputes)
+      .def("__rmul__", scaled, py::is_operator(), kComputes)
+      .def("__array__",
+           [=](const RowSparseGradient& grad, const py::args& args, const py::kwargs& options) {
+             return py::cast(to_dense(grad)).attr("__array__")(*args, **options);
+           })
       .def("to_dense", to_dense, kComputes, "The gradient as an ordinary tensor.")
       .def(
           "numpy",
@@ -187,10 +203,10 @@ void bind_autograd(py::module_& module, TensorClass& tensor) {
       "Records the ops in its `with` block, on this thread. Outside a tape, nothing is recorded.")
       .def(py::init([] { return std::make_shared<Scope>(/*records=*/true); }))
       .def_static("_paused", [] { return std::make_shared<Scope>(/*records=*/false); })
-      .def("__enter__", &Scope::enter)
+      .def("__enter__", &Scope::enter, kChecksSelf)
       .def("__exit__", [](Scope& scope, py::handle /*type*/, py::handle /*error*/,
                           py::handle /*trace*/) { scope.exit(); })
-      .def("__len__", &Scope::size)
+      .def("__len__", &Scope::size, kChecksSelf)
       .def("backward", &Scope::backward, "output"_a, "gradient"_a = py::none(),
            "Adds the gradient of `output` to the grad of each leaf, and empties the tape.\n\n"
            "`gradient` is that of `output`, and is needed unless it has one element.");

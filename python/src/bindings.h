@@ -44,15 +44,32 @@ inline void poll_during_download(std::string_view /*file*/, int64_t /*done*/, in
   check_signals();
 }
 
-/// Other threads run during this scope, and Ctrl-C ends it. Work that must not be left half done,
-/// such as an optimizer's step, only releases the GIL.
+/// Other threads run during this scope.
+class Unlocked {
+ public:
+  Unlocked() : thread_(PyEval_SaveThread()) {}
+  ~Unlocked();
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+ private:
+  PyThreadState* thread_;
+};
+
+/// The same, and Ctrl-C ends it. Work that must not be left half done, such as an optimizer's step,
+/// is only Unlocked.
 struct Computing {
-  py::gil_scoped_release unlocked;
-  InterruptScope interruptible{check_signals};
+  Computing() : interruptible(check_signals) {}
+
+  Unlocked unlocked;
+  InterruptScope interruptible;
 };
 
 constexpr py::call_guard<Computing> kComputes;
-constexpr py::call_guard<py::gil_scoped_release> kReleasesGil;
+constexpr py::call_guard<Unlocked> kReleasesGil;
+
+/// For a member function without arguments, where pybind11 would let None through as `self`.
+constexpr py::pos_only kChecksSelf{};
 
 using MaybeTensor = std::optional<Variable>;
 
@@ -80,14 +97,15 @@ struct type_caster<tapegrad::Shape> {
   PYBIND11_TYPE_CASTER(tapegrad::Shape,
                        io_name("int | collections.abc.Sequence[int]", "tuple[int, ...]"));
 
-  bool load(handle source, bool convert) {
+  bool load(handle source, bool /*convert*/) {
+    // Conversion would truncate floats.
     make_caster<std::vector<int64_t>> many;
-    if (many.load(source, convert)) {
+    if (many.load(source, /*convert=*/false)) {
       value = tapegrad::Shape(cast_op<std::vector<int64_t>&>(many));
       return true;
     }
     make_caster<int64_t> one;
-    if (!one.load(source, convert)) return false;
+    if (!one.load(source, /*convert=*/false)) return false;
     value = {cast_op<int64_t>(one)};
     return true;
   }
@@ -108,17 +126,16 @@ struct type_caster<tapegrad::Operand> {
 
   bool load(handle source, bool convert) {
     if (source.is_none()) return false;
+    // A bool would pass for an integer, and so would an array of one.
+    const bool is_data =
+        PyBool_Check(source.ptr()) || (PySequence_Check(source.ptr()) && !isinstance<str>(source));
     if (make_caster<tapegrad::Variable> tensor; tensor.load(source, /*convert=*/false)) {
       value.emplace(cast_op<const tapegrad::Variable&>(tensor));
-    } else if (PyBool_Check(source.ptr())) {
-      value.emplace(tapegrad::python::tensor_from(source));
     } else if (PyFloat_Check(source.ptr())) {
       value.emplace(source.cast<double>());
-    } else if (make_caster<int64_t> integer;
-               !PySequence_Check(source.ptr()) && integer.load(source, /*convert=*/false)) {
+    } else if (make_caster<int64_t> integer; !is_data && integer.load(source, /*convert=*/false)) {
       value.emplace(cast_op<int64_t>(integer));
-    } else if (convert && (hasattr(source, "__array__") || isinstance<list>(source) ||
-                           isinstance<tuple>(source))) {
+    } else if (convert && (is_data || hasattr(source, "__array__"))) {
       value.emplace(tapegrad::python::tensor_from(source));
     }
     return value.has_value();

@@ -53,7 +53,7 @@ std::array<Variable, 3> encode_padded(const io::Tokenizer& tokenizer, const Text
 void bind_tokenizer(py::module_& module) {
   py::class_<io::Tokenizer>(module, "Tokenizer")
       .def(py::init([](const std::string& name_or_path) {
-        const py::gil_scoped_release unlocked;
+        const Unlocked unlocked;
         const io::HubOptions options{.parts = {io::ModelPart::kTokenizer},
                                      .progress = poll_during_download};
         return io::Tokenizer::from_pretrained(io::resolve_model(name_or_path, options));

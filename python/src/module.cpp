@@ -1,3 +1,6 @@
+#include <cxxabi.h>
+#include <unistd.h>
+
 #include <chrono>
 
 #include "bindings.h"
@@ -30,6 +33,34 @@ void translate_errors(std::exception_ptr pending) {  // NOLINT(performance-unnec
   }
 }
 
+/// While Python exits, it kills a daemon thread that asks for the GIL, by unwinding its stack. That
+/// would abort the process in a destructor or a parallel loop, so the thread sleeps to the end
+/// instead.
+template <class Action>
+void unless_python_exits(const Action& takes_gil) {
+  try {
+    takes_gil();
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+/// The default reduction of a pybind11 object aborts the process under the oldest pickle protocols.
+void refuse_pickling(const py::module_& module) {
+  for (const auto& [name, type] : py::dict(module.attr("__dict__"))) {
+    if (!PyType_Check(type.ptr()) ||
+        !py::detail::get_type_info(reinterpret_cast<PyTypeObject*>(type.ptr())) ||
+        type.attr("__dict__").contains("__reduce__")) {
+      continue;
+    }
+    const auto refuse = [kind = std::string(py::str(name))](const py::object& /*self*/) {
+      throw py::type_error("the engine's " + kind +
+                           " cannot be pickled or copied; use state_dict() or a checkpoint");
+    };
+    type.attr("__reduce__") = py::cpp_function(refuse, py::name("__reduce__"), py::is_method(type));
+  }
+}
+
 void bind_process_state(py::module_& module) {
   module.def("manual_seed", manual_seed, "seed"_a,
              "Restarts all random numbers: new weights, dropout, rand and randn.");
@@ -41,12 +72,17 @@ void bind_process_state(py::module_& module) {
 
 }  // namespace
 
+Unlocked::~Unlocked() {
+  unless_python_exits([&] { PyEval_RestoreThread(thread_); });
+}
+
 void check_signals() {
   // Taking the GIL can mean waiting for another thread, so it is done seldom.
   using Clock = std::chrono::steady_clock;
   thread_local Clock::time_point next_check;
   if (Clock::now() < next_check) return;
-  const py::gil_scoped_acquire locked;
+  std::optional<py::gil_scoped_acquire> locked;
+  unless_python_exits([&] { locked.emplace(); });
   next_check = Clock::now() + std::chrono::milliseconds(100);
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
@@ -67,4 +103,5 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_optim(module);
   bind_models(module);
   bind_train(module);
+  refuse_pickling(module);
 }

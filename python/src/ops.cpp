@@ -5,6 +5,7 @@
 #include "bindings.h"
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/error.h"
+#include "tapegrad/kernels/creation.h"
 #include "tapegrad/ops/ops.h"
 
 namespace tapegrad::python {
@@ -33,8 +34,14 @@ Variable update(Binary op, const Variable& x, const Operand& y) {
   if (wants_grad(x) && x.is_leaf()) {
     throw Error("inside a Tape, a leaf that requires a gradient cannot be changed in place");
   }
+  if (!x.is_leaf() && !wants_grad(x)) {
+    throw Error("a recorded tensor cannot be changed in place while its Tape is not recording");
+  }
   Variable result = op(x, y);
-  if (!x.is_leaf() || !result.is_leaf()) return result;
+  if (!result.is_leaf()) {
+    if (x.value().nbytes() == x.value().storage()->bytes()) return result;
+    throw Error("inside a Tape, a part of a tensor cannot be changed in place; write x = x op y");
+  }
   if (result.shape() != x.shape() || is_floating(result.dtype()) != is_floating(x.dtype())) {
     throw ValueError("the result does not fit in the tensor on the left; write x = x op y");
   }
@@ -72,7 +79,7 @@ void bind_operators(TensorClass& tensor) {
                  const auto x = self.cast<Variable>();
                  Variable result;
                  {
-                   const py::gil_scoped_release unlocked;
+                   const Unlocked unlocked;
                    result = update(op, x, y);
                  }
                  return py::typing::Union<Variable>(
@@ -147,6 +154,20 @@ std::pair<Variable, Variable> maxima(const Variable& x, const Variable& ranked, 
   return {squeeze(values, axis), squeeze(positions, axis)};
 }
 
+Variable variance(const Variable& x, const MaybeAxes& given, int correction, bool keepdim) {
+  const Axes axes = given.value_or(Axes());
+  const Variable squares = sum(pow(x - mean(x, axes, /*keepdim=*/true), 2), axes, keepdim);
+  return squares /
+         std::max<int64_t>(x.numel() / std::max<int64_t>(squares.numel(), 1) - correction, 0);
+}
+
+Variable log_sum_exp(const Variable& x, const Axes& axes, bool keepdim) {
+  Variable peaks = max(x.detach(), axes, /*keepdim=*/true);
+  peaks = where(lt(abs(peaks), std::numeric_limits<double>::infinity()), peaks, 0);
+  const Variable logs = log(sum(exp(x - peaks), axes, keepdim));
+  return logs + reshape(peaks, logs.shape());
+}
+
 void bind_reductions(const Binder& bind) {
   using Reduce = Variable (*)(const Variable&, const Axes&, bool);
   const auto dim = "dim"_a = py::none();
@@ -182,6 +203,23 @@ void bind_reductions(const Binder& bind) {
         return where(zero, 0, sqrt(where(zero, 1, squares)));
       },
       "The L2 norm over some axes, or all.", py::kw_only(), dim, keepdim);
+  bind.both("var", variance, "The variance over some axes, or all.", dim, py::kw_only(),
+            "correction"_a = 1, keepdim);
+  bind.both(
+      "std",
+      [](const Variable& x, const MaybeAxes& axes, int correction, bool keep) {
+        return sqrt(variance(x, axes, correction, keep));
+      },
+      "The standard deviation over some axes, or all.", dim, py::kw_only(), "correction"_a = 1,
+      keepdim);
+  bind.both("logsumexp", log_sum_exp, "log(sum(exp(input))) over some axes, without overflow.",
+            "dim"_a, keepdim);
+  bind.both(
+      "argmin",
+      [](const Variable& x, std::optional<int> axis, bool keep) {
+        return argmax(-x.detach(), axis, keep);
+      },
+      "The position of the first minimum.", dim, keepdim);
   bind.both("argmax", argmax, "The position of the first maximum.", dim, keepdim);
 
   const py::object extrema =
@@ -192,6 +230,12 @@ void bind_reductions(const Binder& bind) {
     const char* name = sign > 0 ? "max" : "min";
     bind.both(
         name, [sign](const Variable& x) { return max(x * sign) * sign; }, "Of all the elements.");
+    bind.both(
+        name,
+        [sign](const Variable& a, const Variable& b) {
+          return sign > 0 ? maximum(a, b) : minimum(a, b);
+        },
+        "Of each pair.", "other"_a.noconvert());
     const auto along = [sign, type = py::handle(extrema)](const Variable& x, int axis, bool keep) {
       const auto [values, positions] = maxima(x, x.detach() * sign, axis, keep);
       const py::gil_scoped_acquire locked;
@@ -234,6 +278,12 @@ std::vector<Variable> split_evenly(const Variable& x, int64_t size, int axis) {
   return split(x, sizes, axis);
 }
 
+/// Keeps the elements for which `keep(column - row, offset)`.
+Variable triangle(const Variable& x, Binary keep, int64_t offset) {
+  return where(keep(arange(x.size(-1)) - arange(x.size(-2)).unsqueeze(1), offset), x,
+               zeros({}, x.options()));
+}
+
 void bind_shapes(const Binder& bind) {
   using Reshape = Variable (*)(const Variable&, const Shape&);
   for (const auto& [name, function, doc] :
@@ -253,6 +303,12 @@ void bind_shapes(const Binder& bind) {
     bind.tensor.def(name, call, doc);
   }
   bind.both("transpose", transpose, "Swaps two axes.", "dim0"_a, "dim1"_a);
+  bind.both(
+      "tril", [](const Variable& x, int64_t offset) { return triangle(x, le, offset); },
+      "Zeros above a diagonal of the last two axes.", "diagonal"_a = 0);
+  bind.both(
+      "triu", [](const Variable& x, int64_t offset) { return triangle(x, ge, offset); },
+      "Zeros below a diagonal of the last two axes.", "diagonal"_a = 0);
   bind.both("flatten", flatten, "Merges a range of axes.", "start_dim"_a = 0, "end_dim"_a = -1);
   bind.both("squeeze", squeeze_some, "Drops an axis of size 1, or all of them.",
             "dim"_a = py::none());

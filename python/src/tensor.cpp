@@ -26,24 +26,23 @@ DType nearest_dtype(const py::dtype& dtype) {
   throw py::type_error("a tensor cannot hold " + std::string(py::str(dtype)));
 }
 
-/// A read-only array on the tensor's own memory. A write through it could not count as a version,
-/// and so could change a tensor that backward relies on.
+/// A copy. A write to shared memory could not count as a version, so it could change a tensor that
+/// backward relies on, and NumPy's read-only flag stops neither ufunc.at nor other libraries.
 py::array to_numpy(const Variable& x) {
   if (wants_grad(x)) {
     throw Error(
         "inside a Tape, NumPy would cut this tensor's gradient; call detach() first if that is "
         "meant");
   }
-  const Tensor& value = x.value();
-  std::vector<py::ssize_t> strides;
-  for (const int64_t stride : value.strides()) strides.push_back(stride * size_of(value.dtype()));
-  const py::capsule owner(new Tensor(value),
+  const Tensor copy = [&] {
+    const Unlocked unlocked;
+    return kernels::clone(x.value());
+  }();
+  const py::capsule owner(new Tensor(copy),
                           [](void* tensor) { delete static_cast<Tensor*>(tensor); });
-  py::array array(numpy_dtype(value.dtype()),
-                  std::vector<py::ssize_t>(value.shape().begin(), value.shape().end()), strides,
-                  value.bytes(), owner);
-  array.attr("setflags")("write"_a = false);
-  return array;
+  return {numpy_dtype(copy.dtype()),
+          std::vector<py::ssize_t>(copy.shape().begin(), copy.shape().end()), copy.mutable_bytes(),
+          owner};
 }
 
 py::object item(const Variable& x) {
@@ -74,15 +73,26 @@ void bind_properties(TensorClass& tensor) {
   tensor
       .def(py::init([](const Variable& same) { return same; }), "same"_a.noconvert(),
            "Another handle on the same tensor.")
-      .def(py::init([](const py::object& data) { return Variable(tensor_from(data)); }), "data"_a,
-           "As tapegrad.tensor.")
+      .def(py::init([](const py::object& data) {
+             if (py::isinstance<py::int_>(data))
+               throw py::type_error("use tapegrad.zeros(size) or tapegrad.tensor(value)");
+             return Variable(tensor_from(data));
+           }),
+           "data"_a, "As tapegrad.tensor.")
       .def_property_readonly("shape", &Variable::shape)
       .def_property_readonly("ndim", &Variable::rank)
       .def_property_readonly("dtype", &Variable::dtype)
       .def_property_readonly("device", [](const Variable& /*x*/) { return "cpu"; })
       .def_property_readonly("is_leaf", &Variable::is_leaf)
       .def_property("requires_grad", &Variable::requires_grad, &Variable::set_requires_grad)
-      .def_property_readonly("data", &Variable::detach, "The same as detach().")
+      .def_property(
+          "data", &Variable::detach,
+          [](const Variable& x, const Variable& values) {
+            if (values.shape() != x.shape())
+              throw ValueError("data must keep its shape, " + to_string(x.shape()));
+            overwrite(x.detach(), values.detach());
+          },
+          "The same as detach(). Assigning to it copies the values in.")
       .def(
           "requires_grad_",
           [](const Variable& x, bool required) {
@@ -91,9 +101,9 @@ void bind_properties(TensorClass& tensor) {
           },
           "requires_grad"_a = true, py::return_value_policy::reference,
           "Freezes or thaws a leaf, and returns it.")
-      .def("dim", &Variable::rank, "The number of axes.")
-      .def("numel", &Variable::numel, "The number of elements.")
-      .def("size", &Variable::shape, "The shape.")
+      .def("dim", &Variable::rank, kChecksSelf, "The number of axes.")
+      .def("numel", &Variable::numel, kChecksSelf, "The number of elements.")
+      .def("size", &Variable::shape, kChecksSelf, "The shape.")
       .def("size", &Variable::size, "dim"_a, "The size of one axis.")
       .def(
           "stride", [](const Variable& x) { return x.value().strides(); },
@@ -104,7 +114,7 @@ void bind_properties(TensorClass& tensor) {
       .def(
           "is_floating_point", [](const Variable& x) { return is_floating(x.dtype()); },
           "Whether it is float32 or float64.")
-      .def("detach", &Variable::detach, "A constant that shares the elements.")
+      .def("detach", &Variable::detach, kChecksSelf, "A constant that shares the elements.")
       .def("to", cast, "dtype"_a, kComputes, "Converts the elements.")
       .def(
           "to",
@@ -134,9 +144,7 @@ void bind_properties(TensorClass& tensor) {
 }
 
 void bind_conversions(TensorClass& tensor) {
-  tensor
-      .def("numpy", to_numpy,
-           "A read-only array that shares the elements. Use .copy() on it to get one of your own.")
+  tensor.def("numpy", to_numpy, "A copy of the elements, as an array.")
       .def(
           "item", [](const Variable& x) { return item(x); },
           "The only element, as a Python number.")
@@ -144,7 +152,13 @@ void bind_conversions(TensorClass& tensor) {
           "tolist", [](const Variable& x) { return to_numpy(x.detach()).attr("tolist")(); },
           "The elements, as nested lists.")
       .def("__bool__", [](const Variable& x) { return x.item() != 0; })
-      .def("__float__", &Variable::item)
+      .def("__float__", &Variable::item, kChecksSelf)
+      .def("__index__",
+           [](const Variable& x) {
+             if (!is_integer(x.dtype()) || x.rank() > 0)
+               throw py::type_error("only an integer scalar can be an index");
+             return py::int_(item(x));
+           })
       .def("__int__", [](const Variable& x) { return py::int_(item(x)); })
       .def("__format__",
            [](const py::object& x, const py::str& spec) {
@@ -243,7 +257,7 @@ Tensor tensor_from(const py::handle& data, std::optional<DType> dtype) {
   Tensor tensor = Tensor::empty(Shape(std::span<const int64_t>(given.shape(), given.ndim())),
                                 {.dtype = dtype.value_or(own)});
   const py::array plain = numpy.attr("ascontiguousarray")(given, numpy_dtype(tensor.dtype()));
-  const py::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   std::copy_n(static_cast<const std::byte*>(plain.data()), tensor.nbytes(), tensor.mutable_bytes());
   return tensor;
 }
@@ -254,12 +268,6 @@ void overwrite(const Variable& target, const Operand& source) {
     throw Error(
         "a tensor cannot be changed in place as part of a Tape; use where() or masked_fill(), "
         "or detach() it");
-  }
-  for (int axis = 0; axis < target.rank(); ++axis) {
-    if (target.size(axis) > 1 && target.value().stride(axis) == 0) {
-      throw ValueError(
-          "cannot write to a broadcast tensor, whose elements share memory; clone() it");
-    }
   }
   const bool overlaps = value.value().storage() == target.value().storage();
   kernels::copy_into(overlaps ? kernels::clone(value.value()) : value.value(), target.value());

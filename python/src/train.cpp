@@ -35,7 +35,7 @@ void bind_checkpoints(py::module_& module) {
 
   py::class_<io::CheckpointFile>(module, "Checkpoint")
       .def(py::init([](const fs::path& path) {
-        const py::gil_scoped_release unlocked;
+        const Unlocked unlocked;
         return io::read_checkpoint_file(path);
       }))
       .def_readonly("texts", &io::CheckpointFile::texts)
@@ -105,7 +105,7 @@ TrainingResult finetune_interruptibly(const FinetuneOptions& options, const Exam
     }
   };
 
-  const py::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   const InterruptScope interruptible([&] { deferring(check_signals); });
   TrainingResult result = finetune(
       options, training, validation,

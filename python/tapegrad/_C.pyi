@@ -11,7 +11,7 @@ import numpy.typing
 import os
 import pathlib
 import typing
-__all__: list[str] = ['BertForSequenceClassification', 'BertModel', 'Checkpoint', 'ColumnOptions', 'DType', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'Pretrained', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'min', 'minimum', 'mse_loss', 'mul', 'ne', 'neg', 'new_classifier', 'norm', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'unsqueeze', 'view', 'wants_grad', 'where', 'zeros']
+__all__: list[str] = ['BertForSequenceClassification', 'BertModel', 'Checkpoint', 'ColumnOptions', 'DType', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'Pretrained', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'min', 'minimum', 'mse_loss', 'mul', 'ne', 'neg', 'new_classifier', 'norm', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
 class DType(enum.Enum):
     """
     The type of a tensor's elements.
@@ -63,6 +63,8 @@ class Tensor:
     def __iand__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def __imul__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __index__(self) -> builtins.int:
         ...
     @typing.overload
     def __init__(self, same: Tensor) -> None:
@@ -159,6 +161,10 @@ class Tensor:
     def argmax(self, dim: typing.SupportsInt | typing.SupportsIndex | None = None, keepdim: builtins.bool = False) -> Tensor:
         """
         The position of the first maximum.
+        """
+    def argmin(self, dim: typing.SupportsInt | typing.SupportsIndex | None = None, keepdim: builtins.bool = False) -> Tensor:
+        """
+        The position of the first minimum.
         """
     def backward(self) -> None:
         """
@@ -280,6 +286,10 @@ class Tensor:
         """
         The logarithm of softmax.
         """
+    def logsumexp(self, dim: builtins.int | collections.abc.Sequence[builtins.int], keepdim: builtins.bool = False) -> Tensor:
+        """
+        log(sum(exp(input))) over some axes, without overflow.
+        """
     def long(self) -> Tensor:
         """
         Converts the elements to this type.
@@ -302,6 +312,11 @@ class Tensor:
         Of all the elements.
         """
     @typing.overload
+    def max(self, other: Tensor) -> Tensor:
+        """
+        Of each pair.
+        """
+    @typing.overload
     def max(self, dim: typing.SupportsInt | typing.SupportsIndex, keepdim: builtins.bool = False) -> typing.Any:
         """
         Along an axis, as the named tuple (values, indices).
@@ -318,6 +333,11 @@ class Tensor:
     def min(self) -> Tensor:
         """
         Of all the elements.
+        """
+    @typing.overload
+    def min(self, other: Tensor) -> Tensor:
+        """
+        Of each pair.
         """
     @typing.overload
     def min(self, dim: typing.SupportsInt | typing.SupportsIndex, keepdim: builtins.bool = False) -> typing.Any:
@@ -350,7 +370,7 @@ class Tensor:
         """
     def numpy(self) -> np.ndarray:
         """
-        A read-only array that shares the elements. Use .copy() on it to get one of your own.
+        A copy of the elements, as an array.
         """
     def permute(self, *args) -> Tensor:
         """
@@ -416,6 +436,10 @@ class Tensor:
         """
         Drops an axis of size 1, or all of them.
         """
+    def std(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, *, correction: typing.SupportsInt | typing.SupportsIndex = 1, keepdim: builtins.bool = False) -> Tensor:
+        """
+        The standard deviation over some axes, or all.
+        """
     def stride(self) -> tuple[builtins.int, ...]:
         """
         The step along each axis, in elements.
@@ -454,9 +478,21 @@ class Tensor:
         """
         Swaps two axes.
         """
+    def tril(self, diagonal: typing.SupportsInt | typing.SupportsIndex = 0) -> Tensor:
+        """
+        Zeros above a diagonal of the last two axes.
+        """
+    def triu(self, diagonal: typing.SupportsInt | typing.SupportsIndex = 0) -> Tensor:
+        """
+        Zeros below a diagonal of the last two axes.
+        """
     def unsqueeze(self, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
         """
         Inserts an axis of size 1.
+        """
+    def var(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, *, correction: typing.SupportsInt | typing.SupportsIndex = 1, keepdim: builtins.bool = False) -> Tensor:
+        """
+        The variance over some axes, or all.
         """
     def view(self, *args) -> Tensor:
         """
@@ -470,8 +506,11 @@ class Tensor:
     @property
     def data(self) -> Tensor:
         """
-        The same as detach().
+        The same as detach(). Assigning to it copies the values in.
         """
+    @data.setter
+    def data(self, arg1: Tensor) -> None:
+        ...
     @property
     def device(self) -> str:
         ...
@@ -513,6 +552,8 @@ class Tape:
         ...
     def __len__(self) -> builtins.int:
         ...
+    def __reduce__(self) -> None:
+        ...
     def backward(self, output: Tensor, gradient: Tensor | None = None) -> None:
         """
         Adds the gradient of `output` to the grad of each leaf, and empties the tape.
@@ -523,11 +564,23 @@ class RowSparseGradient:
     """
     The gradient of an embedding table: only the rows that were looked up.
     """
+    def __array__(self, *args, **kwargs) -> typing.Any:
+        ...
+    def __mul__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __reduce__(self) -> None:
+        ...
     def __repr__(self) -> str:
+        ...
+    def __rmul__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def indices(self) -> Tensor:
         """
         The rows, ascending and distinct.
+        """
+    def norm(self) -> typing.Any:
+        """
+        The L2 norm.
         """
     def numpy(self) -> typing.Any:
         """
@@ -552,6 +605,8 @@ class Saved:
     A tensor kept for backward, which notices if it is changed.
     """
     def __init__(self, arg0: Tensor) -> None:
+        ...
+    def __reduce__(self) -> None:
         ...
     def get(self) -> Tensor:
         ...
@@ -592,7 +647,11 @@ class Extrema(tuple):
 class ParameterGroup:
     def __init__(self, arg0: collections.abc.Sequence[Tensor], arg1: typing.SupportsFloat | typing.SupportsIndex, arg2: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
+    def __reduce__(self) -> None:
+        ...
 class Optimizer:
+    def __reduce__(self) -> None:
+        ...
     def add_group(self, arg0: ParameterGroup) -> None:
         ...
     def load_state_dict(self, arg0: collections.abc.Mapping[str, Tensor]) -> None:
@@ -610,6 +669,8 @@ class Optimizer:
 class Tokenizer:
     def __init__(self, arg0: str) -> None:
         ...
+    def __reduce__(self) -> None:
+        ...
     def encode_padded(self, arg0: collections.abc.Sequence[str], arg1: collections.abc.Sequence[str] | None, arg2: typing.SupportsInt | typing.SupportsIndex | None) -> typing.Annotated[list[Tensor], "FixedSize(3)"]:
         ...
     def id_to_token(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> str:
@@ -625,6 +686,8 @@ class Tokenizer:
     def vocab_size(self) -> builtins.int:
         ...
 class Module:
+    def __reduce__(self) -> None:
+        ...
     def named_parameters(self) -> list[tuple[str, Tensor]]:
         ...
     def train(self, arg0: builtins.bool) -> None:
@@ -632,10 +695,14 @@ class Module:
 class MultiheadAttention(Module):
     def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex, arg1: typing.SupportsInt | typing.SupportsIndex, arg2: typing.SupportsFloat | typing.SupportsIndex, arg3: builtins.bool) -> None:
         ...
+    def __reduce__(self) -> None:
+        ...
     def forward(self, arg0: Tensor, arg1: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], arg2: Tensor, arg3: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> Tensor:
         ...
 class TokenBatch:
     def __init__(self, arg0: Tensor, arg1: Tensor | None, arg2: Tensor | None) -> None:
+        ...
+    def __reduce__(self) -> None:
         ...
     @property
     def positions(self) -> Tensor:
@@ -646,6 +713,8 @@ class TokenBatch:
 class BertModel(Module):
     @staticmethod
     def from_config(arg0: str) -> BertModel:
+        ...
+    def __reduce__(self) -> None:
         ...
     def config(self) -> str:
         ...
@@ -658,10 +727,14 @@ class BertModel(Module):
     def states(self, arg0: TokenBatch) -> Tensor:
         ...
 class BertForSequenceClassification(Module):
+    def __reduce__(self) -> None:
+        ...
     def bert(self) -> BertModel:
         ...
 class Pretrained:
     def __init__(self, arg0: str) -> None:
+        ...
+    def __reduce__(self) -> None:
         ...
     def classifier(self, arg0: str, arg1: builtins.bool, arg2: collections.abc.Callable[[str], None]) -> BertForSequenceClassification:
         ...
@@ -674,6 +747,8 @@ class Pretrained:
 class Checkpoint:
     def __init__(self, arg0: os.PathLike | str | bytes) -> None:
         ...
+    def __reduce__(self) -> None:
+        ...
     def restore(self, arg0: collections.abc.Mapping[str, Tensor], arg1: Optimizer | None) -> None:
         ...
     @property
@@ -682,6 +757,8 @@ class Checkpoint:
 class TrainingOptions:
     lr_scheduler_type: str
     optim: str
+    def __reduce__(self) -> None:
+        ...
     @property
     def gradient_accumulation_steps(self) -> builtins.int:
         ...
@@ -756,6 +833,8 @@ class TrainingOptions:
         ...
 class OutputOptions:
     overwrite_output_dir: bool
+    def __reduce__(self) -> None:
+        ...
     @property
     def output_dir(self) -> pathlib.Path:
         ...
@@ -778,6 +857,8 @@ class FinetuneOptions:
     ignore_mismatched_sizes: bool
     model_name_or_path: str
     def __init__(self) -> None:
+        ...
+    def __reduce__(self) -> None:
         ...
     @property
     def dropout(self) -> builtins.float | None:
@@ -813,6 +894,8 @@ class ColumnOptions:
     label_column_name: str
     def __init__(self) -> None:
         ...
+    def __reduce__(self) -> None:
+        ...
     @property
     def column_names(self) -> list[str]:
         ...
@@ -828,8 +911,12 @@ class ColumnOptions:
 class Example:
     def __init__(self, arg0: str, arg1: str | None, arg2: str, arg3: typing.SupportsInt | typing.SupportsIndex) -> None:
         ...
+    def __reduce__(self) -> None:
+        ...
 class Examples:
     def __init__(self, arg0: str, arg1: collections.abc.Sequence[str], arg2: collections.abc.Sequence[Example]) -> None:
+        ...
+    def __reduce__(self) -> None:
         ...
     @property
     def text_columns(self) -> list[str]:
@@ -838,6 +925,8 @@ class StepReport:
     """
     One step of finetune, as its callback sees it.
     """
+    def __reduce__(self) -> None:
+        ...
     def __repr__(self) -> str:
         ...
     @property
@@ -877,6 +966,8 @@ class TrainingResult:
     """
     What finetune returns.
     """
+    def __reduce__(self) -> None:
+        ...
     def __repr__(self) -> str:
         ...
     @property
@@ -894,6 +985,8 @@ class TrainingResult:
         ...
 class Pipeline:
     def __init__(self, arg0: str, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: typing.SupportsInt | typing.SupportsIndex, arg3: collections.abc.Callable[[str], None]) -> None:
+        ...
+    def __reduce__(self) -> None:
         ...
     def predict(self, arg0: collections.abc.Sequence[Example]) -> list[tuple[str, builtins.float]]:
         ...
@@ -924,6 +1017,10 @@ def any(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int
 def argmax(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex | None = None, keepdim: builtins.bool = False) -> Tensor:
     """
     The position of the first maximum.
+    """
+def argmin(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex | None = None, keepdim: builtins.bool = False) -> Tensor:
+    """
+    The position of the first minimum.
     """
 def binary_cross_entropy(input: Tensor, target: Tensor, *, reduction: str = 'mean') -> Tensor:
     """
@@ -1061,6 +1158,10 @@ def log_softmax(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -
     """
     The logarithm of softmax.
     """
+def logsumexp(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int], keepdim: builtins.bool = False) -> Tensor:
+    """
+    log(sum(exp(input))) over some axes, without overflow.
+    """
 def lt(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
     """
     input < other
@@ -1087,6 +1188,11 @@ def max(input: Tensor) -> Tensor:
     Of all the elements.
     """
 @typing.overload
+def max(input: Tensor, other: Tensor) -> Tensor:
+    """
+    Of each pair.
+    """
+@typing.overload
 def max(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, keepdim: builtins.bool = False) -> typing.Any:
     """
     Along an axis, as the named tuple (values, indices).
@@ -1103,6 +1209,11 @@ def mean(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.in
 def min(input: Tensor) -> Tensor:
     """
     Of all the elements.
+    """
+@typing.overload
+def min(input: Tensor, other: Tensor) -> Tensor:
+    """
+    Of each pair.
     """
 @typing.overload
 def min(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, keepdim: builtins.bool = False) -> typing.Any:
@@ -1235,6 +1346,10 @@ def stack(tensors: collections.abc.Sequence[Tensor], dim: typing.SupportsInt | t
     """
     Joins tensors along a new axis.
     """
+def std(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, *, correction: typing.SupportsInt | typing.SupportsIndex = 1, keepdim: builtins.bool = False) -> Tensor:
+    """
+    The standard deviation over some axes, or all.
+    """
 def sub(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
     """
     input - other
@@ -1255,9 +1370,21 @@ def transpose(input: Tensor, dim0: typing.SupportsInt | typing.SupportsIndex, di
     """
     Swaps two axes.
     """
+def tril(input: Tensor, diagonal: typing.SupportsInt | typing.SupportsIndex = 0) -> Tensor:
+    """
+    Zeros above a diagonal of the last two axes.
+    """
+def triu(input: Tensor, diagonal: typing.SupportsInt | typing.SupportsIndex = 0) -> Tensor:
+    """
+    Zeros below a diagonal of the last two axes.
+    """
 def unsqueeze(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     """
     Inserts an axis of size 1.
+    """
+def var(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, *, correction: typing.SupportsInt | typing.SupportsIndex = 1, keepdim: builtins.bool = False) -> Tensor:
+    """
+    The variance over some axes, or all.
     """
 def view(input: Tensor, *args) -> Tensor:
     """

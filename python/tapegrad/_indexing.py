@@ -25,7 +25,7 @@ def set_item(x: Tensor, key: Any, value: Any) -> None:
         view.copy_(value)
         return
     positions = _pick(_C.tensor(np.arange(view.numel())).reshape(view.shape), indices).numpy()
-    values = view.numpy().copy()
+    values = view.numpy()
     values.flat[positions] = _C.zeros(positions.shape, dtype=x.dtype).copy_(value).numpy()
     view.copy_(values)
 

@@ -36,11 +36,12 @@ def restore(kind: type[Tensor], values: npt.NDArray[Any], requires_grad: bool) -
 
 
 def to_array(x: Tensor, dtype: npt.DTypeLike | None, copy: bool | None) -> npt.NDArray[Any]:
-    return np.array(x.numpy(), dtype=dtype, copy=copy)
+    if copy is False:
+        raise ValueError("a tensor never shares its memory, since backward relies on it")
+    return np.asarray(x.numpy(), dtype=dtype)
 
 
 def to_dlpack(x: Tensor, copy: bool | None = None, **options: Any) -> Any:
-    # Some consumers, PyTorch among them, ignore DLPack's read-only flag. So memory is shared only
-    # with one that insists.
-    array = x.numpy() if copy is False else x.numpy().copy()
-    return array.__dlpack__(**options)
+    if copy is False:
+        raise BufferError("a tensor never shares its memory, since backward relies on it")
+    return x.numpy().__dlpack__(**options)

@@ -34,6 +34,11 @@ def arange(
     )
 
 
+def eye(n: int, *, dtype: _C.DType | None = None) -> Tensor:
+    """The identity matrix."""
+    return _C.tensor(np.eye(n), dtype=dtype or _C.DType.float32)
+
+
 def zeros_like(input: Tensor, *, dtype: _C.DType | None = None) -> Tensor:
     """Zeros with the shape and type of `input`."""
     return _C.zeros(input.shape, dtype=dtype or input.dtype)

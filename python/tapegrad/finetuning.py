@@ -7,6 +7,7 @@ from typing import TypedDict, Unpack
 from tapegrad import _C
 from tapegrad._messages import logger
 from tapegrad.pipeline import Texts, with_pairs
+from tapegrad.tokenizer import as_list
 
 Path = str | os.PathLike[str]
 
@@ -110,7 +111,10 @@ def _examples(
     if texts is None or labels is None or file is not None:
         raise ValueError(f"give either a file, or {name} together with their labels")
 
-    rows, names = with_pairs(texts), [_label_text(i, label) for i, label in enumerate(labels)]
+    rows, names = (
+        with_pairs(texts),
+        [_label_text(i, label) for i, label in enumerate(as_list(labels))],
+    )
     if len(rows) != len(names):
         raise ValueError(f"there are {len(rows)} {name}, but {len(names)} labels")
     text_columns = ["sentence1", "sentence2"] if rows and rows[0][1] is not None else ["text"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tapegrad import _C
 from tapegrad._messages import logger
-from tapegrad.tokenizer import as_texts
+from tapegrad.tokenizer import as_list, as_texts
 
 Texts = Iterable[str] | Iterable[Sequence[str]]
 
@@ -51,8 +51,8 @@ class Pipeline:
 
 def with_pairs(texts: str | Texts) -> list[tuple[str, str | None]]:
     """Each item's first text, and its second if the items are all pairs."""
-    items: list[object] = [texts] if isinstance(texts, str) else list(texts)
+    items = as_list(texts)
     pairs = [item for item in items if isinstance(item, list | tuple) and len(item) == 2]
     if len(pairs) < len(items):
-        return [(text, None) for text in as_texts(items)]  # type: ignore[arg-type]
+        return [(text, None) for text in as_texts(items)]
     return list(zip(as_texts(a for a, _ in pairs), as_texts(b for _, b in pairs), strict=True))

@@ -1,41 +1,57 @@
 """Texts to token ids."""
 
 import os
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
 from tapegrad import _C
 
+Item = TypeVar("Item")
+
 
 class Tokenizer:
     """BERT's WordPiece tokenizer, with the ids that Transformers gives. Threads may share one."""
 
-    def __init__(self, native: _C.Tokenizer) -> None:
-        self._native = native
+    def __init__(self, name_or_path: str | os.PathLike[str]) -> None:
+        self._name = os.fspath(name_or_path)
+        self._native = _C.Tokenizer(self._name)
 
     @classmethod
     def from_pretrained(cls, name_or_path: str | os.PathLike[str]) -> Self:
         """Loads the tokenizer of a folder, or of a model on the Hugging Face hub."""
-        return cls(_C.Tokenizer(os.fspath(name_or_path)))
+        return cls(name_or_path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._name,)
 
     def __call__(
         self,
         texts: str | Iterable[str],
         pairs: str | Iterable[str] | None = None,
         max_length: int | None = None,
+        *,
+        truncation: bool = False,
+        padding: Literal[True, "longest"] = True,
+        return_tensors: str | None = None,
     ) -> dict[str, npt.NDArray[np.int64]]:
         """Gives `input_ids`, `attention_mask` and `token_type_ids`, padded to the longest text.
 
-        One string is a batch of one. Texts are cut to `max_length` tokens, if that is given.
+        One string is a batch of one. Texts are cut to `max_length` tokens, if that is given, or
+        with `truncation` to the model's limit. The last two arguments are there for ported code:
+        the result is always padded NumPy arrays, which models take as they are.
         """
+        if padding not in (True, "longest"):
+            raise ValueError("padding is always to the longest text; models drop it anyway")
+        if truncation and max_length is None:
+            max_length = self.model_max_length
         arrays = self._native.encode_padded(
             as_texts(texts), None if pairs is None else as_texts(pairs), max_length
         )
         names = ("input_ids", "attention_mask", "token_type_ids")
-        return {name: array.numpy().copy() for name, array in zip(names, arrays, strict=True)}
+        return {name: array.numpy() for name, array in zip(names, arrays, strict=True)}
 
     def __len__(self) -> int:
         return self._native.vocab_size()
@@ -66,9 +82,18 @@ class Tokenizer:
         self._native.save_pretrained(folder)
 
 
-def as_texts(texts: str | Iterable[str]) -> list[str]:
+def as_list(items: str | Iterable[Item]) -> list[str | Item]:
+    """One string is one item. A table is refused, since iterating it gives its column names."""
+    if isinstance(items, Mapping) or hasattr(items, "columns"):
+        raise TypeError(
+            f"expected texts, but got a {type(items).__name__}; pass one of its columns"
+        )
+    return [items] if isinstance(items, str) else list(items)
+
+
+def as_texts(texts: str | Iterable[Any]) -> list[str]:
     """A list of texts. A missing value, such as a data frame's NaN, is an error and not a text."""
-    result = [texts] if isinstance(texts, str) else list(texts)
+    result = as_list(texts)
     for i, text in enumerate(result):
         if not isinstance(text, str):
             raise TypeError(f"text {i} is {text!r}, not a string")

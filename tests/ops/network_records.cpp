@@ -9,7 +9,7 @@ namespace {
 
 using Lengths = std::vector<int64_t>;
 
-constexpr double kHidden = -INFINITY;
+constexpr double kHidden = -double{INFINITY};
 
 OpRecord softmax_record(const std::string& name, Variable (*op)(const Variable&, int),
                         const Values& expected, double none, double certain) {

@@ -51,8 +51,7 @@ def test_transformers_loads_what_is_saved():
 
 
 def test_bert_base_gives_the_same_ids_and_states(monkeypatch):
-    for name in ["HF_HUB_CACHE", "HF_HUB_OFFLINE"]:
-        monkeypatch.delenv(name)
+    monkeypatch.undo()  # This one needs the hub.
     texts = (ROOT / "examples/bert_finetune/sample/validation.csv").read_text().splitlines()
     inputs = tg.Tokenizer.from_pretrained(BERT)(texts, texts[::-1], max_length=30)
     expected = transformers.AutoTokenizer.from_pretrained(BERT)(

@@ -77,12 +77,14 @@ def test_in_place_operators_never_give_a_wrong_gradient():
             x += 1
         with pytest.raises(RuntimeError, match="in place"):
             tg.zeros(2)[0] = total
-    halved_too_late = total
-    halved_too_late /= 2
-    with pytest.raises(RuntimeError, match="did not record"):
-        tape.backward(halved_too_late)
+        part = tg.zeros(2, 2)[0]
+        with pytest.raises(RuntimeError, match="a part of a tensor"):
+            part += x
+    with pytest.raises(RuntimeError, match="not recording"):
+        total /= 2
     tape.backward(total)
-    x -= 0.5 * x.grad
+    x -= 0.25 * x.grad
+    x.data -= 0.25 * x.grad
     assert x.tolist() == [0.5, 1]
 
 
@@ -92,7 +94,6 @@ def test_each_gradient_can_be_changed_by_itself():
         y = ((a + b) * 3).sum()
     tape.backward(y)
     tg.optim.clip_grad_norm_([a, b], 3)
-    held = a.grad
     a.grad *= 2
     a.grad[0] = 0
     held = a.grad
@@ -107,6 +108,8 @@ def test_an_embeddings_gradient_says_that_it_is_sparse():
     assert grad.is_sparse
     assert (grad.indices().tolist(), grad.values().tolist()) == ([1, 3], [[1], [2]])
     assert grad.to_dense().tolist() == grad.numpy().tolist() == [[0], [1], [0], [2]]
+    assert (2 * grad).tolist() == [[0], [2], [0], [4]]
+    assert grad.norm().item() == pytest.approx(5**0.5)
     assert not gradient(lambda x: x * 2, table.weight).is_sparse
 
 

@@ -30,6 +30,8 @@ def test_the_tokenizer_pads_and_truncates():
     assert inputs["token_type_ids"][1].tolist() == [0, 0, 0, 1, 1, 0, 0]
     with pytest.raises(TypeError, match="text 1 is nan"):
         TOKENIZER(["good", float("nan")])
+    with pytest.raises(TypeError, match="one of its columns"):
+        TOKENIZER({"text": TEXTS})
 
 
 def test_padding_changes_no_bit_and_lists_work_too():
@@ -71,6 +73,17 @@ def test_a_model_from_a_config_saves_and_loads():
     assert model([[1, 8]]).logits.shape == (1, 7)
     with pytest.raises(ValueError, match="would not load"):
         model.save_pretrained("out")
+
+
+def test_a_subclass_gets_a_config_and_the_saved_weights():
+    class WithExtra(Classifier):
+        def __init__(self, config):
+            super().__init__(config)
+            self.extra = tg.nn.Linear(config.hidden_size, 1)
+
+    inputs = TOKENIZER(TEXTS, padding=True, truncation=True, return_tensors="pt")
+    expected = Classifier.from_pretrained(TINY)(**inputs).logits
+    assert WithExtra.from_pretrained(TINY)(**inputs)[0].tolist() == expected.tolist()
 
 
 def test_frozen_layers_get_no_gradient():

@@ -158,3 +158,27 @@ def test_an_optimizers_state_is_a_copy_that_restores_it():
 def test_a_group_cannot_have_a_setting_that_would_be_ignored():
     with pytest.raises(ValueError, match="momentum"):
         tg.optim.SGD([{"params": Tagger().parameters(), "momentum": 0.9}])
+
+
+def test_a_second_scheduler_starts_again_unless_the_optimizer_was_just_restored():
+    run = Run(seed=1)
+    run.train(4)
+    saved = run.optimizer.state_dict()
+    assert get_cosine_schedule_with_warmup(run.optimizer, 0, 10).get_last_lr() == [0.1, 0.01]
+    run.optimizer.load_state_dict(saved)
+    assert get_cosine_schedule_with_warmup(run.optimizer, 2, 10).last_epoch == 4
+
+
+def test_a_broadcast_tensor_is_never_trained_as_if_its_rows_were_separate():
+    shared = tg.zeros(1, 2).expand(3, 2).requires_grad_()
+    parameter = nn.Parameter(shared)
+    parameter.grad = shared.grad = tg.eye(3)[:, :2]
+    tg.optim.SGD([parameter], lr=1).step()
+    assert parameter.tolist() == [[-1, 0], [0, -1], [0, 0]]
+    with pytest.raises(ValueError, match="broadcast"):
+        tg.optim.SGD([shared], lr=1).step()
+
+
+def test_an_additive_mask_is_refused():
+    with pytest.raises(ValueError, match="1 for real tokens"):
+        nn.MultiheadAttention(4, 2)(tg.ones(1, 2, 4), attention_mask=[[0, -np.inf]])

@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -62,3 +64,17 @@ def test_threads_share_one_model_for_inference():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(infer, range(24))) == [infer(i) for i in range(24)]
+
+
+@pytest.mark.parametrize("size", [20, 2000])
+def test_python_can_exit_while_a_daemon_thread_computes(size):
+    script = f"""
+import threading, time, tapegrad as tg
+x = tg.ones({size}, {size})
+def work():
+    while True:
+        x @ x
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)

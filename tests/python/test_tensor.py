@@ -40,22 +40,17 @@ def test_a_write_through_numpy_cannot_reach_a_saved_tensor():
     with tg.Tape() as tape:
         y = (x * x).sum()
     source[:] = 0
-    np.from_dlpack(x)
-    for shared in [x.numpy(), np.asarray(x), np.from_dlpack(x, copy=False)]:
-        assert np.shares_memory(shared, x.numpy())
-        with pytest.raises(ValueError, match="read-only"):
-            shared[0] = 9
-        with pytest.raises(ValueError, match="WRITEABLE"):
-            shared.flags.writeable = True
-    np.array(x)[:] = 0
-    assert not np.shares_memory(np.from_dlpack(x), x.numpy())
+    for array in [x.numpy(), np.asarray(x), np.from_dlpack(x)]:
+        np.add.at(array, [0], 5)  # Even a read-only flag would not stop this.
+        assert array.tolist() == [7, 3]
+    with pytest.raises(BufferError, match="never shares"):
+        np.from_dlpack(x, copy=False)
     tape.backward(y)
     assert x.grad.tolist() == [4, 6]
 
 
-def test_an_array_outlives_its_tensor():
+def test_a_strided_tensor_goes_out_and_back_in():
     array = tg.arange(100_000)[::2].numpy()
-    tg.zeros(100_000, dtype=tg.int64)
     assert array[-1] == 99_998
     assert tg.from_dlpack(array).sum().item() == array.sum()
 
@@ -119,6 +114,9 @@ def test_copies_and_pickles_are_independent():
         (lambda x: x.to("cuda"), ValueError, "no device"),
         (lambda x: x.backward(), RuntimeError, "Tape"),
         (lambda x: x.long().requires_grad_(), ValueError, "cannot have a gradient"),
+        (lambda x: tg.zeros(np.float32(2.7)), TypeError, "integers"),
+        (lambda x: tg.Tensor.numel(None), TypeError, "incompatible"),
+        (lambda x: pickle.dumps(tg.Tape(), 0), TypeError, "cannot be pickled"),
         (lambda x: tg.tensor(["a"]), TypeError, "cannot hold"),
         (lambda x: tg.zeros(2**50), MemoryError, "out of memory"),
         (lambda x: tg.Pipeline("./nowhere"), FileNotFoundError, "nowhere"),

@@ -11,6 +11,9 @@ import zlib
 
 import numpy as np
 
+STORED_SEEDS = 2
+ALONG_AN_AXIS = "sum mean amax amin argmax argmin logsumexp var std softmax log_softmax unsqueeze"
+
 
 class Draw:
     """Random sizes and tensors for one run of a case. `t` is the library and `F` its functional."""
@@ -42,9 +45,6 @@ class Draw:
 
     def axis(self):
         return int(self.random.randint(-3, 3))
-
-
-STORED_SEEDS = 2
 
 
 def packed_attention(r, causal, cross):
@@ -99,10 +99,7 @@ CASES = {
         for name in "add sub mul maximum minimum eq ne lt le gt ge".split()
     },
     **{name: function(name, lambda r: r.pair(low=0.3)) for name in "div pow".split()},
-    **{
-        name: function(name, lambda r: [r.x(), r.axis()])
-        for name in "sum mean amax amin argmax softmax log_softmax unsqueeze".split()
-    },
+    **{name: function(name, lambda r: [r.x(), r.axis()]) for name in ALONG_AN_AXIS.split()},
     "operators": lambda r: functools.reduce(
         operator.add, [2 - r.x(), 3 / r.x(low=1), -r.x() * 0.5, 2 ** r.x()]
     ),
@@ -116,6 +113,8 @@ CASES = {
     "ties": lambda r: r.x().clamp(max=0.5).relu().amax(1) + r.t.maximum(*[r.x(r.c)] * 2),
     "sum of some": lambda r: r.x().sum((0, 2), keepdim=True) + r.x().mean(),
     "max": lambda r: r.x().max(1).values + r.x().min(1)[0] + r.x().max() + r.x().min(),
+    "max of pairs": lambda r: r.t.max(r.x(), r.t.tensor(0.0)) + r.t.min(*r.pair()),
+    "triangles": lambda r: r.x().tril() + r.x().triu(1),
     "max positions": lambda r: r.x().max(r.axis(), keepdim=True).indices,
     "norm": lambda r: r.x().norm(dim=-1) + r.x().norm() + r.F.normalize(r.x(r.a, r.b)),
     "reshape": lambda r: r.x().transpose(0, 1).reshape(-1, r.a),

@@ -1,9 +1,9 @@
 """BERT, and BERT with a classification head."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -16,12 +16,20 @@ from tapegrad.models.config import BertConfig
 from tapegrad.nn import Dropout, Linear, Module
 from tapegrad.nn.native import NativeModule, as_parameter, unpack
 
+Model = TypeVar("Model", bound=Module)
 Ids = Tensor | npt.ArrayLike
 Path = str | os.PathLike[str]
 
 
+class _Output:
+    def __getitem__(self, key: int | str) -> Tensor:
+        """A field by name, or by position among those that are not None."""
+        fields: dict[str, Tensor] = {name: x for name, x in vars(self).items() if x is not None}
+        return fields[key] if isinstance(key, str) else list(fields.values())[key]
+
+
 @dataclass
-class EncoderOutput:
+class EncoderOutput(_Output):
     """The states, [batch, length, hidden] with zeros at padding, and the pooled first token."""
 
     last_hidden_state: Tensor
@@ -29,32 +37,54 @@ class EncoderOutput:
 
 
 @dataclass
-class ClassifierOutput:
+class ClassifierOutput(_Output):
     """The logits, [batch, labels], and their mean cross-entropy if labels were given."""
 
-    logits: Tensor
     loss: Tensor | None
+    logits: Tensor
+
+
+class _Loaded(BertConfig):
+    """Carries a loaded model to our constructor, through that of a user's subclass."""
+
+    __slots__ = ("native",)
+    native: Any
+
+
+def _construct(kind: Callable[[BertConfig], Model], native: object, config_json: str) -> Model:
+    config = _Loaded.from_json_string(config_json)
+    config.native = native
+    model = kind(config)
+    if hasattr(config, "native"):
+        raise TypeError("__init__ must hand its config to super().__init__, or no weight is loaded")
+    return model
+
+
+def _take_loaded(config: BertConfig) -> Any:
+    native = getattr(config, "native", None)
+    if native is not None:
+        delattr(config, "native")
+    return native
 
 
 class BertModel(NativeModule):
     """The encoder. Its inputs are Transformers' padded arrays; it drops the padding itself."""
 
-    def __init__(self, config: BertConfig | _C.BertModel) -> None:
+    def __init__(self, config: BertConfig) -> None:
         """A model with random weights."""
-        self._bert = (
-            _C.BertModel.from_config(config.to_json_string())
-            if isinstance(config, BertConfig)
-            else config
+        self._bert: _C.BertModel = _take_loaded(config) or _C.BertModel.from_config(
+            config.to_json_string()
         )
         super().__init__(self._bert)
         self.config = BertConfig.from_json_string(self._bert.config())
 
     @classmethod
-    def from_pretrained(cls, name_or_path: Path, **config_changes: Any) -> "BertModel":
+    def from_pretrained(cls, name_or_path: Path, **config_changes: Any) -> Self:
         """The encoder of a folder or a hub model, in evaluation mode. Any head is ignored."""
         saved = _C.Pretrained(os.fspath(name_or_path))
         config = BertConfig.from_json_string(saved.config()).replace(**config_changes)
-        return cls(saved.encoder(config.to_json_string(), logger.warning)).eval()
+        native = saved.encoder(config.to_json_string(), logger.warning)
+        return _construct(cls, native, native.config()).eval()
 
     def save_pretrained(self, folder: Path) -> None:
         """Writes config.json and model.safetensors, which Transformers can load."""
@@ -89,19 +119,18 @@ class BertModel(NativeModule):
 class BertForSequenceClassification(Module):
     """The encoder `bert`, and a linear `classifier` on its pooled first token."""
 
-    def __init__(self, config: BertConfig | _C.BertForSequenceClassification) -> None:
+    def __init__(self, config: BertConfig) -> None:
         """A model with random weights, and two labels unless the config names its own."""
-        if isinstance(config, BertConfig):
-            config = _C.new_classifier(
-                config.replace(num_labels=config.num_labels or 2).to_json_string()
-            )
-        self.bert = BertModel(config.bert())
+        native = _take_loaded(config) or _C.new_classifier(
+            config.replace(num_labels=config.num_labels or 2).to_json_string()
+        )
+        self.bert = _construct(BertModel, native.bert(), native.bert().config())
         self.config = BertConfig.from_json_string(self.bert.config.to_json_string())
         self.bert.config = self.bert.config.replace(architectures=["BertModel"])
 
         rate = self.config.classifier_dropout
         self.dropout = Dropout(self.config.hidden_dropout_prob if rate is None else rate)
-        weights = dict(config.named_parameters())
+        weights = dict(native.named_parameters())
         self.classifier = Linear.__new__(Linear)  # Takes the engine's weights, and draws none.
         self.classifier.weight = as_parameter(weights["classifier.weight"])
         self.classifier.bias = as_parameter(weights["classifier.bias"])
@@ -113,6 +142,7 @@ class BertForSequenceClassification(Module):
         *,
         num_labels: int | None = None,
         id2label: Mapping[int, str] | None = None,
+        label2id: Mapping[str, int] | None = None,
         ignore_mismatched_sizes: bool = False,
         **config_changes: Any,
     ) -> Self:
@@ -122,6 +152,7 @@ class BertForSequenceClassification(Module):
         labels, `ignore_mismatched_sizes` must allow replacing it.
         """
         saved = _C.Pretrained(os.fspath(name_or_path))
+        id2label = id2label or {i: name for name, i in (label2id or {}).items()}
         head = dict(enumerate(saved.labels()))
         count = num_labels if num_labels is not None else len(id2label or head) or 2
         if head and count != len(head) and not ignore_mismatched_sizes:
@@ -132,9 +163,8 @@ class BertForSequenceClassification(Module):
         names = id2label or (head if count == len(head) else {})
         config = BertConfig.from_json_string(saved.config())
         config = config.replace(**config_changes, id2label=dict(names), num_labels=count)
-        return cls(
-            saved.classifier(config.to_json_string(), count != len(head), logger.warning)
-        ).eval()
+        native = saved.classifier(config.to_json_string(), count != len(head), logger.warning)
+        return _construct(cls, native, native.bert().config()).eval()
 
     def save_pretrained(self, folder: Path) -> None:
         """Writes config.json and model.safetensors, which Transformers can load."""
@@ -158,9 +188,8 @@ class BertForSequenceClassification(Module):
         logits = self.classifier(
             self.dropout(self.bert.pooled(input_ids, attention_mask, token_type_ids))
         )
-        return ClassifierOutput(
-            logits, None if labels is None else _C.cross_entropy(logits, as_tensor(labels))
-        )
+        loss = None if labels is None else _C.cross_entropy(logits, as_tensor(labels))
+        return ClassifierOutput(loss, logits)
 
 
 def _pack(input_ids: Ids, *optional: Ids | None) -> _C.TokenBatch:

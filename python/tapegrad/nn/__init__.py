@@ -3,13 +3,24 @@
 from tapegrad.nn import functional, init
 from tapegrad.nn.attention import MultiheadAttention
 from tapegrad.nn.containers import ModuleList, Sequential
-from tapegrad.nn.layers import GELU, Dropout, Embedding, LayerNorm, Linear, ReLU, Sigmoid, Tanh
+from tapegrad.nn.layers import (
+    GELU,
+    Dropout,
+    Embedding,
+    Identity,
+    LayerNorm,
+    Linear,
+    ReLU,
+    Sigmoid,
+    Tanh,
+)
 from tapegrad.nn.module import Module, Parameter
 
 __all__ = [
     "GELU",
     "Dropout",
     "Embedding",
+    "Identity",
     "LayerNorm",
     "Linear",
     "Module",

@@ -42,6 +42,8 @@ def _pack(
     x: Tensor, mask: Tensor | npt.ArrayLike | None
 ) -> tuple[Tensor, npt.NDArray[np.int64], list[int]]:
     """The real tokens' rows, their flat places in the batch, and how many each sequence has."""
+    if mask is not None and not np.isin(np.asarray(mask), (0, 1)).all():
+        raise ValueError("attention_mask must hold 1 for real tokens and 0 for padding")
     real = np.ones(x.shape[:2], bool) if mask is None else np.asarray(mask) != 0
     if x.ndim != 3 or real.shape != x.shape[:2]:
         raise ValueError(

@@ -1,6 +1,7 @@
 """Modules that hold a list of modules."""
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any, Self, overload
 
 from tapegrad.nn.module import Module
@@ -17,11 +18,11 @@ class ModuleList(Module):
         """Adds a module at the end."""
         if not isinstance(module, Module):
             raise TypeError(f"{module!r} is not a Module")
-        setattr(self, str(len(self)), module)
+        setattr(self, next(str(i) for i in count(len(self)) if not hasattr(self, str(i))), module)
         return self
 
     def __iter__(self) -> Iterator[Module]:
-        return (child for name, child in self.named_children() if name.isdigit())
+        return self.children()
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -33,6 +34,9 @@ class ModuleList(Module):
     def __getitem__(self, index: int | slice) -> Module:
         chosen = list(self)[index]
         return Sequential(*chosen) if isinstance(chosen, list) else chosen
+
+    def __setitem__(self, index: int, module: Module) -> None:
+        setattr(self, list(self.named_children())[index][0], module)
 
 
 class Sequential(ModuleList):

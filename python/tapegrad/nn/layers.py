@@ -92,6 +92,13 @@ class GELU(Module):
         return _C.gelu(input, self.approximate)
 
 
+class Identity(Module):
+    """Returns its input."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input
+
+
 class ReLU(Module):
     """The positive part."""
 

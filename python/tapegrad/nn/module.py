@@ -15,7 +15,7 @@ class Parameter(Tensor):
     """A tensor that is one of a module's parameters once it is an attribute of that module."""
 
     def __init__(self, data: Tensor | npt.ArrayLike, requires_grad: bool = True) -> None:
-        super().__init__(as_tensor(data).detach().requires_grad_(requires_grad))
+        super().__init__(as_tensor(data).detach().contiguous().requires_grad_(requires_grad))
 
 
 class Module:
@@ -91,10 +91,10 @@ class Module:
 
     def load_state_dict(
         self, state_dict: Mapping[str, Tensor | npt.ArrayLike], strict: bool = True
-    ) -> None:
+    ) -> tuple[list[str], list[str]]:
         """Copies values in, from tensors or arrays. If they do not fit, nothing is changed.
 
-        Unless `strict` is false, a missing or unknown name is an error.
+        Unless `strict` is false, a missing or unknown name is an error. Returns both lists.
         """
         own = self.state_dict()
         missing, unknown = (
@@ -111,6 +111,7 @@ class Module:
                 raise ValueError(f"{name} is {value.shape}, but the module needs {own[name].shape}")
         for name, value in values.items():
             own[name].copy_(value)
+        return missing, unknown
 
     def train(self, mode: bool = True) -> Self:
         """Turns dropout on or off, here and below."""

@@ -29,6 +29,10 @@ class _Fixed(Module):
             )
         super().__setattr__(name, value)
 
+    def __delattr__(self, name: str) -> None:
+        setattr(self, name, None)
+        super().__delattr__(name)
+
 
 class FusedPart(_Fixed, ModuleList):
     """A branch of a fused module. It gives access to parameters, and cannot run by itself."""

@@ -10,12 +10,13 @@ class LambdaLR:
     """Sets each group's rate to its first rate times `lr_lambda(calls of step so far)`.
 
     Its position is kept in the optimizer's groups, so whatever saves the optimizer saves it too.
+    A new scheduler starts at 0, unless the optimizer has been restored since its last step.
     """
 
     def __init__(self, optimizer: Optimizer, lr_lambda: Callable[[int], float]) -> None:
         self.optimizer = optimizer
         self.lr_lambda = lr_lambda
-        self._move_to(self.last_epoch)
+        self._move_to(self.last_epoch if optimizer._just_restored else 0)
 
     @property
     def last_epoch(self) -> int:

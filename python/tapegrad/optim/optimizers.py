@@ -26,6 +26,7 @@ class Optimizer:
         given: list[Any] = [params] if isinstance(params, Tensor) else list(params)
         groups = given if given and isinstance(given[0], Mapping) else [{"params": given}]
         self.defaults = defaults
+        self._just_restored = False
         self.param_groups = [self._complete(group) for group in groups]
         self._native = make([_native_group(group) for group in self.param_groups])
 
@@ -39,6 +40,7 @@ class Optimizer:
         """Updates every parameter that has a gradient."""
         for group in self.param_groups:
             self._require_shared_settings(group)
+        self._just_restored = False
         self._native.step([(group["lr"], group["weight_decay"]) for group in self.param_groups])
 
     def zero_grad(self) -> None:
@@ -99,6 +101,7 @@ class Optimizer:
         return saved
 
     def _apply_settings(self, saved: Settings) -> None:
+        self._just_restored = True
         for group, settings in zip(self.param_groups, saved, strict=True):
             group.update(settings, params=group["params"])
 

@@ -41,9 +41,7 @@ class Module {
   bool training() const { return training_; }
 
   /// Converts the parameters to another floating-point type.
-  void to(DType dtype) {
-    convert_in_place(parameters(), dtype);
-  }  // NOLINT(*-member-function-const)
+  void to(DType dtype) { convert_in_place(parameters(), dtype); }
 
  protected:
   /// A name may have dots in it, or be empty for a child, so that a module's structure need not
