@@ -78,9 +78,12 @@ void initialize_weights(nn::Module& module, const BertConfig& config) {
 
 void save_model(const NamedTensors& weights, const BertConfig& config,
                 const std::filesystem::path& folder) {
-  const std::string json = config.to_json();
+  // The config is written before the weights and shown after them, so that a full disk cannot leave
+  // new weights under old labels.
+  io::AtomicFile config_file(folder / "config.json");
+  config_file.write(config.to_json());
   io::save_safetensors(folder / "model.safetensors", weights);
-  io::write_file(folder / "config.json", json);
+  config_file.commit();
 }
 
 }  // namespace tapegrad::models

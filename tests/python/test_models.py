@@ -122,6 +122,10 @@ def test_pairs_and_numbers_as_labels():
     assert {one["label"] for one in tg.Pipeline("out")(pairs)} <= {"0", "1"}
     with pytest.raises(ValueError, match="trained on pairs"):
         tg.Pipeline("out")("good")
+    Classifier.from_pretrained("out", num_labels=3, ignore_mismatched_sizes=True).save_pretrained(
+        "out"
+    )
+    assert len(tg.Pipeline("out")("good")) == 1
 
 
 def test_a_callback_that_stops_or_fails_loses_no_work():

@@ -163,6 +163,8 @@ class BertForSequenceClassification(Module):
         names = id2label or (head if count == len(head) else {})
         config = BertConfig.from_json_string(saved.config())
         config = config.replace(**config_changes, id2label=dict(names), num_labels=count)
+        if count != len(head):
+            vars(config).pop("tapegrad", None)  # How the old head's texts were fed to it.
         native = saved.classifier(config.to_json_string(), count != len(head), logger.warning)
         return _construct(cls, native, native.bert().config()).eval()
 
