@@ -2,6 +2,7 @@
 
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
+LAYERS ?= core kernels autograd ops optim nn io models train
 SAMPLE := examples/bert_finetune/sample
 BUILD := cmake --build --preset release --parallel $(JOBS)
 PEER := build/peer
@@ -41,8 +42,8 @@ lint: configure
 
 sanitize: configure
 	cmake --preset sanitize
-	cmake --build --preset sanitize --parallel $(JOBS)
-	ctest --preset sanitize
+	cmake --build --preset sanitize --parallel $(JOBS) --target $(LAYERS:=_test)
+	ctest --preset sanitize --parallel $(JOBS) --tests-regex "^($$(echo $(LAYERS) | tr ' ' '|'))"
 
 parity: build $(PEER)/installed
 	$(PEER)/bin/pytest -q -s tests/parity

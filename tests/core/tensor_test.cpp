@@ -60,7 +60,7 @@ TEST(Tensor, AViewWithAnotherShapeKeepsTheElementOrder) {
     const int64_t first = std::gcd(x.numel(), 1 + pick(12));
     const int64_t second = std::gcd(x.numel() / first, 1 + pick(12));
     const auto view = x.try_view({first, second, x.numel() / first / second});
-    RC_ASSERT(!view || view->to_vector<int32_t>() == x.to_vector<int32_t>());
+    if (view) RC_ASSERT(view->to_vector<int32_t>() == x.to_vector<int32_t>());
   }));
 }
 
