@@ -15,6 +15,14 @@ from support.fixtures import TEXTS, TINY
 import tapegrad as tg
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_raises():
+    """A shell starts background jobs with SIGINT ignored, and Python then leaves it so."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 def product():
     return (tg.ones(300, 300) @ tg.ones(300, 300)).sum().item()
 
