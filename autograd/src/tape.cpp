@@ -61,7 +61,7 @@ void Tape::append(const char* op, std::span<const Variable> outputs,
                 .shape = input.shape(),
                 .options = input.options()};
   }
-  nodes_.push_back({op, std::move(edges), slot_count_, outputs.size(), std::move(backward)});
+  nodes_.push_back({std::move(edges), slot_count_, outputs.size(), std::move(backward)});
   for (const Variable& output : outputs) {
     const size_t slot = slot_count_++;
     if (!is_floating(output.dtype())) continue;

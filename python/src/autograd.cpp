@@ -1,7 +1,6 @@
 #include <pybind11/functional.h>
 
 #include <deque>
-#include <set>
 #include <thread>
 
 #include "bindings.h"
@@ -187,12 +186,10 @@ Tape::Backward adapt(const std::string& name, PythonBackward backward) {
 std::vector<Variable> record_function(const std::string& name, const std::vector<Variable>& outputs,
                                       const std::vector<Variable>& inputs,
                                       const std::optional<PythonBackward>& backward) {
-  static std::set<std::string> names;  // The tape keeps only a pointer.
   std::vector<Tensor> values;
   values.reserve(outputs.size());
   for (const Variable& output : outputs) values.push_back(output.value());
-  return record_outputs(names.insert(name).first->c_str(), values, inputs,
-                        backward ? adapt(name, *backward) : nullptr);
+  return record_outputs(name.c_str(), values, inputs, backward ? adapt(name, *backward) : nullptr);
 }
 
 }  // namespace

@@ -98,7 +98,6 @@ class Tape {
   };
 
   struct Node {
-    const char* op;
     std::vector<Edge> inputs;
     size_t first_slot;
     size_t output_count;
