@@ -1,12 +1,20 @@
+find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 tapegrad_layer(core
   SOURCES
     src/arena.cpp
+    src/cgroups.cpp
+    src/chrome_trace.cpp
     src/dtype.cpp
+    src/instrument.cpp
+    src/memory_limit.cpp
+    src/memory_log.cpp
+    src/profile.cpp
+    src/profile_table.cpp
     src/random.cpp
     src/shape.cpp
     src/storage.cpp
     src/tensor.cpp
     src/threads.cpp
-  LIBRARIES OpenMP::OpenMP_CXX)
+  LIBRARIES nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)

@@ -10,6 +10,7 @@ set(cpu_sources
   src/cpu/layer_norm.cpp
   src/cpu/matmul.cpp
   src/cpu/optimizers.cpp
+  src/cpu/packing.cpp
   src/cpu/product.cpp
   src/cpu/reduce.cpp
   src/cpu/runs.cpp

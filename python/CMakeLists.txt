@@ -10,6 +10,7 @@ pybind11_add_module(_C NO_EXTRAS
   src/module.cpp
   src/ops.cpp
   src/optim.cpp
+  src/profiling.cpp
   src/tensor.cpp
   src/train.cpp)
 target_link_libraries(_C PRIVATE tapegrad::tapegrad)

@@ -2,6 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 tapegrad_layer(train
   SOURCES
+    src/batching.cpp
     src/checkpoint.cpp
     src/classification.cpp
     src/examples.cpp

@@ -15,10 +15,20 @@ const Tensor& Saved::operator*() const {
   return tensor_;
 }
 
-std::vector<Variable> record_outputs(const char* op, const std::vector<Tensor>& outputs,
+void report(const Op& op, std::span<const Variable> inputs, std::span<const Variable> outputs) {
+  const auto values_of = [](std::span<const Variable> variables) {
+    std::vector<Tensor> values;
+    for (const Variable& x : variables) values.push_back(x.defined() ? x.value() : Tensor());
+    return values;
+  };
+  op.finish(values_of(inputs), values_of(outputs));
+}
+
+std::vector<Variable> record_outputs(const Op& op, const std::vector<Tensor>& outputs,
                                      std::span<const Variable> inputs, Tape::Backward backward) {
   std::vector<Variable> results(outputs.begin(), outputs.end());
-  if (wants_grad(inputs)) Tape::current()->append(op, results, inputs, std::move(backward));
+  if (wants_grad(inputs)) Tape::current()->append(op.name(), results, inputs, std::move(backward));
+  if (op.observed()) report(op, inputs, results);
   return results;
 }
 

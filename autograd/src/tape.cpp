@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "tapegrad/core/instrument.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -61,7 +62,12 @@ void Tape::append(const char* op, std::span<const Variable> outputs,
                 .shape = input.shape(),
                 .options = input.options()};
   }
-  nodes_.push_back({std::move(edges), slot_count_, outputs.size(), std::move(backward)});
+  nodes_.push_back({.op = op,
+                    .module = is_observed() ? OriginScope::current().module : "",
+                    .inputs = std::move(edges),
+                    .first_slot = slot_count_,
+                    .output_count = outputs.size(),
+                    .backward = std::move(backward)});
   for (const Variable& output : outputs) {
     const size_t slot = slot_count_++;
     if (!is_floating(output.dtype())) continue;
@@ -69,6 +75,17 @@ void Tape::append(const char* op, std::span<const Variable> outputs,
     output.state_->tape = id_;
     output.state_->slot = slot;
   }
+}
+
+void Tape::replace_since(const Mark& start, std::function<bool()> replay) {
+  require<Error>(start.tape == id_,
+                 "recompute: the function must not run backward on its own tape");
+  if (nodes_.size() == start.node) return;
+  nodes_.resize(start.node);
+  nodes_.push_back({.module = OriginScope::current().module,
+                    .first_slot = start.slot,
+                    .output_count = slot_count_ - start.slot,
+                    .replay = std::move(replay)});
 }
 
 void Tape::backward(const Variable& output, const Tensor& seed) {
@@ -83,29 +100,63 @@ void Tape::backward(const Variable& output, const Tensor& seed) {
   // The tape is empty from here on, even if a node throws.
   std::vector<Node> nodes = std::exchange(nodes_, {});
   std::vector<Gradient> slots(std::exchange(slot_count_, 0));
-  id_ = new_tape_id();
+  const uint64_t id = std::exchange(id_, new_tape_id());
   slots[output.state_->slot].add(seed.defined() ? kernels::clone(seed, output.dtype())
                                                 : ones(output.shape(), output.options()));
 
   const Recording paused(nullptr);
-  std::vector<Tensor> grads;
-  std::vector<GradSink> sinks;
-  for (; !nodes.empty(); nodes.pop_back()) {  // Popping a node frees what it saved.
-    const Node& node = nodes.back();
-    grads.clear();
-    for (Gradient& slot : std::span(slots).subspan(node.first_slot, node.output_count)) {
-      grads.push_back(slot.defined() ? slot.dense() : Tensor());
-      slot.clear();
+  while (!nodes.empty()) {
+    Node node = std::move(nodes.back());
+    nodes.pop_back();
+    const auto outputs = std::span(slots).subspan(node.first_slot, node.output_count);
+    if (std::ranges::none_of(outputs, &Gradient::defined)) continue;
+    if (node.replay) {
+      std::ranges::move(record_again(node, id), std::back_inserter(nodes));
+    } else {
+      differentiate(node, slots);
     }
-    if (std::ranges::none_of(grads, &Tensor::defined)) continue;
-
-    sinks.clear();
-    for (const Edge& edge : node.inputs) {
-      Gradient& gradient = edge.leaf.defined() ? edge.leaf.grad() : slots[edge.slot];
-      sinks.push_back(edge.wanted ? GradSink(gradient, edge.shape, edge.options) : GradSink());
-    }
-    node.backward(grads, sinks);
   }
+}
+
+void Tape::differentiate(Node& node, std::span<Gradient> slots) {
+  const OriginScope origin(node.module, Pass::kBackward);
+  const Op op(node.op.c_str());
+  std::vector<Tensor> grads;
+  for (Gradient& slot : slots.subspan(node.first_slot, node.output_count)) {
+    grads.push_back(slot.defined() ? slot.dense() : Tensor());
+    slot.clear();
+  }
+  const auto gradient_of = [&](const Edge& edge) -> Gradient& {
+    return edge.leaf.defined() ? edge.leaf.grad() : slots[edge.slot];
+  };
+  std::vector<GradSink> sinks;
+  sinks.reserve(node.inputs.size());
+  for (const Edge& edge : node.inputs) {
+    sinks.push_back(edge.wanted ? GradSink(gradient_of(edge), edge.shape, edge.options)
+                                : GradSink());
+  }
+  std::exchange(node.backward, nullptr)(grads, sinks);  // Which frees what it saved.
+
+  if (!op.observed()) return;
+  std::vector<Tensor> results;
+  for (const Edge& edge : node.inputs) {
+    if (edge.wanted) results.push_back(gradient_of(edge).values());
+  }
+  op.finish(grads, results);
+}
+
+/// On a tape that poses as the first at that point, the ops get the same slots and edges again. So
+/// backward goes on exactly as if they had never been forgotten.
+std::vector<Tape::Node> Tape::record_again(const Node& node, uint64_t id) {
+  const OriginScope origin(node.module, Pass::kRecompute);
+  Tape again;
+  again.id_ = id;
+  again.slot_count_ = node.first_slot;
+  require<Error>(
+      again.record(node.replay) && again.slot_count_ == node.first_slot + node.output_count,
+      "recompute: the function gave another result in backward than in the forward pass; its "
+      "inputs, its weights and its training mode must not change in between");
+  return std::move(again.nodes_);
 }
 
 }  // namespace tapegrad

@@ -3,6 +3,9 @@
 #include <pthread.h>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "tapegrad/core/require.h"
 
@@ -16,15 +19,31 @@ int64_t round_up(int64_t bytes, int64_t unit) { return (bytes + unit - 1) / unit
 // The spare line keeps power-of-two blocks off each other's cache sets, and is ASan's red zone.
 int64_t block_size(int64_t bytes) { return round_up(bytes, Arena::kAlignment) + Arena::kAlignment; }
 
-void unmap(std::byte* chunk, int64_t bytes) {
-  ASAN_UNPOISON_MEMORY_REGION(chunk, bytes);
-  munmap(chunk, bytes);
+/// Halfway to the stack, where terabytes lie unused. Reserving a range would count against
+/// `ulimit -v`; asking for the addresses as they are needed costs nothing.
+std::byte* roomy_address() {
+  const auto stack = reinterpret_cast<intptr_t>(__builtin_frame_address(0));
+  return reinterpret_cast<std::byte*>(round_up(stack / 2, kHugePage));  // NOLINT(*-int-to-ptr)
+}
+
+/// What the process holds that the system cannot take back: resident, and not a file's.
+int64_t anonymous_bytes() {
+  int64_t mapped = 0;
+  int64_t resident = 0;
+  int64_t of_files = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident >> of_files;
+  return (resident - of_files) * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace
 
+Arena::Arena(int64_t limit) : limit_(limit) {}
+
 Arena::~Arena() {
-  for (const auto& [chunk, bytes] : chunks_) unmap(chunk, bytes);
+  for (const std::span<std::byte> mapping : mappings_) {
+    ASAN_UNPOISON_MEMORY_REGION(mapping.data(), mapping.size());
+    munmap(mapping.data(), mapping.size());
+  }
 }
 
 Arena& Arena::host() {
@@ -38,72 +57,85 @@ Arena& Arena::host() {
   return *arena;
 }
 
+MemoryStats memory_stats() { return Arena::host().stats(); }
+
 std::byte* Arena::allocate(int64_t bytes) {
   const int64_t needed = block_size(bytes);
   const std::lock_guard lock(mutex_);
-  if (free_by_size_.empty() || free_by_size_.rbegin()->first < needed) grow(needed);
+  const auto fits = [&] {
+    return free_by_size_.lower_bound({needed, nullptr}) != free_by_size_.end();
+  };
+  if (!fits()) grow(needed - free_at_end());
+  // The addresses after the end were taken, and the arena goes on where the system has put it.
+  if (!fits()) grow(needed);
 
   const auto [size, block] = *free_by_size_.lower_bound({needed, nullptr});
   remove_free(free_by_address_.find(block));
   if (size > needed) add_free(block + needed, size - needed);
+  stats_.live_bytes += bytes;
+  stats_.peak_live_bytes = std::max(stats_.peak_live_bytes, stats_.live_bytes);
   ASAN_UNPOISON_MEMORY_REGION(block, bytes);
   return block;
 }
 
 void Arena::release(std::byte* block, int64_t bytes) {
-  int64_t size = block_size(bytes);
-  ASAN_POISON_MEMORY_REGION(block, size);
+  ASAN_POISON_MEMORY_REGION(block, block_size(bytes));
   const std::lock_guard lock(mutex_);
-
-  // Chunks may happen to be adjacent, but blocks never merge across them.
-  const auto next = free_by_address_.find(block + size);
-  if (next != free_by_address_.end() && !chunks_.contains(next->first)) {
-    size += next->second;
-    remove_free(next);
-  }
-  auto previous = free_by_address_.lower_bound(block);
-  if (previous != free_by_address_.begin() && !chunks_.contains(block)) {
-    --previous;
-    if (previous->first + previous->second == block) {
-      block = previous->first;
-      size += previous->second;
-      remove_free(previous);
-    }
-  }
-  add_free(block, size);
+  add_free(block, block_size(bytes));
+  stats_.live_bytes -= bytes;
 }
 
-int64_t Arena::mapped_bytes() const {
+int64_t Arena::offset_of(const std::byte* block) const {
   const std::lock_guard lock(mutex_);
-  int64_t total = 0;
-  for (const auto& [chunk, bytes] : chunks_) total += bytes;
-  return total;
+  return block - mappings_.front().data();
+}
+
+MemoryStats Arena::stats() const {
+  const std::lock_guard lock(mutex_);
+  return stats_;
+}
+
+std::byte* Arena::end() const {
+  return mappings_.empty() ? roomy_address() : mappings_.back().data() + mappings_.back().size();
+}
+
+int64_t Arena::free_at_end() const {
+  auto last = free_by_address_.lower_bound(end());
+  if (last == free_by_address_.begin()) return 0;
+  --last;
+  return last->first + last->second == end() ? last->second : 0;
 }
 
 void Arena::grow(int64_t bytes) {
-  // Idle chunks have just proved too small. Keeping them would let a series of growing requests
-  // pile up memory.
-  std::erase_if(chunks_, [&](const auto& chunk) {
-    const auto block = free_by_address_.find(chunk.first);
-    if (block == free_by_address_.end() || block->second != chunk.second) return false;
-    remove_free(block);
-    unmap(chunk.first, chunk.second);
-    return true;
-  });
+  const int64_t size = round_up(bytes, kHugePage);
+  // A margin for page tables, code, and what the heap takes before the arena next grows.
+  const int64_t in_use = std::max(stats_.arena_bytes, anonymous_bytes());
+  void* const start =
+      in_use + size > limit_ - limit_ / 50
+          ? MAP_FAILED
+          : mmap(end(), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require<OutOfMemoryError>(start != MAP_FAILED,
+                            "out of memory: cannot add {} MiB to the {} MiB in use; lower the "
+                            "batch size or the sequence length",
+                            size >> 20, in_use >> 20);
 
-  const int64_t size = round_up(std::max(bytes, chunk_bytes_), kHugePage);
-  void* chunk = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require<OutOfMemoryError>(chunk != MAP_FAILED,
-                            "out of memory: cannot allocate {} MiB; lower the batch size or the "
-                            "sequence length",
-                            size >> 20);
-  madvise(chunk, size, MADV_HUGEPAGE);
-  ASAN_POISON_MEMORY_REGION(chunk, size);
-  chunks_.emplace(static_cast<std::byte*>(chunk), size);
-  add_free(static_cast<std::byte*>(chunk), size);
+  madvise(start, size, MADV_HUGEPAGE);
+  ASAN_POISON_MEMORY_REGION(start, size);
+  add_free(mappings_.emplace_back(static_cast<std::byte*>(start), size).data(), size);
+  stats_.arena_bytes += size;
 }
 
 void Arena::add_free(std::byte* block, int64_t bytes) {
+  if (const auto next = free_by_address_.find(block + bytes); next != free_by_address_.end()) {
+    bytes += next->second;
+    remove_free(next);
+  }
+  auto previous = free_by_address_.lower_bound(block);
+  if (previous != free_by_address_.begin() && (--previous)->first + previous->second == block) {
+    block = previous->first;
+    bytes += previous->second;
+    remove_free(previous);
+  }
   free_by_address_.emplace(block, bytes);
   free_by_size_.emplace(bytes, block);
 }

@@ -2,12 +2,14 @@
 
 #include <atomic>
 #include <numeric>
+#include <utility>
 
 namespace tapegrad {
 namespace {
 
 std::atomic<uint64_t> current_seed = 0;
 std::atomic<uint64_t> next_subsequence = 0;
+thread_local RandomReplay* current_replay = nullptr;
 
 }  // namespace
 
@@ -23,7 +25,19 @@ void set_random_state(const RandomState& state) {
   next_subsequence = uint64_t{state.step} << 32 | state.site;
 }
 
-Philox next_random_stream() { return {.seed = current_seed, .subsequence = next_subsequence++}; }
+Philox next_random_stream() { return RandomReplay::draw(current_replay); }
+
+RandomReplay::RandomReplay(std::vector<Philox>& streams)
+    : streams_(streams), outer_(std::exchange(current_replay, this)) {}
+
+RandomReplay::~RandomReplay() { current_replay = outer_; }
+
+Philox RandomReplay::draw(RandomReplay* replay) {
+  if (replay == nullptr) return {.seed = current_seed, .subsequence = next_subsequence++};
+  if (replay->position_ == replay->streams_.size())
+    replay->streams_.push_back(draw(replay->outer_));
+  return replay->streams_[replay->position_++];
+}
 
 std::vector<int64_t> random_permutation(int64_t count, const Philox& stream) {
   // Not std::shuffle, whose draws differ between standard libraries.

@@ -1,28 +1,86 @@
 #include "tapegrad/core/storage.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
 #include <new>
 
+#include "observer.h"
 #include "tapegrad/core/arena.h"
 
 namespace tapegrad {
 namespace {
 
 // Below this, malloc reuses memory as well as the arena does, and takes no lock.
-constexpr int64_t kSmallestArenaBlock = int64_t{32} << 10;
+constexpr int64_t kSmallestArenaBlock = 4096;
+
+std::atomic<bool> poisoning = false;
 
 }  // namespace
+
+void poison_released_memory(bool on) { poisoning = on; }
 
 Storage::Storage(int64_t bytes)
     : data_(bytes < kSmallestArenaBlock ? static_cast<std::byte*>(::operator new(bytes))
                                         : Arena::host().allocate(bytes)),
-      bytes_(bytes) {}
+      bytes_(bytes) {
+  notify([&](Observer& observer) { observer.on_allocate(*this); });
+}
+
+Storage::Storage(std::span<std::byte> part, std::shared_ptr<const void> mapping)
+    : data_(part.data()), bytes_(std::ssize(part)), mapping_(std::move(mapping)) {
+  notify([&](Observer& observer) { observer.on_allocate(*this); });
+}
 
 Storage::~Storage() {
-  if (bytes_ < kSmallestArenaBlock) {
-    ::operator delete(data_);
-  } else {
-    Arena::host().release(data_, bytes_);
+  notify([&](Observer& observer) { observer.on_release(*this); });
+  if (poisoning.load(std::memory_order_relaxed) && !mapping_) std::memset(data_, 0xFF, bytes_);
+  switch (home()) {
+    case Home::kArena: Arena::host().release(data_, bytes_); break;
+    case Home::kHeap: ::operator delete(data_); break;
+    case Home::kFile: return_pages_to_file(); break;
   }
+}
+
+Storage::Home Storage::home() const {
+  if (mapping_) return Home::kFile;
+  return bytes_ < kSmallestArenaBlock ? Home::kHeap : Home::kArena;
+}
+
+std::shared_ptr<Storage> Storage::arranged_copy(
+    const CopyKey& key, const std::function<std::shared_ptr<Storage>()>& make) {
+  std::unique_lock lock(copies_mutex_);
+  if (const auto found = copies_.find(key); found != copies_.end()) return found->second;
+
+  // Not under the lock: `make` may poll for interrupts, and so wait for Python's.
+  lock.unlock();
+  const uint64_t version_read = version();
+  std::shared_ptr<Storage> copy = make();
+  if (mapping_ && version_read == 0) return_pages_to_file();
+  lock.lock();
+
+  // Overlapping views could otherwise pile up copies without end.
+  int64_t kept_bytes = 0;
+  for (const auto& [other_key, other] : copies_) kept_bytes += other->bytes();
+  if (kept_bytes >= 2 * bytes_) copies_.clear();
+  has_copies_ = true;
+  if (version() == version_read) copies_[key] = copy;
+  return copy;
+}
+
+void Storage::clear_copies() {
+  const std::lock_guard lock(copies_mutex_);
+  copies_.clear();
+  has_copies_ = false;
+}
+
+/// So that a model is not resident twice. A later read finds the pages in the file again.
+void Storage::return_pages_to_file() const {
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  const auto before_first = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(data_) % page);
+  if (bytes_ <= before_first) return;
+  madvise(data_ + before_first, (bytes_ - before_first) / page * page, MADV_DONTNEED);
 }
 
 }  // namespace tapegrad

@@ -23,11 +23,18 @@ void require_valid(const Shape& shape) {
 
 Tensor Tensor::empty(const Shape& shape, TensorOptions options) {
   require_valid(shape);
+  return on(std::make_shared<Storage>(shape.numel() * size_of(options.dtype)), shape, options);
+}
+
+Tensor Tensor::on(std::shared_ptr<Storage> storage, const Shape& shape, TensorOptions options) {
+  require_valid(shape);
   Tensor tensor;
   tensor.shape_ = shape;
   tensor.strides_ = contiguous_strides(shape);
   tensor.dtype_ = options.dtype;
-  tensor.storage_ = std::make_shared<Storage>(tensor.nbytes());
+  tensor.storage_ = std::move(storage);
+  require(tensor.nbytes() == tensor.storage_->bytes(), "{} of {} does not fill {} bytes", shape,
+          options.dtype, tensor.storage_->bytes());
   return tensor;
 }
 

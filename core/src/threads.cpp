@@ -8,9 +8,10 @@
 #include <exception>
 #include <fstream>
 #include <limits>
-#include <string>
 #include <utility>
 
+#include "cgroups.h"
+#include "observer.h"
 #include "tapegrad/core/require.h"
 
 namespace tapegrad {
@@ -31,24 +32,6 @@ double quota_of(const fs::path& cgroup) {
   return quota > 0 && period > 0 ? quota / period : kUnlimited;
 }
 
-/// The tightest quota among this process's cgroups and their ancestors.
-double cgroup_quota(const fs::path& root) {
-  double quota = kUnlimited;
-  std::ifstream memberships(root / "proc/self/cgroup");
-  std::string id;
-  std::string controllers;
-  std::string path;
-  while (std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
-         std::getline(memberships, path)) {
-    fs::path cgroup = root / "sys/fs/cgroup" / controllers;
-    quota = std::min(quota, quota_of(cgroup));
-    for (const fs::path& name : fs::path(path).relative_path()) {
-      quota = std::min(quota, quota_of(cgroup /= name));
-    }
-  }
-  return quota;
-}
-
 std::atomic<int>& thread_count() {
   static std::atomic<int> count = available_cpus();
   return count;
@@ -64,7 +47,9 @@ thread_local const std::function<void()>* interrupt_poll = nullptr;
 }  // namespace
 
 int available_cpus(const fs::path& root) {
-  return static_cast<int>(std::min<double>(omp_get_num_procs(), std::ceil(cgroup_quota(root))));
+  double cpus = omp_get_num_procs();
+  for (const fs::path& cgroup : cgroup_folders(root)) cpus = std::min(cpus, quota_of(cgroup));
+  return static_cast<int>(std::ceil(cpus));
 }
 
 int num_threads() { return thread_count(); }
@@ -81,25 +66,35 @@ InterruptScope::InterruptScope(std::function<void()> poll)
 
 InterruptScope::~InterruptScope() { interrupt_poll = outer_; }
 
-void detail::run_tasks(int64_t count, const void* task, void (*call)(const void*, int64_t)) {
-  const auto run = [&](int64_t index) {
+void detail::run_tasks(int64_t count, int threads, const void* task,
+                       void (*call)(const void* task, int64_t index, int worker)) {
+  const auto run = [&](int64_t index, int worker) {
     if (count > 1 && interrupt_poll != nullptr) (*interrupt_poll)();
-    call(task, index);
+    call(task, index, worker);
   };
-  if (count <= 1 || num_threads() == 1 || omp_in_parallel() != 0) {
-    for (int64_t index = 0; index < count; ++index) run(index);
+  if (count <= 1 || threads == 1 || omp_in_parallel() != 0) {
+    for (int64_t index = 0; index < count; ++index) run(index, 0);
     return;
   }
 
   std::atomic<bool> failed = false;
   std::exception_ptr error;
-#pragma omp parallel for schedule(dynamic) num_threads(num_threads())
-  for (int64_t index = 0; index < count; ++index) {
-    try {
-      if (!failed) run(index);
-    } catch (...) {
-      if (!failed.exchange(true)) error = std::current_exception();
+  const OpRun* const op = is_observed() ? running_op() : nullptr;
+#pragma omp parallel num_threads(threads)
+  {
+    const int worker = omp_get_thread_num();
+    const bool reports = op != nullptr && worker > 0;
+    const Moment start = reports ? now() : Moment();
+#pragma omp for schedule(dynamic) nowait
+    for (int64_t index = 0; index < count; ++index) {
+      try {
+        if (!failed) run(index, worker);
+      } catch (...) {
+        if (!failed.exchange(true)) error = std::current_exception();
+      }
     }
+    if (reports)
+      notify([&](Observer& observer) { observer.on_work(worker, op->name, start, now()); });
   }
   if (error) std::rethrow_exception(error);
 }

@@ -50,6 +50,9 @@ class JsonConfig : public CLI::Config {
   const CLI::App& app_;
 };
 
+/// As an unset shell variable gives. CLI11 would take it for no file.
+std::string not_empty(const std::string& name) { return name.empty() ? "the name is empty" : ""; }
+
 CLI::App& add_command(CLI::App& app, Flags& flags, Command command, const std::string& name,
                       const std::string& description, const std::string& example) {
   CLI::App& sub = *app.add_subcommand(name, description);
@@ -83,13 +86,17 @@ void add_data_flags(CLI::App& sub, Flags& flags, bool with_labels) {
 void add_machine_flags(CLI::App& sub, Flags& flags) {
   sub.option_defaults()->group("Machine");
   sub.add_option("--per_device_eval_batch_size", flags.options.per_device_eval_batch_size,
-                 "Rows in a batch, outside training")
+                 "The most rows in a batch, outside training [as many as 2048 tokens hold]")
       ->check(CLI::PositiveNumber.description(""));
   sub.add_option("--threads", flags.threads, "Never changes a result [the CPUs available]")
       ->check(CLI::Range(1, 1024).description(""));
   sub.add_option("--device", "Where to compute")
       ->default_str("auto")
       ->check(CLI::IsMember({"auto", "cpu"}));
+  sub.add_option("--profile", flags.profile, "Write a Chrome trace here, and print where time went")
+      ->check(not_empty);
+  sub.add_option("--memory_log", flags.memory_log, "List every allocation here, as TSV")
+      ->check(not_empty);
 }
 
 void add_training_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) {
@@ -141,10 +148,6 @@ void add_output_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) 
 
 void add_commands(CLI::App& app, Flags& flags) {
   const std::string formats = "CSV, TSV or JSON Lines";
-  // As an unset shell variable gives. CLI11 would take it for no file.
-  const auto not_empty = [](const std::string& name) -> std::string {
-    return name.empty() ? "the name is empty" : "";
-  };
 
   CLI::App& train = add_command(
       app, flags, Command::kTrain, "train", "Fine-tune a pretrained model on labelled texts",
@@ -181,6 +184,10 @@ void add_commands(CLI::App& app, Flags& flags) {
   add_data_flags(predict, flags, /*with_labels=*/false);
 
   for (CLI::App* sub : {&train, &evaluate, &predict}) add_machine_flags(*sub, flags);
+  train.add_option("--profile_steps", flags.profile_steps, "Steps that --profile records")
+      ->check(CLI::PositiveNumber.description(""));
+  train.add_flag("--gradient_checkpointing", flags.options.gradient_checkpointing,
+                 "Less memory for a third more time, with the same result");
 }
 
 }  // namespace

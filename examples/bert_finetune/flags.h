@@ -17,6 +17,9 @@ struct Flags {
   /// `evaluate` and `predict` use its model, length and batch size.
   tapegrad::train::FinetuneOptions options;
   std::optional<int> threads;
+  std::optional<std::string> profile;
+  int64_t profile_steps = 5;
+  std::optional<std::string> memory_log;
 };
 
 /// The flags; or, after printing help or a complaint, the status to exit with.

@@ -7,6 +7,7 @@
 
 #include "console.h"
 #include "flags.h"
+#include "instruments.h"
 #include "tapegrad/core/error.h"
 #include "tapegrad/core/threads.h"
 #include "tapegrad/io/text.h"
@@ -55,7 +56,7 @@ train::Pipeline load_pipeline(const Flags& flags, Console& console) {
       console.callbacks());
 }
 
-void run_train(const Flags& flags, Console& console) {
+void run_train(const Flags& flags, Console& console, Instruments& instruments) {
   train::Examples training =
       ExampleReader(flags.train_file, flags.columns, ExampleReader::Labels::kRequired).read_all();
   std::optional<train::Examples> validation;
@@ -68,6 +69,7 @@ void run_train(const Flags& flags, Console& console) {
   train::Callbacks callbacks = console.callbacks();
   callbacks.on_start = catch_stop_signals;
   callbacks.should_stop = [] { return stop_signal != 0; };
+  instruments.profile_steps(callbacks);
   const train::TrainingResult result =
       train::finetune(flags.options, std::move(training), validation, callbacks);
 
@@ -77,14 +79,16 @@ void run_train(const Flags& flags, Console& console) {
         fmt::format("Stopped after step {}, with a checkpoint in {}. To go on, repeat the "
                     "command with --resume_from_checkpoint",
                     result.steps, folder));
+    instruments.finish();
     std::raise(stop_signal);  // So that a shell or a scheduler sees why the run ended.
   }
   console.say("Saved the model in " + folder);
   print_metrics({{"step", result.steps}}, result.metrics);
 }
 
-void run_evaluate(const Flags& flags, Console& console) {
+void run_evaluate(const Flags& flags, Console& console, Instruments& instruments) {
   const train::Pipeline pipeline = load_pipeline(flags, console);
+  instruments.start_profile();
   const train::Examples examples =
       ExampleReader(*flags.validation_file, flags.columns, ExampleReader::Labels::kRequired,
                     pipeline.config().text_columns)
@@ -109,30 +113,33 @@ void predict_standard_input(const train::Pipeline& pipeline) {
   if (std::ferror(stdin) != 0) throw IoError("cannot read standard input");
 }
 
-void run_predict(const Flags& flags, Console& console) {
+void run_predict(const Flags& flags, Console& console, Instruments& instruments) {
   const train::Pipeline pipeline = load_pipeline(flags, console);
+  instruments.start_profile();
   if (flags.test_file == "-") return predict_standard_input(pipeline);
 
   ExampleReader reader(flags.test_file, flags.columns, ExampleReader::Labels::kIgnored,
                        pipeline.config().text_columns);
-  std::vector<train::Example> batch;
+  // Several batches at a time, so that they are full and a file of any size fits in memory.
+  constexpr size_t kRowsAtOnce = 512;
+  std::vector<train::Example> rows;
   while (std::optional<train::Example> example = reader.next()) {
-    batch.push_back(*std::move(example));
-    if (std::ssize(batch) == flags.options.per_device_eval_batch_size) {
-      print_predictions(pipeline(std::exchange(batch, {})));
-    }
+    rows.push_back(*std::move(example));
+    if (rows.size() == kRowsAtOnce) print_predictions(pipeline(std::exchange(rows, {})));
   }
-  print_predictions(pipeline(batch));
+  print_predictions(pipeline(rows));
 }
 
 void run(const Flags& flags) {
   if (flags.threads) set_num_threads(*flags.threads);
   Console console;
+  Instruments instruments(flags, console);
   switch (flags.command) {
-    case Command::kTrain: return run_train(flags, console);
-    case Command::kEvaluate: return run_evaluate(flags, console);
-    case Command::kPredict: return run_predict(flags, console);
+    case Command::kTrain: run_train(flags, console, instruments); break;
+    case Command::kEvaluate: run_evaluate(flags, console, instruments); break;
+    case Command::kPredict: run_predict(flags, console, instruments); break;
   }
+  instruments.finish();
 }
 
 }  // namespace
@@ -143,6 +150,10 @@ int main(int argc, char** argv) try {
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   bert_finetune::run(std::get<bert_finetune::Flags>(parsed));
   return 0;
+} catch (const std::bad_alloc&) {
+  std::cerr << "bert_finetune: out of memory; lower the batch size, the sequence length or the "
+               "number of rows\n";
+  return 1;
 } catch (const std::exception& error) {
   std::cerr << "bert_finetune: " << error.what() << '\n';
   return 1;

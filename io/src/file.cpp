@@ -1,6 +1,7 @@
 #include "file.h"
 
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -61,6 +62,13 @@ std::string File::read(int64_t offset, int64_t bytes) const {
   std::string content(bytes, '\0');
   read(offset, std::as_writable_bytes(std::span(content)));
   return content;
+}
+
+std::shared_ptr<std::byte> File::map(int64_t bytes) const {
+  void* start =
+      ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor_, 0);
+  if (start == MAP_FAILED) fail_to("map");
+  return {static_cast<std::byte*>(start), [bytes](std::byte* mapped) { ::munmap(mapped, bytes); }};
 }
 
 void File::write(int64_t offset, std::string_view bytes) const {

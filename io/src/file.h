@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,6 +38,8 @@ class File {
 
   void read(int64_t offset, std::span<std::byte> destination) const;
   std::string read(int64_t offset, int64_t bytes) const;
+  /// The first `bytes`, mapped until the last copy of the pointer is gone. Writes stay private.
+  std::shared_ptr<std::byte> map(int64_t bytes) const;
   void write(int64_t offset, std::string_view bytes) const;
   void sync() const;
 

@@ -1,5 +1,6 @@
 #include "tapegrad/models/bert.h"
 
+#include "tapegrad/autograd/recompute.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/ops/arithmetic.h"
 
@@ -30,6 +31,7 @@ BertModel::Embeddings::Embeddings(const BertConfig& config)
 }
 
 Variable BertModel::Embeddings::operator()(const TokenBatch& batch) const {
+  const Call call(*this);
   return dropout_(norm_(words_(batch.ids) + types_(batch.type_ids), positions_(batch.positions)));
 }
 
@@ -52,6 +54,7 @@ BertModel::EncoderLayer::EncoderLayer(const BertConfig& config)
 
 Variable BertModel::EncoderLayer::operator()(const nn::Packed& targets,
                                              const nn::Packed& context) const {
+  const Call call(*this);
   const Variable attended =
       attention_norm_(attention_(targets, context), /*residual=*/targets.rows);
   return output_norm_(contract_(expand_(attended)), /*residual=*/attended);
@@ -62,7 +65,8 @@ BertModel::BertModel(const BertConfig& config, nn::Init init, Pooler pooler)
   require(config.num_hidden_layers > 0, "BERT needs at least one layer");
   register_module("embeddings", embeddings_);
   for (int64_t i = 0; i < config.num_hidden_layers; ++i) {
-    register_module(fmt::format("encoder.layer.{}", i), layers_.emplace_back(config));
+    register_module(fmt::format("encoder.layer.{}", i),
+                    *layers_.emplace_back(std::make_shared<EncoderLayer>(config)));
   }
   if (pooler == Pooler::kWith) {
     const nn::LinearOptions options{.activation = Activation::kTanh, .init = kLater};
@@ -90,18 +94,29 @@ std::unique_ptr<BertModel> BertModel::from_weights(BertConfig config, BertWeight
 }
 
 Variable BertModel::operator()(const TokenBatch& batch) const {
+  const Call call(*this);
   const nn::Packed x = input_of_last_layer(batch);
-  return layers_.back()(x, x);
+  return run_layer(layers_.size() - 1, x, x);
 }
 
 Variable BertModel::first_token_states(const TokenBatch& batch) const {
+  const Call call(*this);
   const nn::Packed x = input_of_last_layer(batch);
-  return layers_.back()(x.first_tokens(), x);
+  return run_layer(layers_.size() - 1, x.first_tokens(), x);
 }
 
 Variable BertModel::pool(const Variable& first_token_states) const {
   require(has_pooler(), "this model was saved without a pooler");
+  const Call call(*this);
   return (*pooler_)(first_token_states);
+}
+
+Variable BertModel::run_layer(size_t index, const nn::Packed& targets,
+                              const nn::Packed& context) const {
+  const std::shared_ptr<EncoderLayer>& layer = layers_[index];
+  if (!checkpointing_) return (*layer)(targets, context);
+  const Call call(*layer);  // So that the second run has the same path.
+  return recompute([layer, targets, context] { return (*layer)(targets, context); });
 }
 
 nn::Packed BertModel::input_of_last_layer(const TokenBatch& batch) const {
@@ -111,7 +126,7 @@ nn::Packed BertModel::input_of_last_layer(const TokenBatch& batch) const {
             batch.sequences.length(i), config_.max_position_embeddings);
   }
   nn::Packed x{embeddings_(batch), batch.sequences};
-  for (size_t i = 0; i + 1 < layers_.size(); ++i) x.rows = layers_[i](x, x);
+  for (size_t i = 0; i + 1 < layers_.size(); ++i) x.rows = run_layer(i, x, x);
   return x;
 }
 

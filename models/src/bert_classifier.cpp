@@ -1,5 +1,6 @@
 #include "tapegrad/models/bert_classifier.h"
 
+#include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
 
 namespace tapegrad::models {
@@ -30,18 +31,25 @@ BertForSequenceClassification::BertForSequenceClassification(const BertConfig& c
 }
 
 Variable BertForSequenceClassification::operator()(const TokenBatch& batch) const {
+  const Call call(*this);
   return classifier_(dropout_(bert_.pool(bert_.first_token_states(batch))));
 }
 
 std::unique_ptr<BertForSequenceClassification> BertForSequenceClassification::from_pretrained(
-    const std::string& name_or_path, const Notify& notify) {
+    const std::string& name_or_path, const Notify& notify, Purpose purpose) {
   const std::filesystem::path folder = resolve_bert(name_or_path);
   BertConfig config = BertConfig::load(folder);
-  BertWeights weights(folder);
+  BertWeights weights(folder, purpose);
   config.labels = saved_labels(config, weights);
   require(!config.labels.empty(),
           "{} has no head for single-label text classification; fine-tune it first", name_or_path);
-  return from_weights(config, std::move(weights), Head::kSaved, notify);
+  auto model = from_weights(config, std::move(weights), Head::kSaved, notify);
+  if (purpose == Purpose::kInference) {
+    // One token packs every matrix. From then on nothing reads the file, which may be overwritten.
+    const Recording paused(nullptr);
+    (*model)(TokenBatch::from_padded(Tensor::from<int64_t>({0}, {1, 1})));
+  }
+  return model;
 }
 
 std::vector<std::string> BertForSequenceClassification::saved_labels(const BertConfig& config,

@@ -29,7 +29,8 @@ std::filesystem::path resolve_bert(const std::string& name_or_path, io::HubOptio
   return io::resolve_model(name_or_path, options);
 }
 
-BertWeights::BertWeights(const std::filesystem::path& folder) : folder_(folder) {
+BertWeights::BertWeights(const std::filesystem::path& folder, Purpose purpose)
+    : folder_(folder), purpose_(purpose) {
   for (auto& [name, tensor] : io::load_model_weights(folder)) {
     require(tensors_.emplace(current_name(name), std::move(tensor)).second,
             "{}: the weights have {} twice, under different names", folder, current_name(name));
@@ -50,7 +51,12 @@ void BertWeights::move_into(nn::Module& module, const std::string& prefix) {
             folder_, name, saved.shape(), parameter.shape());
     require(is_floating(saved.dtype()), "{}: {} is of {}, not floating point", folder_, name,
             saved.dtype());
-    kernels::copy_into(saved, parameter.value());
+    if (purpose_ == Purpose::kInference && saved.dtype() == parameter.dtype() &&
+        saved.rank() == 2 && !name.starts_with("bert.embeddings.")) {
+      parameter.set_value(saved);
+    } else {
+      kernels::copy_into(saved, parameter.value());
+    }
     require(kernels::all_finite(parameter.value()),
             "{}: {} holds a NaN, or a number that overflows", folder_, name);
   }

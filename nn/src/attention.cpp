@@ -11,9 +11,11 @@ namespace tapegrad::nn {
 namespace {
 
 /// Moves parameters into one storage, back to back, where adjoin finds them without copying.
-void place_together(const std::vector<Variable>& parameters) {
+void place_together(const std::vector<Variable>& parameters, Init init) {
   const Recording paused(nullptr);
-  const Tensor together = concat(parameters).value();
+  const Variable& first = parameters[0];
+  const Shape shape = first.shape().with(0, first.size(0) * std::ssize(parameters));
+  const Tensor together = init == Init::kNone ? Tensor::empty(shape) : concat(parameters).value();
   int64_t row = 0;
   for (const Variable& parameter : parameters) {
     parameter.set_value(together.slice(0, row, row + parameter.size(0)));
@@ -21,7 +23,8 @@ void place_together(const std::vector<Variable>& parameters) {
   }
 }
 
-/// The results of several layers of one size on the same input, from a single product.
+/// The results of several layers of one size on the same input: from a single product, unless their
+/// weights have been moved apart, as those in a mapped file are.
 std::vector<Variable> project_together(const Variable& x,
                                        std::initializer_list<const Linear*> layers) {
   std::vector<Variable> weights;
@@ -30,8 +33,13 @@ std::vector<Variable> project_together(const Variable& x,
     weights.push_back(layer->weight());
     biases.push_back(layer->bias());
   }
-  return split(linear(x, adjoin(weights), adjoin(biases)),
-               std::vector(layers.size(), weights[0].size(0)), /*axis=*/1);
+  if (lie_back_to_back(weights)) {
+    return split(linear(x, adjoin(weights), adjoin(biases)),
+                 std::vector(layers.size(), weights[0].size(0)), /*axis=*/1);
+  }
+  std::vector<Variable> results;
+  for (const Linear* layer : layers) results.push_back((*layer)(x));
+  return results;
 }
 
 }  // namespace
@@ -59,11 +67,12 @@ MultiheadAttention::MultiheadAttention(int64_t width, int64_t heads,
   register_module(options.names.key, key_);
   register_module(options.names.value, value_);
   register_module(options.names.output, output_);
-  place_together({query_.weight(), key_.weight(), value_.weight()});
-  place_together({query_.bias(), key_.bias(), value_.bias()});
+  place_together({query_.weight(), key_.weight(), value_.weight()}, options.init);
+  place_together({query_.bias(), key_.bias(), value_.bias()}, options.init);
 }
 
 Variable MultiheadAttention::operator()(const Packed& targets, const Packed& sources) const {
+  const Call call(*this);
   for (const Variable& rows : {targets.rows, sources.rows}) {
     require(rows.rank() == 2, "attention: needs packed rows of [tokens, width], got {}",
             rows.shape());

@@ -4,8 +4,9 @@
 
 namespace tapegrad::nn {
 
-Variable Dropout::operator()(const Variable& x) const {
-  return training() ? dropout(x, probability_) : x;
+Variable Dropout::operator()(Variable x) const {
+  const Call call(*this);
+  return dropout(std::move(x), training() ? probability_ : 0);
 }
 
 }  // namespace tapegrad::nn

@@ -17,6 +17,7 @@ Embedding::Embedding(int64_t rows, int64_t width, const EmbeddingOptions& option
 }
 
 Variable Embedding::operator()(const Tensor& ids) const {
+  const Call call(*this);
   return embedding(weight_, ids, padding_index_);
 }
 

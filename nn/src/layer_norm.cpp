@@ -13,8 +13,9 @@ LayerNorm::LayerNorm(int64_t width, const LayerNormOptions& options)
   register_parameter("bias", bias_);
 }
 
-Variable LayerNorm::operator()(const Variable& x, const Variable& residual) const {
-  return layer_norm(x, weight_, bias_,
+Variable LayerNorm::operator()(Variable x, const Variable& residual) const {
+  const Call call(*this);
+  return layer_norm(std::move(x), weight_, bias_,
                     {.epsilon = options_.epsilon,
                      .dropout = training() ? options_.dropout : 0,
                      .residual = residual});

@@ -19,4 +19,9 @@ Linear::Linear(int64_t inputs, int64_t outputs, const LinearOptions& options)
   if (options.bias) bias_ = parameter("bias", {outputs});
 }
 
+Variable Linear::operator()(const Variable& x) const {
+  const Call call(*this);
+  return linear(x, weight_, bias_, activation_);
+}
+
 }  // namespace tapegrad::nn

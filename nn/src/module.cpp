@@ -1,11 +1,29 @@
 #include "tapegrad/nn/module.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/tensor_math.h"
 
 namespace tapegrad::nn {
+namespace {
+
+thread_local const Module* running_module = nullptr;
+
+}  // namespace
+
+// A module does not know its own name, since it may have several owners. Its caller is asked.
+Module::Call::Call(const Module& module)
+    : caller_(std::exchange(running_module, &module)),
+      origin_(is_observed() && caller_ != nullptr ? caller_->name_of(module).value_or("") : "") {
+  if (!is_observed() || caller_ != nullptr) return;
+  if (module.named_for_observation_.exchange(observation_count()) == observation_count()) return;
+  for (const auto& [name, parameter] : module.named_parameters())
+    name_tensor(parameter.value(), name);
+}
+
+Module::Call::~Call() { running_module = caller_; }
 
 std::vector<std::pair<std::string, Variable>> Module::named_parameters() const {
   std::vector<std::pair<std::string, Variable>> all;
@@ -74,6 +92,18 @@ void Module::register_parameter(std::string name, Variable parameter) {
 
 void Module::register_module(std::string name, Module& child) {
   members_.push_back({.name = std::move(name), .child = &child});
+}
+
+std::optional<std::string> Module::name_of(const Module& module) const {
+  const auto child = std::ranges::find(members_, &module, &Member::child);
+  if (child != members_.end()) return child->name;
+  for (const Member& member : members_) {
+    if (member.child == nullptr) continue;
+    if (const auto rest = member.child->name_of(module)) {
+      return member.name.empty() ? *rest : member.name + '.' + *rest;
+    }
+  }
+  return std::nullopt;
 }
 
 void Module::collect(const std::string& prefix,

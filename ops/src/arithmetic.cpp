@@ -11,24 +11,28 @@ namespace {
 
 using kernels::Binary;
 
-Tensor compute(const char* op, Binary kernel, const Variable& a, const Variable& b) {
-  const Shape shape = broadcast_shapes(op, a.shape(), b.shape());
-  Tensor out = Tensor::empty(shape, a.options());
+Tensor compute(const Op& op, Binary kernel, const Variable& a, const Variable& b) {
+  const Shape shape = broadcast_shapes(op.name(), a.shape(), b.shape());
+  const auto has_room = [&](const Variable& x) { return x.shape() == shape && is_dying(x); };
+  Tensor out = has_room(a)   ? a.value()
+               : has_room(b) ? b.value()
+                             : Tensor::empty(shape, a.options());
   kernels::backend_of(out).binary(kernel, a.value().broadcast_to(shape),
                                   b.value().broadcast_to(shape), out);
   return out;
 }
 
-Variable extremum(const char* op, Binary kernel, const Operand& left, const Operand& right) {
-  const auto [a, b] = Operand::promote(left, right);
-  const Tensor out = compute(op, kernel, a, b);
-  return record_op(op, out, {a, b},
-                   [a = Saved(a.value()), b = Saved(b.value()), out = Saved(out)](
-                       const Tensor& grad, GradSinks inputs) {
-                     const Variable share = where(eq(*a, *b), grad / 2, grad);
-                     if (inputs[0]) inputs[0].add(where(eq(*a, *out), share, 0));
-                     if (inputs[1]) inputs[1].add(where(eq(*b, *out), share, 0));
-                   });
+Variable extremum(const char* name, Binary kernel, const Operand& left, const Operand& right) {
+  const auto [x, y] = Operand::promote(left, right);
+  const Op op(name);
+  const Saved a(x.value());
+  const Saved b(y.value());
+  const Tensor out = compute(op, kernel, x, y);
+  return record_op(op, out, {x, y}, [a, b, out = Saved(out)](const Tensor& grad, GradSinks inputs) {
+    const Variable share = where(eq(*a, *b), grad / 2, grad);
+    if (inputs[0]) inputs[0].add(where(eq(*a, *out), share, 0));
+    if (inputs[1]) inputs[1].add(where(eq(*b, *out), share, 0));
+  });
 }
 
 /// The exponents that models use, by kernels that are exact and much faster than the general one.
@@ -44,44 +48,49 @@ Variable common_power(const Variable& x, double exponent) {
 
 }  // namespace
 
-Variable add(const Operand& a, const Operand& b) {
-  const auto [x, y] = Operand::promote(a, b);
-  return record_op("add", compute("add", Binary::kAdd, x, y), {x, y},
-                   [](const Tensor& grad, GradSinks inputs) {
-                     inputs[0].add(grad);
-                     inputs[1].add(grad);
-                   });
+Variable add(Operand a, Operand b) {
+  const auto [x, y] = Operand::promote(std::move(a), std::move(b));
+  const Op op("add");
+  const Tensor out = compute(op, Binary::kAdd, x, y);
+  return record_op(op, out, {x, y}, [](const Tensor& grad, GradSinks inputs) {
+    inputs[0].add(grad);
+    inputs[1].add(grad);
+  });
 }
 
-Variable sub(const Operand& a, const Operand& b) {
-  const auto [x, y] = Operand::promote(a, b, DType::kInt32);
-  return record_op("sub", compute("sub", Binary::kSubtract, x, y), {x, y},
-                   [](const Tensor& grad, GradSinks inputs) {
-                     inputs[0].add(grad);
-                     if (inputs[1]) inputs[1].add(-grad);
-                   });
+Variable sub(Operand a, Operand b) {
+  const auto [x, y] = Operand::promote(std::move(a), std::move(b), DType::kInt32);
+  const Op op("sub");
+  const Tensor out = compute(op, Binary::kSubtract, x, y);
+  return record_op(op, out, {x, y}, [](const Tensor& grad, GradSinks inputs) {
+    inputs[0].add(grad);
+    if (inputs[1]) inputs[1].add(-grad);
+  });
 }
 
-Variable mul(const Operand& a, const Operand& b) {
-  const auto [x, y] = Operand::promote(a, b);
-  return record_op("mul", compute("mul", Binary::kMultiply, x, y), {x, y},
-                   [x = save_for(y, x.value()), y = save_for(x, y.value())](const Tensor& grad,
-                                                                            GradSinks inputs) {
-                     if (inputs[0]) inputs[0].add(grad * *y);
-                     if (inputs[1]) inputs[1].add(grad * *x);
-                   });
+Variable mul(Operand a, Operand b) {
+  const auto [x, y] = Operand::promote(std::move(a), std::move(b));
+  const Op op("mul");
+  const Saved left = save_for(y, x.value());
+  const Saved right = save_for(x, y.value());
+  const Tensor out = compute(op, Binary::kMultiply, x, y);
+  return record_op(op, out, {x, y}, [left, right](const Tensor& grad, GradSinks inputs) {
+    if (inputs[0]) inputs[0].add(grad * *right);
+    if (inputs[1]) inputs[1].add(grad * *left);
+  });
 }
 
-Variable div(const Operand& a, const Operand& b) {
-  const auto [x, y] = Operand::promote(a, b, DType::kFloat32);
-  const Tensor out = compute("div", Binary::kDivide, x, y);
-  return record_op(
-      "div", out, {x, y},
-      [y = Saved(y.value()), out = save_for(y, out)](const Tensor& grad, GradSinks inputs) {
-        const Variable scaled = grad / *y;
-        inputs[0].add(scaled);
-        if (inputs[1]) inputs[1].add(-scaled * *out);
-      });
+Variable div(Operand a, Operand b) {
+  const auto [x, y] = Operand::promote(std::move(a), std::move(b), DType::kFloat32);
+  const Op op("div");
+  const Saved divisor = wants_grad(x) || wants_grad(y) ? Saved(y.value()) : Saved();
+  const Tensor out = compute(op, Binary::kDivide, x, y);
+  return record_op(op, out, {x, y},
+                   [divisor, out = save_for(y, out)](const Tensor& grad, GradSinks inputs) {
+                     const Variable scaled = grad / *divisor;
+                     inputs[0].add(scaled);
+                     if (inputs[1]) inputs[1].add(-scaled * *out);
+                   });
 }
 
 Variable pow(const Operand& base, const Operand& exponent) {
@@ -89,17 +98,20 @@ Variable pow(const Operand& base, const Operand& exponent) {
   if (exponent.is_number()) {
     if (Variable result = common_power(x, exponent.number()); result.defined()) return result;
   }
-  const Tensor out = compute("pow", Binary::kPow, x, y);
-  return record_op("pow", out, {x, y},
-                   [x = Saved(x.value()), y = Saved(y.value()), out = save_for(y, out)](
-                       const Tensor& grad, GradSinks inputs) {
-                     // At a base of zero both formulas would multiply zero by infinity.
-                     if (inputs[0]) inputs[0].add(where(eq(*y, 0), 0, grad * *y * pow(*x, *y - 1)));
-                     if (inputs[1]) inputs[1].add(where(eq(*x, 0), 0, grad * *out * log(*x)));
-                   });
+  const Op op("pow");
+  const Saved saved_x(x.value());
+  const Saved saved_y(y.value());
+  const Tensor out = compute(op, Binary::kPow, x, y);
+  return record_op(
+      op, out, {x, y},
+      [x = saved_x, y = saved_y, out = save_for(y, out)](const Tensor& grad, GradSinks inputs) {
+        // At a base of zero both formulas would multiply zero by infinity.
+        if (inputs[0]) inputs[0].add(where(eq(*y, 0), 0, grad * *y * pow(*x, *y - 1)));
+        if (inputs[1]) inputs[1].add(where(eq(*x, 0), 0, grad * *out * log(*x)));
+      });
 }
 
-Variable neg(const Variable& x) { return mul(x, -1); }
+Variable neg(Variable x) { return mul(std::move(x), -1); }
 
 Variable maximum(const Operand& a, const Operand& b) {
   return extremum("maximum", Binary::kMaximum, a, b);
@@ -120,6 +132,7 @@ Variable where(const Variable& condition, const Operand& a, const Operand& b) {
   require(condition.dtype() == DType::kBool, "where: the condition must be bool, got {}",
           condition.dtype());
   const auto [x, y] = Operand::promote(a, b);
+  const Op op("where");
   const Shape shape =
       broadcast_shapes("where", condition.shape(), broadcast_shapes("where", x.shape(), y.shape()));
 
@@ -127,7 +140,7 @@ Variable where(const Variable& condition, const Operand& a, const Operand& b) {
   kernels::backend_of(out).where(condition.value().broadcast_to(shape),
                                  x.value().broadcast_to(shape), y.value().broadcast_to(shape), out);
 
-  return record_op("where", out, {x, y},
+  return record_op(op, out, {x, y},
                    [chosen = Saved(condition.value())](const Tensor& grad, GradSinks inputs) {
                      if (inputs[0]) inputs[0].add(where(*chosen, grad, 0));
                      if (inputs[1]) inputs[1].add(where(*chosen, 0, grad));

@@ -17,11 +17,21 @@ Tensor with_contiguous_heads(const Variable& x) {
 
 Tensor empty_like(const Tensor& x) { return Tensor::empty(x.shape(), x.options()); }
 
+/// Forward takes two such products. Backward takes five, as it computes the scores again.
+int64_t flops_of_one_product(const kernels::Attention& problem, const Tensor& query) {
+  int64_t pairs = 0;
+  for (int64_t i = 0; i < problem.queries.count(); ++i) {
+    pairs += problem.queries.length(i) * problem.keys.length(i);
+  }
+  return 2 * pairs * query.size(1) * query.size(2);
+}
+
 }  // namespace
 
 Variable attention(const Variable& query, const Variable& key, const Variable& value,
                    const Sequences& queries, const Sequences& keys,
                    const AttentionOptions& options) {
+  const Op op("attention");
   require_same_floats("attention", {query, key, value});
   require(query.rank() == 3 && key.rank() == 3 && key.shape() == value.shape() &&
               query.shape().without(0) == key.shape().without(0) && query.size(2) > 0,
@@ -44,14 +54,16 @@ Variable attention(const Variable& query, const Variable& key, const Variable& v
   const Tensor out = empty_like(in.query);
   const Tensor log_sum_exp = Tensor::empty(query.shape().without(2), query.options());
   backend_of(out).attention(problem, in, out, log_sum_exp);
+  if (is_observed()) Op::count_flops(2 * flops_of_one_product(problem, in.query));
 
   return record_op(
-      "attention", out, {query, key, value},
+      op, out, {query, key, value},
       [problem, log_sum_exp, q = Saved(in.query), k = Saved(in.key), v = Saved(in.value),
        out = Saved(out)](const Tensor& grad, GradSinks inputs) {
         const kernels::QueryKeyValue grads{empty_like(*q), empty_like(*k), empty_like(*v)};
         backend_of(grad).attention_backward(problem, {*q, *k, *v}, *out, log_sum_exp,
                                             kernels::contiguous(grad), grads);
+        if (is_observed()) Op::count_flops(5 * flops_of_one_product(problem, *q));
         inputs[0].add(grads.query);
         inputs[1].add(grads.key);
         inputs[2].add(grads.value);

@@ -1,5 +1,6 @@
 #include "tapegrad/ops/comparison.h"
 
+#include "tapegrad/core/instrument.h"
 #include "tapegrad/kernels/backend.h"
 
 namespace tapegrad {
@@ -7,12 +8,14 @@ namespace {
 
 using kernels::Comparison;
 
-Variable compare(const char* op, Comparison kernel, const Operand& left, const Operand& right) {
+Variable compare(const char* name, Comparison kernel, const Operand& left, const Operand& right) {
   const auto [a, b] = Operand::promote(left, right);
-  const Shape shape = broadcast_shapes(op, a.shape(), b.shape());
+  const Op op(name);
+  const Shape shape = broadcast_shapes(name, a.shape(), b.shape());
   const Tensor out = Tensor::empty(shape, a.options().with(DType::kBool));
   kernels::backend_of(a.value()).compare(kernel, a.value().broadcast_to(shape),
                                          b.value().broadcast_to(shape), out);
+  if (op.observed()) op.finish(std::array{a.value(), b.value()}, {&out, 1});
   return out;
 }
 

@@ -32,7 +32,7 @@ Joined plan(const char* op, const std::vector<Variable>& parts, int axis) {
   return joined;
 }
 
-Variable record_join(const char* op, const Tensor& out, const std::vector<Variable>& parts,
+Variable record_join(const Op& op, const Tensor& out, const std::vector<Variable>& parts,
                      const Joined& joined) {
   return record_op(op, out, std::span(parts), [joined](const Tensor& grad, GradSinks inputs) {
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -41,25 +41,17 @@ Variable record_join(const char* op, const Tensor& out, const std::vector<Variab
   });
 }
 
-bool lie_back_to_back(const std::vector<Variable>& parts) {
-  int64_t offset = parts[0].value().offset();
-  return std::ranges::all_of(parts, [&](const Variable& part) {
-    const Tensor& x = part.value();
-    return x.storage() == parts[0].value().storage() && x.is_contiguous() &&
-           x.offset() == std::exchange(offset, offset + x.numel());
-  });
-}
-
 }  // namespace
 
 Variable concat(const std::vector<Variable>& parts, int axis) {
+  const Op op("concat");
   const Joined joined = plan("concat", parts, axis);
   const Tensor out = Tensor::empty(joined.shape, parts[0].options().with(joined.dtype));
   for (size_t i = 0; i < parts.size(); ++i) {
     kernels::copy_into(parts[i].value(),
                        out.slice(joined.axis, joined.starts[i], joined.starts[i + 1]));
   }
-  return record_join("concat", out, parts, joined);
+  return record_join(op, out, parts, joined);
 }
 
 Variable stack(const std::vector<Variable>& parts, int axis) {
@@ -73,6 +65,16 @@ Variable stack(const std::vector<Variable>& parts, int axis) {
   return concat(layers, axis);
 }
 
+bool lie_back_to_back(const std::vector<Variable>& parts) {
+  if (parts.empty()) return true;
+  int64_t offset = parts[0].value().offset();
+  return std::ranges::all_of(parts, [&](const Variable& part) {
+    const Tensor& x = part.value();
+    return x.storage() == parts[0].value().storage() && x.is_contiguous() &&
+           x.offset() == std::exchange(offset, offset + x.numel());
+  });
+}
+
 Variable adjoin(const std::vector<Variable>& parts) {
   const Joined joined = plan("adjoin", parts, 0);
   if (!lie_back_to_back(parts)) return concat(parts);
@@ -83,6 +85,7 @@ Variable adjoin(const std::vector<Variable>& parts) {
 }
 
 Variable pad(const Variable& x, const std::vector<int64_t>& widths, double value) {
+  const Op op("pad");
   const int axes = static_cast<int>(widths.size() / 2);
   require(
       widths.size() % 2 == 0 && axes <= x.rank() &&
@@ -102,7 +105,7 @@ Variable pad(const Variable& x, const std::vector<int64_t>& widths, double value
   const Tensor out = full(shape, value, x.options());
   kernels::copy_into(x.value(), interior(out));
 
-  return record_op("pad", out, {x}, [interior](const Tensor& grad, GradSinks inputs) {
+  return record_op(op, out, {x}, [interior](const Tensor& grad, GradSinks inputs) {
     inputs[0].add(interior(grad));
   });
 }

@@ -6,7 +6,7 @@
 namespace tapegrad {
 namespace {
 
-Variable copy_as(const char* op, const Variable& x, DType dtype) {
+Variable copy_as(const Op& op, const Variable& x, DType dtype) {
   return record_op(op, kernels::clone(x.value(), dtype), {x},
                    [](const Tensor& grad, GradSinks inputs) { inputs[0].add(grad); });
 }
@@ -15,8 +15,9 @@ Variable copy_as(const char* op, const Variable& x, DType dtype) {
 
 Variable clone(const Variable& x) { return copy_as("clone", x, x.dtype()); }
 
-Variable cast(const Variable& x, DType dtype) {
-  return x.dtype() == dtype ? x : copy_as("cast", x, dtype);
+Variable cast(Variable x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  return copy_as("cast", x, dtype);
 }
 
 }  // namespace tapegrad

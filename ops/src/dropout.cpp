@@ -6,15 +6,16 @@
 
 namespace tapegrad {
 
-Variable dropout(const Variable& x, double probability) {
+Variable dropout(Variable x, double probability) {
   require_same_floats("dropout", {x});
   const kernels::DropoutMask mask = checked_dropout("dropout", probability);
   if (!mask.active()) return x;
 
-  const Tensor out = Tensor::empty(x.shape(), x.options());
+  const Op op("dropout");
+  const Tensor out = reuse_or_empty(x);
   kernels::backend_of(out).dropout(mask, kernels::contiguous(x.value()), out);
 
-  return record_op("dropout", out, {x}, [mask](const Tensor& grad, GradSinks inputs) {
+  return record_op(op, out, {std::move(x)}, [mask](const Tensor& grad, GradSinks inputs) {
     const Tensor result = reuse_or_empty(grad);
     kernels::backend_of(grad).dropout(mask, kernels::contiguous(grad), result);
     inputs[0].add(result);

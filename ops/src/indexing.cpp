@@ -12,9 +12,9 @@ namespace {
 
 using kernels::backend_of;
 
-Variable look_up_rows(const char* op, const Variable& table, const Tensor& ids,
+Variable look_up_rows(const Op& op, const Variable& table, const Tensor& ids,
                       std::optional<int64_t> padding_index) {
-  const Tensor flat_ids = checked_ids(op, ids, table.size(0)).view({ids.numel()});
+  const Tensor flat_ids = checked_ids(op.name(), ids, table.size(0)).view({ids.numel()});
 
   const Tensor rows = Tensor::empty({ids.numel(), table.size(1)}, table.options());
   backend_of(rows).gather_rows(kernels::contiguous(table.value()), flat_ids, rows);
@@ -74,17 +74,17 @@ Variable gather(const Variable& x, int axis, const Tensor& index) {
             other);
     return gather(slice(x, other, 0, index.size(other)), along, index);
   }
+  const Op op("gather");
   const auto around = [along](const Tensor& t) { return kernels::around_axes(t, along, along); };
   const Tensor positions = around(checked_ids("gather", index, x.size(along)));
 
   const Tensor out = Tensor::empty(index.shape(), x.options());
   backend_of(out).gather(around(x.value()), positions, around(out));
 
-  return record_op("gather", out, {x},
-                   [around, positions = Saved(positions)](const Tensor& grad, GradSinks inputs) {
-                     backend_of(grad).scatter_add(around(grad), *positions,
-                                                  around(inputs[0].accumulator()));
-                   });
+  return record_op(
+      op, out, {x}, [around, positions = Saved(positions)](const Tensor& grad, GradSinks inputs) {
+        backend_of(grad).scatter_add(around(grad), *positions, around(inputs[0].accumulator()));
+      });
 }
 
 }  // namespace tapegrad

@@ -10,8 +10,9 @@ namespace tapegrad {
 using kernels::as_rows;
 using kernels::backend_of;
 
-Variable layer_norm(const Variable& x, const Variable& weight, const Variable& bias,
+Variable layer_norm(Variable x, const Variable& weight, const Variable& bias,
                     const LayerNormOptions& options) {
+  const Op op("layer_norm");
   const Variable& residual = options.residual;
   require_same_floats("layer_norm", {x, residual, weight, bias});
   require(x.rank() > 0 && x.size(-1) > 0, "layer_norm: there is nothing to normalise in {}",
@@ -27,6 +28,7 @@ Variable layer_norm(const Variable& x, const Variable& weight, const Variable& b
             x.shape());
     return kernels::contiguous(given.value());
   };
+  const Tensor normalized = reuse_or_empty(x);
   const kernels::LayerNorm norm{
       .x = as_rows(x.value()),
       .residual = residual.defined() ? as_rows(residual.value()) : Tensor(),
@@ -35,15 +37,16 @@ Variable layer_norm(const Variable& x, const Variable& weight, const Variable& b
       .bias = affine(bias, 0),
       .epsilon = options.epsilon};
 
-  const Tensor out = Tensor::empty(x.shape(), x.options());
+  Tensor out = normalized;
   kernels::LayerNormState state;
   if (wants_grad({x, residual, weight, bias})) {
-    state = {.normalized = Tensor::empty(norm.x.shape(), x.options()),
+    out = Tensor::empty(x.shape(), x.options());
+    state = {.normalized = as_rows(normalized),
              .inverse_std = Tensor::empty({norm.x.size(0)}, x.options())};
   }
   backend_of(out).layer_norm(norm, as_rows(out), state);
 
-  return record_op("layer_norm", out, {x, residual, weight, bias},
+  return record_op(op, out, {std::move(x), residual, weight, bias},
                    [state, mask = norm.dropout, weight = Saved(norm.weight)](const Tensor& grad,
                                                                              GradSinks inputs) {
                      const Tensor sum_grad = reuse_or_empty(grad);

@@ -35,6 +35,7 @@ Variable floored_log(const Variable& x) { return maximum(log(x), -100); }
 
 Variable cross_entropy(const Variable& logits, const Tensor& targets,
                        const CrossEntropyOptions& options) {
+  const Op op("cross_entropy");
   require_same_floats("cross_entropy", {logits});
   require(logits.rank() == 2 && targets.shape() == Shape{logits.size(0)},
           "cross_entropy: needs logits of [rows, classes] and targets of [rows], got {} and {}",
@@ -59,7 +60,7 @@ Variable cross_entropy(const Variable& logits, const Tensor& targets,
   backend_of(row_losses).cross_entropy(loss, row_losses, row_weights);
 
   const Variable losses =
-      record_op("cross_entropy", row_losses, {logits},
+      record_op(op, row_losses, {logits},
                 [loss, saved = Saved(loss.logits)](const Tensor& grad, GradSinks inputs) {
                   const Tensor result = Tensor::empty(saved->shape(), grad.options());
                   backend_of(grad).cross_entropy_backward(loss, kernels::contiguous(grad), result);
@@ -86,14 +87,14 @@ Variable binary_cross_entropy_with_logits(const Variable& logits, const Variable
 Variable binary_cross_entropy(const Variable& probabilities, const Variable& targets,
                               Reduction reduction) {
   const Variable y = checked_targets("binary_cross_entropy", probabilities, targets);
+  const Op op("binary_cross_entropy");
   const Tensor& p = probabilities.value();
   require(sum(lt(p, 0) + gt(p, 1)).item() == 0,
           "binary_cross_entropy: probabilities must be from 0 to 1; for logits, use "
           "binary_cross_entropy_with_logits");
 
   const Variable losses =
-      record_op("binary_cross_entropy",
-                ((y.value() - 1) * floored_log(1 - p) - y.value() * floored_log(p)).value(),
+      record_op(op, ((y.value() - 1) * floored_log(1 - p) - y.value() * floored_log(p)).value(),
                 {probabilities, y},
                 [p = Saved(p), y = Saved(y.value())](const Tensor& grad, GradSinks inputs) {
                   if (inputs[0]) inputs[0].add(grad * (*p - *y) / maximum(*p * (1 - *p), 1e-12));

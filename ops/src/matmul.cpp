@@ -9,6 +9,7 @@ namespace tapegrad {
 namespace {
 
 using kernels::backend_of;
+using kernels::Lifetime;
 using kernels::Unary;
 
 Tensor transposed(const Tensor& x) { return x.transpose(-1, -2); }
@@ -21,12 +22,13 @@ Shape product_shape(const Tensor& a, const Tensor& b) {
 }
 
 void multiply(const Tensor& a, const Tensor& b, const kernels::Epilogue& epilogue,
-              const Tensor& out) {
+              const Tensor& out, Lifetime lifetime = Lifetime::kOneCall) {
   const auto operand = [&](const Tensor& x) {
     const Shape shape = out.shape().with(-2, x.size(-2)).with(-1, x.size(-1));
     return (kernels::has_blas_layout(x) ? x : kernels::clone(x)).broadcast_to(shape);
   };
-  backend_of(out).matmul(operand(a), operand(b), epilogue, out);
+  backend_of(out).matmul(operand(a), operand(b), lifetime, epilogue, out);
+  Op::count_flops(2 * out.numel() * a.size(-1));
 }
 
 Tensor product(const Tensor& a, const Tensor& b) {
@@ -74,7 +76,8 @@ Variable matmul(const Variable& a, const Variable& b) {
     return reshape(matmul(rows, b), a.shape().with(-1, b.size(1)));
   }
 
-  return record_op("matmul", product(a.value(), b.value()), {a, b},
+  const Op op("matmul");
+  return record_op(op, product(a.value(), b.value()), {a, b},
                    [a = save_for(b, a.value()), b = save_for(a, b.value())](const Tensor& grad,
                                                                             GradSinks inputs) {
                      if (inputs[0]) add_product(grad, transposed(*b), inputs[0]);
@@ -84,6 +87,7 @@ Variable matmul(const Variable& a, const Variable& b) {
 
 Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
                 Activation activation) {
+  const Op op("linear");
   require_same_floats("linear", {x, weight, bias});
   require(x.rank() > 0 && weight.rank() == 2 && x.size(-1) == weight.size(1),
           "linear: cannot apply a weight of {} to an input of {}", weight.shape(), x.shape());
@@ -102,10 +106,14 @@ Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
   } else if (kernel && wants_grad({x, weight, bias})) {
     for_derivative = epilogue.pre_activation = Tensor::empty(out.shape(), out.options());
   }
-  multiply(rows, transposed(weight.value()), epilogue, out);
+  // In training a weight is about to change, and the memory is needed for activations.
+  const bool training = Tape::current() != nullptr;
+  if (training) weight.value().storage()->drop_arranged_copies();
+  multiply(rows, transposed(weight.value()), epilogue, out,
+           training ? Lifetime::kOneCall : Lifetime::kManyCalls);
 
   return record_op(
-      "linear", out.view(x.shape().with(-1, weight.size(0))), {x, weight, bias},
+      op, out.view(x.shape().with(-1, weight.size(0))), {x, weight, bias},
       [kernel, saved = Saved(for_derivative), rows = save_for(weight, rows),
        weight = save_for(x, weight.value())](const Tensor& output_grad, GradSinks inputs) {
         Tensor grad = kernel ? reuse_or_empty(output_grad) : output_grad;

@@ -7,13 +7,13 @@ double Operand::number() const {
   return integer != nullptr ? static_cast<double>(*integer) : std::get<double>(value_);
 }
 
-std::pair<Variable, Variable> Operand::promote(const Operand& a, const Operand& b, DType lowest) {
+std::pair<Variable, Variable> Operand::promote(Operand a, Operand b, DType lowest) {
   DType dtype = std::max({a.lowest_dtype(), b.lowest_dtype(), lowest});
   const auto is_int32 = [](const Operand& x) {
     return !x.is_number() && x.lowest_dtype() == DType::kInt32;
   };
   if (dtype == DType::kInt32 && !is_int32(a) && !is_int32(b)) dtype = DType::kInt64;
-  return {a.as(dtype), b.as(dtype)};
+  return {std::move(a).as(dtype), std::move(b).as(dtype)};
 }
 
 DType Operand::lowest_dtype() const {
@@ -23,8 +23,8 @@ DType Operand::lowest_dtype() const {
   return std::in_range<int32_t>(*integer) ? DType::kInt32 : DType::kInt64;
 }
 
-Variable Operand::as(DType dtype) const {
-  if (const auto* variable = std::get_if<Variable>(&value_)) return cast(*variable, dtype);
+Variable Operand::as(DType dtype) && {
+  if (auto* variable = std::get_if<Variable>(&value_)) return cast(std::move(*variable), dtype);
   const Tensor scalar = Tensor::empty({}, {.dtype = dtype});
   visit_dtype(dtype, [&]<class T>(T) {
     const auto* integer = std::get_if<int64_t>(&value_);

@@ -39,11 +39,12 @@ struct Plan {
 }  // namespace
 
 Variable sum(const Variable& x, const Axes& axes, bool keepdim) {
+  const Op op("sum");
   const Plan plan("sum", x.shape(), axes, keepdim);
   const Tensor values = kernels::converted(x.value(), promote(x.dtype(), DType::kInt64));
   const Tensor out = kernels::reduce(kernels::Reduction::kSum, values, plan.axes);
 
-  return record_op("sum", out.view(plan.result_shape), {x},
+  return record_op(op, out.view(plan.result_shape), {x},
                    [kept = plan.kept_shape](const Tensor& grad, GradSinks inputs) {
                      inputs[0].add(grad.view(kept).broadcast_to(inputs[0].shape()));
                    });
@@ -55,12 +56,13 @@ Variable mean(const Variable& x, const Axes& axes, bool keepdim) {
 }
 
 Variable max(const Variable& x, const Axes& axes, bool keepdim) {
+  const Op op("max");
   const Plan plan("max", x.shape(), axes, keepdim);
   require(plan.count > 0, "max: there is no maximum along an empty axis of {}", x.shape());
   const Tensor peaks = kernels::reduce(kernels::Reduction::kMax, x.value(), plan.axes);
 
   return record_op(
-      "max", peaks.view(plan.result_shape), {x},
+      op, peaks.view(plan.result_shape), {x},
       [axes = plan.axes, x = Saved(x.value()), peaks = Saved(peaks)](const Tensor& grad,
                                                                      GradSinks inputs) {
         const Variable winners = cast(eq(*x, *peaks), grad.dtype());
@@ -69,6 +71,7 @@ Variable max(const Variable& x, const Axes& axes, bool keepdim) {
 }
 
 Variable argmax(const Variable& x, std::optional<int> axis, bool keepdim) {
+  const Op op("argmax");
   const Plan plan("argmax", x.shape(), axis ? Axes{*axis} : Axes{}, keepdim);
   require(plan.count > 0, "argmax: there is no maximum along an empty axis of {}", x.shape());
   const Tensor in = axis ? kernels::around_axes(x.value(), static_cast<int>(plan.axes[0]),
@@ -77,6 +80,7 @@ Variable argmax(const Variable& x, std::optional<int> axis, bool keepdim) {
 
   const Tensor out = Tensor::empty(plan.result_shape, x.options().with(DType::kInt64));
   kernels::backend_of(in).argmax(in, out.view(in.shape().without(1)));
+  if (op.observed()) op.finish({&x.value(), 1}, {&out, 1});
   return out;
 }
 

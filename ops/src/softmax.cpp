@@ -11,12 +11,13 @@ namespace {
 using kernels::as_rows;
 using kernels::backend_of;
 
-Variable normalize(const char* op, kernels::Softmax form, const Variable& x, int axis) {
-  require_same_floats(op, {x});
-  if (normalize_axis(op, axis, x.rank()) != x.rank() - 1) {
-    return transpose(normalize(op, form, transpose(x, axis, -1), -1), axis, -1);
+Variable normalize(const char* name, kernels::Softmax form, const Variable& x, int axis) {
+  require_same_floats(name, {x});
+  if (normalize_axis(name, axis, x.rank()) != x.rank() - 1) {
+    return transpose(normalize(name, form, transpose(x, axis, -1), -1), axis, -1);
   }
 
+  const Op op(name);
   const Tensor out = Tensor::empty(x.shape(), x.options());
   backend_of(out).softmax(form, as_rows(x.value()), as_rows(out));
 

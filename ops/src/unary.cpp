@@ -10,38 +10,43 @@ namespace {
 using kernels::backend_of;
 using kernels::Unary;
 
-Variable apply(const char* op, Unary kernel, const Variable& input) {
-  const Variable x = cast(input, promote(input.dtype(), DType::kFloat32));
-  const Tensor out = Tensor::empty(x.shape(), x.options());
+Variable apply(const char* name, Unary kernel, Variable x) {
+  if (!is_floating(x.dtype())) x = cast(x, DType::kFloat32);
+  const Op op(name);
+  const bool uses_output = derivative_uses_output(kernel);
+  const Saved input = uses_output ? Saved() : save_for(x, x.value());
+  const Tensor out = reuse_or_empty(x);
   backend_of(out).unary(kernel, x.value(), out);
 
-  return record_op(op, out, {x},
-                   [kernel, saved = Saved(derivative_uses_output(kernel) ? out : x.value())](
-                       const Tensor& grad, GradSinks inputs) {
-                     const Tensor result = reuse_or_empty(grad);
-                     backend_of(grad).unary_backward(kernel, *saved, grad, result);
-                     inputs[0].add(result);
-                   });
+  return record_op(
+      op, out, {x},
+      [kernel, saved = uses_output ? Saved(out) : input](const Tensor& grad, GradSinks inputs) {
+        const Tensor result = reuse_or_empty(grad);
+        backend_of(grad).unary_backward(kernel, *saved, grad, result);
+        inputs[0].add(result);
+      });
 }
 
 }  // namespace
 
-Variable abs(const Variable& x) {
-  return is_floating(x.dtype()) ? apply("abs", Unary::kAbs, x) : maximum(x, -x);
+Variable abs(Variable x) {
+  if (!is_floating(x.dtype())) return maximum(x, -x);
+  return apply("abs", Unary::kAbs, std::move(x));
 }
 
-Variable relu(const Variable& x) {
-  return is_floating(x.dtype()) ? apply("relu", Unary::kRelu, x) : maximum(x, 0);
+Variable relu(Variable x) {
+  if (!is_floating(x.dtype())) return maximum(x, 0);
+  return apply("relu", Unary::kRelu, std::move(x));
 }
 
-Variable exp(const Variable& x) { return apply("exp", Unary::kExp, x); }
-Variable log(const Variable& x) { return apply("log", Unary::kLog, x); }
-Variable sqrt(const Variable& x) { return apply("sqrt", Unary::kSqrt, x); }
-Variable rsqrt(const Variable& x) { return apply("rsqrt", Unary::kRsqrt, x); }
-Variable tanh(const Variable& x) { return apply("tanh", Unary::kTanh, x); }
-Variable sigmoid(const Variable& x) { return apply("sigmoid", Unary::kSigmoid, x); }
-Variable softplus(const Variable& x) { return apply("softplus", Unary::kSoftplus, x); }
-Variable gelu(const Variable& x) { return apply("gelu", Unary::kGelu, x); }
-Variable gelu_tanh(const Variable& x) { return apply("gelu_tanh", Unary::kGeluTanh, x); }
+Variable exp(Variable x) { return apply("exp", Unary::kExp, std::move(x)); }
+Variable log(Variable x) { return apply("log", Unary::kLog, std::move(x)); }
+Variable sqrt(Variable x) { return apply("sqrt", Unary::kSqrt, std::move(x)); }
+Variable rsqrt(Variable x) { return apply("rsqrt", Unary::kRsqrt, std::move(x)); }
+Variable tanh(Variable x) { return apply("tanh", Unary::kTanh, std::move(x)); }
+Variable sigmoid(Variable x) { return apply("sigmoid", Unary::kSigmoid, std::move(x)); }
+Variable softplus(Variable x) { return apply("softplus", Unary::kSoftplus, std::move(x)); }
+Variable gelu(Variable x) { return apply("gelu", Unary::kGelu, std::move(x)); }
+Variable gelu_tanh(Variable x) { return apply("gelu_tanh", Unary::kGeluTanh, std::move(x)); }
 
 }  // namespace tapegrad

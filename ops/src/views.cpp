@@ -41,7 +41,8 @@ Shape with_inferred_size(const Shape& from, Shape to) {
 
 Variable reshape(const Variable& x, const Shape& shape) {
   if (shape == x.shape()) return x;
-  return record_op("reshape", view_or_copy(x.value(), with_inferred_size(x.shape(), shape)), {x},
+  const Op op("reshape");
+  return record_op(op, view_or_copy(x.value(), with_inferred_size(x.shape(), shape)), {x},
                    [](const Tensor& grad, GradSinks inputs) {
                      inputs[0].add(view_or_copy(grad, inputs[0].shape()));
                    });

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "tapegrad/core/instrument.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -11,6 +12,8 @@ namespace tapegrad::optim {
 
 Tensor clip_grad_norm_(const std::vector<Variable>& parameters, double max_norm) {
   require(max_norm >= 0, "clip_grad_norm_: max_norm must not be negative, got {}", max_norm);
+  const OriginScope origin("", Pass::kUpdate);
+  const Op op("clip_grad_norm");
   std::vector<Gradient*> grads;
   std::unordered_set<const void*> seen;
   double squares = 0;

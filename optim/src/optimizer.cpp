@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "tapegrad/core/instrument.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -101,6 +102,7 @@ double Optimizer::learning_rate(size_t group) const {
 }
 
 void Optimizer::step() {
+  const OriginScope origin("", Pass::kUpdate);
   for (size_t i = 0; i < groups_.size(); ++i) {
     const double lr = learning_rate(i);
     for (const Variable& parameter : groups_[i].parameters) {
@@ -111,12 +113,15 @@ void Optimizer::step() {
 }
 
 void Optimizer::zero_grad() {
+  const OriginScope origin("", Pass::kUpdate);
+  const Op op("zero_grad");
   for (const ParameterGroup& group : groups_) {
     for (const Variable& parameter : group.parameters) parameter.grad().clear();
   }
 }
 
 void Optimizer::update(const Variable& parameter, double lr, double weight_decay) {
+  const Op op("optimizer_step");
   const Gradient& grad = parameter.grad();
   require(grad.shape() == parameter.shape(), "a gradient of {} does not fit a parameter of {}",
           grad.shape(), parameter.shape());
@@ -144,6 +149,8 @@ void Optimizer::update(const Variable& parameter, double lr, double weight_decay
   apply({.lr = lr, .weight_decay = weight_decay, .count = ++state.count, .moments = state.moments},
         update);
   if (!parameter.value().is_contiguous()) kernels::copy_into(update.value, parameter.value());
+  if (op.observed())
+    op.finish(std::array{parameter.value(), grad.values()}, {&parameter.value(), 1});
 }
 
 NamedTensors Optimizer::state_dict(const NameOf& name_of) const {

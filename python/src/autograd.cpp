@@ -5,6 +5,7 @@
 
 #include "bindings.h"
 #include "tapegrad/autograd/gradcheck.h"
+#include "tapegrad/autograd/recompute.h"
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/error.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -214,6 +215,7 @@ void bind_autograd(py::module_& module, TensorClass& tensor) {
       .def("get", [](const Saved& saved) { return Variable(*saved); });
   module.def("wants_grad", [](const Variable& x) { return wants_grad(x); });
   module.def("record_function", record_function, "name"_a, "outputs"_a, "inputs"_a, "backward"_a);
+  module.def("recompute", py::overload_cast<std::function<std::vector<Variable>()>>(recompute));
   module.def("gradcheck",
              [](const std::function<Variable()>& function, const std::vector<Variable>& inputs,
                 double eps, double atol, double rtol) {

@@ -25,6 +25,7 @@ void bind_functional(py::module_& module);
 void bind_autograd(py::module_& module, TensorClass& tensor);
 void bind_optim(py::module_& module);
 void bind_models(py::module_& module);
+void bind_profiling(py::module_& module);
 void bind_train(py::module_& module);
 
 /// A copy of an array, a nested list or a number. Python's floats become float32.

@@ -107,6 +107,7 @@ void bind_bert(py::module_& module) {
           [](const std::string& json) { return std::make_unique<BertModel>(parse_config(json)); },
           kComputes)
       .def("config", [](const BertModel& model) { return model.config().to_json(); })
+      .def("set_gradient_checkpointing", &BertModel::set_gradient_checkpointing)
       .def("states", &BertModel::operator(), kComputes)
       .def("first_token_states", &BertModel::first_token_states, kComputes)
       .def("has_pooler", &BertModel::has_pooler)

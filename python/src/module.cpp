@@ -102,6 +102,7 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_functional(module);
   bind_optim(module);
   bind_models(module);
+  bind_profiling(module);
   bind_train(module);
   refuse_pickling(module);
 }

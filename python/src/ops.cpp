@@ -11,9 +11,12 @@
 namespace tapegrad::python {
 namespace {
 
-using Unary = Variable (*)(const Variable&);
-using Binary = Variable (*)(const Operand&, const Operand&);
+using Unary = Variable (*)(Variable);
+using Binary = std::function<Variable(const Operand&, const Operand&)>;
+using Arithmetic = Variable (*)(Operand, Operand);
 using MaybeAxes = std::optional<Axes>;
+
+Variable power(const Operand& base, const Operand& exponent) { return pow(base, exponent); }
 
 struct Binder {
   py::module_& module;
@@ -30,7 +33,7 @@ struct Binder {
 
 /// `x op= y`. On a leaf it writes in place, as `weight -= rate * weight.grad` relies on. Anything
 /// that belongs on a tape gets a new tensor instead.
-Variable update(Binary op, const Variable& x, const Operand& y) {
+Variable update(const Binary& op, const Variable& x, const Operand& y) {
   if (wants_grad(x) && x.is_leaf()) {
     throw Error("inside a Tape, a leaf that requires a gradient cannot be changed in place");
   }
@@ -49,14 +52,14 @@ Variable update(Binary op, const Variable& x, const Operand& y) {
   return x;
 }
 
-Variable bitwise(Binary op, const Operand& a, const Operand& b) {
+Variable bitwise(const Binary& op, const Operand& a, const Operand& b) {
   Variable result = op(a, b);
   if (result.dtype() != DType::kBool) throw ValueError("&, |, ^ and ~ are for bool tensors");
   return result;
 }
 
 void bind_operators(TensorClass& tensor) {
-  const auto forward = [&](const std::string& name, Binary op) {
+  const auto forward = [&](const std::string& name, const Binary& op) {
     tensor.def(("__" + name + "__").c_str(),
                [op](const Variable& x, const Operand& y) { return op(x, y); }, py::is_operator(),
                kComputes);
@@ -65,11 +68,11 @@ void bind_operators(TensorClass& tensor) {
            {"add", add},
            {"sub", sub},
            {"mul", mul},
-           {"truediv", div},
-           {"pow", pow},
+           {"truediv", Arithmetic{div}},
+           {"pow", power},
            {"and", [](const Operand&a, const Operand&b) { return bitwise(minimum, a, b); }},
            {"or", [](const Operand&a, const Operand&b) { return bitwise(maximum, a, b); }}}) {
-    const Binary op = function;
+    const Binary& op = function;
     forward(name, op);
     tensor.def(("__r" + name + "__").c_str(),
                [op](const Variable& x, const Operand& y) { return op(y, x); }, py::is_operator(),
@@ -112,17 +115,17 @@ void bind_elementwise(const Binder& bind) {
            {"rsqrt", rsqrt, "One over the square root."},
            {"tanh", tanh, "The hyperbolic tangent."},
            {"sigmoid", sigmoid, "The logistic function."},
-           {"relu", relu, "The positive part."},
-           {"clone", clone, "A contiguous copy. The gradient passes through it."}}) {
+           {"relu", relu, "The positive part."}}) {
     bind.both(name, op, doc);
   }
+  bind.both("clone", clone, "A contiguous copy. The gradient passes through it.");
   for (const auto& [name, op, doc] :
        std::initializer_list<std::tuple<const char*, Binary, const char*>>{
            {"add", add, "input + other"},
            {"sub", sub, "input - other"},
            {"mul", mul, "input * other"},
-           {"div", div, "input / other. Integers give float32."},
-           {"pow", pow, "input ** other. Integers give float32."},
+           {"div", Arithmetic{div}, "input / other. Integers give float32."},
+           {"pow", power, "input ** other. Integers give float32."},
            {"maximum", maximum, "The larger of each pair."},
            {"minimum", minimum, "The smaller of each pair."},
            {"eq", eq, "input == other"},
@@ -279,7 +282,7 @@ std::vector<Variable> split_evenly(const Variable& x, int64_t size, int axis) {
 }
 
 /// Keeps the elements for which `keep(column - row, offset)`.
-Variable triangle(const Variable& x, Binary keep, int64_t offset) {
+Variable triangle(const Variable& x, const Binary& keep, int64_t offset) {
   return where(keep(arange(x.size(-1)) - arange(x.size(-2)).unsqueeze(1), offset), x,
                zeros({}, x.options()));
 }

@@ -11,7 +11,7 @@ import numpy.typing
 import os
 import pathlib
 import typing
-__all__: list[str] = ['BertForSequenceClassification', 'BertModel', 'Checkpoint', 'ColumnOptions', 'DType', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'Pretrained', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'min', 'minimum', 'mse_loss', 'mul', 'ne', 'neg', 'new_classifier', 'norm', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
+__all__: list[str] = ['BertForSequenceClassification', 'BertModel', 'Checkpoint', 'ColumnOptions', 'DType', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'new_classifier', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'poison_released_memory', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
 class DType(enum.Enum):
     """
     The type of a tensor's elements.
@@ -724,6 +724,8 @@ class BertModel(Module):
         ...
     def pool(self, arg0: Tensor) -> Tensor:
         ...
+    def set_gradient_checkpointing(self, arg0: builtins.bool) -> None:
+        ...
     def states(self, arg0: TokenBatch) -> Tensor:
         ...
 class BertForSequenceClassification(Module):
@@ -743,6 +745,83 @@ class Pretrained:
     def encoder(self, arg0: str, arg1: collections.abc.Callable[[str], None]) -> BertModel:
         ...
     def labels(self) -> list[str]:
+        ...
+class ProfileRow:
+    """
+    The calls of one op in one pass.
+    """
+    def __reduce__(self) -> None:
+        ...
+    @property
+    def calls(self) -> builtins.int:
+        ...
+    @property
+    def flops(self) -> builtins.int:
+        ...
+    @property
+    def inputs(self) -> list[str]:
+        ...
+    @property
+    def microseconds(self) -> builtins.float:
+        ...
+    @property
+    def module(self) -> str:
+        ...
+    @property
+    def op(self) -> str:
+        ...
+    @property
+    def output_shape(self) -> tuple[builtins.int, ...]:
+        ...
+    @property
+    def outputs(self) -> list[str]:
+        ...
+    @property
+    def percent(self) -> builtins.float:
+        ...
+    @property
+    def phase(self) -> str:
+        """
+        The pass: forward, recompute, backward or update.
+        """
+class Profile:
+    def __init__(self) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def export_chrome_trace(self, arg0: os.PathLike | str | bytes) -> None:
+        ...
+    def rows(self, arg0: builtins.bool) -> list[ProfileRow]:
+        ...
+    def stop(self) -> None:
+        ...
+    def table(self, arg0: builtins.bool, arg1: typing.SupportsInt | typing.SupportsIndex | None) -> str:
+        ...
+class MemoryStats:
+    """
+    What memory_stats returns.
+    """
+    def __reduce__(self) -> None:
+        ...
+    def __repr__(self) -> str:
+        ...
+    @property
+    def arena_bytes(self) -> builtins.int:
+        """
+        Taken from the system.
+        """
+    @property
+    def live_bytes(self) -> builtins.int:
+        ...
+    @property
+    def peak_live_bytes(self) -> builtins.int:
+        ...
+class MemoryLog:
+    def __init__(self, arg0: os.PathLike | str | bytes) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def close(self) -> None:
         ...
 class Checkpoint:
     def __init__(self, arg0: os.PathLike | str | bytes) -> None:
@@ -854,6 +933,7 @@ class OutputOptions:
     def save_total_limit(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
         ...
 class FinetuneOptions:
+    gradient_checkpointing: bool
     ignore_mismatched_sizes: bool
     model_name_or_path: str
     def __init__(self) -> None:
@@ -882,10 +962,10 @@ class FinetuneOptions:
     def output(self) -> OutputOptions:
         ...
     @property
-    def per_device_eval_batch_size(self) -> builtins.int:
+    def per_device_eval_batch_size(self) -> builtins.int | None:
         ...
     @per_device_eval_batch_size.setter
-    def per_device_eval_batch_size(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+    def per_device_eval_batch_size(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
         ...
     @property
     def training(self) -> TrainingOptions:
@@ -984,7 +1064,7 @@ class TrainingResult:
     def steps(self) -> builtins.int:
         ...
 class Pipeline:
-    def __init__(self, arg0: str, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: typing.SupportsInt | typing.SupportsIndex, arg3: collections.abc.Callable[[str], None]) -> None:
+    def __init__(self, arg0: str, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: typing.SupportsInt | typing.SupportsIndex | None, arg3: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
@@ -1034,6 +1114,8 @@ def broadcast_to(input: Tensor, *args) -> Tensor:
     """
     Repeats the input along new axes and those of size 1, without copying.
     """
+def call_in_module(arg0: str, arg1: collections.abc.Callable) -> typing.Any:
+    ...
 def cat(tensors: collections.abc.Sequence[Tensor], dim: typing.SupportsInt | typing.SupportsIndex = 0) -> Tensor:
     """
     Joins tensors along an axis.
@@ -1136,6 +1218,8 @@ def instruction_set() -> str:
     """
     The vector instructions in use, such as 'avx2'.
     """
+def is_observed() -> builtins.bool:
+    ...
 def layer_norm(input: Tensor, normalized_shape: builtins.int | collections.abc.Sequence[builtins.int], weight: Tensor | None = None, bias: Tensor | None = None, eps: typing.SupportsFloat | typing.SupportsIndex = 1e-05) -> Tensor:
     """
     Normalises over the last axes.
@@ -1205,6 +1289,10 @@ def mean(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.in
     """
     The mean over some axes, or all.
     """
+def memory_stats() -> MemoryStats:
+    """
+    The memory of tensors from 4 KiB up, since the process began.
+    """
 @typing.overload
 def min(input: Tensor) -> Tensor:
     """
@@ -1232,6 +1320,8 @@ def mul(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike
     """
     input * other
     """
+def name_tensor(arg0: Tensor, arg1: str) -> None:
+    ...
 def ne(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
     """
     input != other
@@ -1246,6 +1336,8 @@ def norm(input: Tensor, *, dim: builtins.int | collections.abc.Sequence[builtins
     """
     The L2 norm over some axes, or all.
     """
+def observation_count() -> builtins.int:
+    ...
 def ones(*args, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
     """
     A tensor of ones.
@@ -1264,6 +1356,8 @@ def permute(input: Tensor, *args) -> Tensor:
     """
     The axes in another order.
     """
+def poison_released_memory(arg0: builtins.bool) -> None:
+    ...
 def pow(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
     """
     input ** other. Integers give float32.
@@ -1281,6 +1375,8 @@ def randperm(n: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     The numbers below n in a random order.
     """
 def read_examples(arg0: os.PathLike | str | bytes, arg1: ColumnOptions, arg2: collections.abc.Sequence[str]) -> Examples:
+    ...
+def recompute(arg0: collections.abc.Callable[[], collections.abc.Sequence[Tensor]]) -> list[Tensor]:
     ...
 def record_function(name: str, outputs: collections.abc.Sequence[Tensor], inputs: collections.abc.Sequence[Tensor], backward: collections.abc.Callable[[list[Tensor | None]], collections.abc.Sequence[Tensor | None]] | None) -> list[Tensor]:
     ...

@@ -3,6 +3,8 @@
 from tapegrad import autograd, models, nn, optim
 from tapegrad._C import (
     DType,
+    MemoryStats,
+    ProfileRow,
     RowSparseGradient,
     StepReport,
     Tape,
@@ -46,6 +48,7 @@ from tapegrad._C import (
     max,
     maximum,
     mean,
+    memory_stats,
     min,
     minimum,
     mul,
@@ -82,11 +85,12 @@ from tapegrad._C import (
     where,
     zeros,
 )
-from tapegrad.autograd import gradcheck, no_grad
+from tapegrad.autograd import gradcheck, no_grad, recompute
 from tapegrad.checkpoint import load_checkpoint, save_checkpoint
 from tapegrad.creation import arange, as_tensor, eye, from_dlpack, from_numpy, ones_like, zeros_like
 from tapegrad.finetuning import finetune
 from tapegrad.pipeline import Pipeline
+from tapegrad.profiling import memory_log, profile
 from tapegrad.tokenizer import Tokenizer
 
 dtype = DType
@@ -98,7 +102,9 @@ float64 = dtype.float64
 
 __all__ = [
     "DType",
+    "MemoryStats",
     "Pipeline",
+    "ProfileRow",
     "RowSparseGradient",
     "StepReport",
     "Tape",
@@ -159,6 +165,8 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "memory_log",
+    "memory_stats",
     "min",
     "minimum",
     "models",
@@ -173,9 +181,11 @@ __all__ = [
     "optim",
     "permute",
     "pow",
+    "profile",
     "rand",
     "randn",
     "randperm",
+    "recompute",
     "relu",
     "reshape",
     "rsqrt",

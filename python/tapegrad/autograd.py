@@ -1,6 +1,7 @@
-"""Pausing the tape, ops with a backward written in Python, and the gradient check."""
+"""Pausing the tape, ops with a backward in Python, recomputation, and the gradient check."""
 
 import contextlib
+import contextvars
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -73,6 +74,27 @@ class Function:
         inputs = [x for x, needed in zip(args, wanted, strict=True) if needed]
         recorded = _C.record_function(cls.__name__, outputs, inputs, cls.backward and backward)
         return tuple(recorded) if isinstance(result, tuple) else recorded[0]
+
+
+def recompute(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Gradient checkpointing: `function(*args, **kwargs)`, a tensor or a tuple of tensors.
+
+    The tape keeps nothing of what its ops saved. Backward calls it again, with the same random
+    numbers, so the gradients have the same bits. It is an error if the result then differs.
+    """
+    context = contextvars.copy_context()
+    is_tuple = False
+
+    def outputs() -> list[Tensor]:
+        nonlocal is_tuple
+        result = context.run(function, *args, **kwargs)
+        is_tuple = isinstance(result, tuple)
+        if not all(isinstance(output, Tensor) for output in _as_tuple(result)):
+            raise TypeError("recompute: the function must return a tensor or a tuple of tensors")
+        return list(_as_tuple(result))
+
+    results = _C.recompute(outputs)
+    return tuple(results) if is_tuple else results[0]
 
 
 def gradcheck(

@@ -24,7 +24,8 @@ class Options(TypedDict, total=False):
     num_train_epochs: float
     max_steps: int
     per_device_train_batch_size: int
-    per_device_eval_batch_size: int
+    per_device_eval_batch_size: int | None
+    gradient_checkpointing: bool
     gradient_accumulation_steps: int
     optim: str
     momentum: float

@@ -23,7 +23,8 @@ class Prediction(TypedDict):
 class Pipeline:
     """A classifier with its tokenizer, from a folder or the hub. Threads may share one.
 
-    Texts are cut to `max_seq_length` tokens: by default, as they were in fine-tuning.
+    Texts are cut to `max_seq_length` tokens: by default, as they were in fine-tuning. Batches are
+    filled by their number of tokens, and have at most `batch_size` rows if that is given.
     """
 
     def __init__(
@@ -31,7 +32,7 @@ class Pipeline:
         name_or_path: str | os.PathLike[str],
         *,
         max_seq_length: int | None = None,
-        batch_size: int = 32,
+        batch_size: int | None = None,
     ) -> None:
         self._name = os.fspath(name_or_path)
         self._native = _C.Pipeline(self._name, max_seq_length, batch_size, logger.warning)

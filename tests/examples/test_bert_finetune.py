@@ -158,3 +158,52 @@ def test_bad_input_names_its_cause_and_touches_nothing(arguments, status, messag
     assert message in result.stderr
     assert result.stdout == ""
     assert not Path("out").exists()
+
+
+def test_instruments_and_checkpointing_change_no_result():
+    run(f"{TRAIN} --max_steps 6")
+    expected = Path("out/model.safetensors").read_bytes()
+    result = run(
+        f"{TRAIN}2 --max_steps 6 --gradient_checkpointing --validation_file reviews.csv "
+        "--profile out2/trace.json --profile_steps 3 --memory_log out2/memory.tsv"
+    )
+    assert Path("out2/model.safetensors").read_bytes() == expected
+
+    assert "bert.encoder.layer.0" in result.stderr
+    assert "recompute" in result.stderr
+    assert "in 3 steps" in result.stderr
+    events = json.loads(Path("out2/trace.json").read_text())["traceEvents"]
+    assert sum(event["name"] == "step" for event in events) == 3
+    assert Path("out2/memory.tsv").read_text().splitlines()[-1].startswith("arena size")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [f"{TRAIN} --max_steps 1", f"predict --model_name_or_path {TINY} --test_file reviews.csv"],
+)
+def test_the_shortest_work_is_profiled_too(arguments):
+    assert "attention" in run(f"{arguments} --profile trace.json").stderr
+    assert json.loads(Path("trace.json").read_text())["traceEvents"]
+
+
+@pytest.mark.parametrize("flag", ["--profile", "--memory_log"])
+def test_an_instruments_wrong_path_stops_the_run_before_it_begins(flag):
+    assert "reviews.csv" in run(f"{TRAIN} {flag} reviews.csv/file", status=1).stderr
+    assert not Path("out").exists()
+
+
+def test_running_out_of_memory_names_the_flags_to_lower():
+    Path("reviews.csv").write_text("text,label\n" + f"{'good ' * 30},a\n{'bad ' * 30},b\n" * 40000)
+    result = subprocess.run(
+        [
+            "prlimit",
+            f"--as={1 << 30}",
+            *command(f"{TRAIN} --ignore_mismatched_sizes --threads 2"),
+            "--per_device_train_batch_size=80000",
+        ],
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert "step 1: out of memory" in result.stderr
+    assert "per_device_train_batch_size" in result.stderr

@@ -1,6 +1,7 @@
 tapegrad_test(ops
   SOURCES
     elementwise_records.cpp
+    memory_test.cpp
     network_records.cpp
     op_test.cpp
     product_records.cpp

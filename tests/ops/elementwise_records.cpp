@@ -10,7 +10,8 @@ constexpr double kInfinity = INFINITY;
 Tensor bools(const std::vector<bool>& values) { return Tensor::from(values); }
 
 /// `expected` is for -1.5, 0.25 and 2, or for 0.25, 1 and 4 if the domain starts above zero.
-OpRecord unary(const std::string& name, Variable (*op)(const Variable&), const Values& expected,
+template <class Input>
+OpRecord unary(const std::string& name, Variable (*op)(Input), const Values& expected,
                double low = -6) {
   const Call call = CALL(op(x[0]));
   return {
@@ -23,8 +24,9 @@ OpRecord unary(const std::string& name, Variable (*op)(const Variable&), const V
 }
 
 /// `expected` is for {1, 2, 4} and {2, 2, 0.5}.
-OpRecord binary(const std::string& name, Variable (*op)(const Operand&, const Operand&),
-                const Tensor& expected, double low = -2) {
+template <class Side>
+OpRecord binary(const std::string& name, Variable (*op)(Side, Side), const Tensor& expected,
+                double low = -2) {
   const Call call = CALL(op(x[0], x[1]));
   return {name,
           {{{{3, 7}, {3, 7}}, call, low},

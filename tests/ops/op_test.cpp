@@ -209,7 +209,7 @@ TEST_F(TunedOps, GiveARowTheSameBitsAloneAndInABatch) {
 TEST_F(TunedOps, HandleExtremeValuesAsTheReferenceDoes) {
   const Tensor extremes = Tensor::from<float>(
       {-INFINITY, -1e30F, -200, -30, -1e-30F, 0, 1e-40F, 1e-8F, 30, 88, 200, 1e30F, INFINITY, NAN});
-  using Function = Variable (*)(const Variable&);
+  using Function = Variable (*)(Variable);
   int index = 0;
   for (const Function op : std::vector<Function>{abs, exp, log, sqrt, rsqrt, tanh, sigmoid,
                                                  softplus, relu, gelu, gelu_tanh}) {

@@ -21,7 +21,7 @@ OpRecord linear_record(const Tensor& a, const Tensor& b) {
        {{{3, 5}, {4, 5}, {5}}, CALL(linear(x[0], x[1], x[2])), "a bias of [5]"}}};
 
   using enum Activation;
-  using Function = Variable (*)(const Variable&);
+  using Function = Variable (*)(Variable);
   for (const auto& pair : std::vector<std::pair<Activation, Function>>{
            {kRelu, relu}, {kGelu, gelu}, {kGeluTanh, gelu_tanh}, {kTanh, tanh}}) {
     const Call call = CALL(linear(x[0], x[1], x[2], pair.first));

@@ -6,6 +6,7 @@
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/threads.h"
 #include "tapegrad/io/safetensors.h"
+#include "tapegrad/train/batching.h"
 #include "tapegrad/train/checkpoint.h"
 #include "tapegrad/train/finetune.h"
 #include "tapegrad/train/pipeline.h"
@@ -64,6 +65,19 @@ class Finetune : public ::testing::Test {
 
   TemporaryFolder folder_;
 };
+
+TEST(Batches, AreFilledByTokensAndCappedByRows) {
+  std::vector<io::Encoding> texts;
+  for (const int length : {4, 6, 1, 30, 2, 2, 2}) texts.emplace_back().ids.resize(length);
+  const auto sizes = [&](std::optional<int64_t> most_rows) {
+    std::vector<size_t> result;
+    for (const auto batch : train::batches_by_tokens(texts, most_rows, 10))
+      result.push_back(batch.size());
+    return result;
+  };
+  EXPECT_EQ(sizes({}), (std::vector<size_t>{2, 1, 1, 3}));
+  EXPECT_EQ(sizes(2), (std::vector<size_t>{2, 1, 1, 2, 1}));
+}
 
 TEST_F(Finetune, LearnsAndKeepsTheModelsLabelOrder) {
   auto longer = options();

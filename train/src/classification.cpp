@@ -4,6 +4,7 @@
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/ops/ops.h"
+#include "tapegrad/train/batching.h"
 #include "tapegrad/train/labels.h"
 
 namespace tapegrad::train {
@@ -37,18 +38,19 @@ LabelledTexts::LabelledTexts(const Examples& examples, const TextEncoder& encode
   }
 }
 
-Metrics evaluate(const Classifier& model, const LabelledTexts& data, int64_t batch_size) {
-  require(batch_size > 0, "a batch cannot have {} rows", batch_size);
+Metrics evaluate(const Classifier& model, const LabelledTexts& data,
+                 std::optional<int64_t> most_rows) {
   const Tensor all_targets = Tensor::from(data.label_ids);
-  const int64_t count = all_targets.numel();
+  int64_t count = 0;
   double loss = 0;
   double correct = 0;
-  for (int64_t first = 0; first < count; first += batch_size) {
-    const int64_t rows = std::min(batch_size, count - first);
-    const Variable logits =
-        model(models::TokenBatch::pack(std::span(data.texts).subspan(first, rows)));
-    const Tensor targets = all_targets.slice(0, first, first + rows);
-    loss += cross_entropy(logits, targets, {.reduction = Reduction::kSum}).item();
+  for (const auto batch : batches_by_tokens(data.texts, most_rows)) {
+    const Variable logits = model(models::TokenBatch::pack(batch));
+    const Tensor targets = all_targets.slice(0, count, count + std::ssize(batch));
+    count += std::ssize(batch);
+    // Row by row, so that the sum does not depend on the batches.
+    const Variable losses = cross_entropy(logits, targets, {.reduction = Reduction::kNone});
+    for (const double one : losses.value().to_vector<double>()) loss += one;
     correct += sum(eq(argmax(logits, -1), targets)).item();
   }
   return {{"loss", loss / static_cast<double>(count)},
@@ -57,13 +59,13 @@ Metrics evaluate(const Classifier& model, const LabelledTexts& data, int64_t bat
 
 ClassificationTask::ClassificationTask(std::unique_ptr<Classifier> model, io::Tokenizer tokenizer,
                                        LabelledTexts training, LabelledTexts validation,
-                                       int64_t eval_batch_size)
+                                       std::optional<int64_t> eval_batch_size)
     : model_(std::move(model)),
       tokenizer_(std::move(tokenizer)),
       training_(std::move(training)),
       validation_(std::move(validation)),
       eval_batch_size_(eval_batch_size) {
-  require(eval_batch_size > 0, "a batch cannot have {} rows", eval_batch_size);
+  require_valid_batch_size(eval_batch_size);
 }
 
 int64_t ClassificationTask::count_tokens(Rows rows) const {

@@ -77,6 +77,7 @@ ClassificationTask prepare_task(const FinetuneOptions& options, Examples trainin
   auto model = Classifier::from_weights(
       config, std::move(weights), saved.empty() ? Classifier::Head::kNew : Classifier::Head::kSaved,
       options.output.resume_from_checkpoint ? nullptr : callbacks.notify);
+  model->bert().set_gradient_checkpointing(options.gradient_checkpointing);
   return {std::move(model), encoder.tokenizer(), std::move(training_data),
           std::move(validation_data), options.per_device_eval_batch_size};
 }

@@ -6,17 +6,18 @@
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/ops/softmax.h"
+#include "tapegrad/train/batching.h"
 
 namespace tapegrad::train {
 
 Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& options,
                    const Callbacks& callbacks)
     : folder_(models::resolve_bert(name_or_path, {.progress = callbacks.on_download})),
-      model_(Classifier::from_pretrained(folder_, callbacks.notify)),
+      model_(Classifier::from_pretrained(folder_, callbacks.notify, models::Purpose::kInference)),
       encoder_(folder_, model_->config(), options.max_seq_length),
       batch_size_(options.batch_size),
       notify_(callbacks.notify) {
-  require(batch_size_ > 0, "a batch cannot have {} rows", batch_size_);
+  require_valid_batch_size(batch_size_);
 }
 
 std::vector<Prediction> Pipeline::operator()(std::span<const Example> examples) const {
@@ -28,11 +29,9 @@ std::vector<Prediction> Pipeline::operator()(std::span<const Example> examples) 
 
   const Recording paused(nullptr);
   std::vector<Prediction> predictions;
-  while (!examples.empty()) {
-    const auto batch = examples.first(std::min(std::ssize(examples), batch_size_));
-    examples = examples.subspan(batch.size());
-    const Tensor probabilities =
-        softmax((*model_)(models::TokenBatch::pack(encoder_.encode(batch)))).value();
+  const std::vector<io::Encoding> texts = encoder_.encode(examples);
+  for (const auto batch : batches_by_tokens(texts, batch_size_)) {
+    const Tensor probabilities = softmax((*model_)(models::TokenBatch::pack(batch))).value();
     for (int64_t row = 0; row < probabilities.size(0); ++row) {
       const auto scores = probabilities.select(0, row).to_vector<float>();
       const auto best = std::ranges::max_element(scores);

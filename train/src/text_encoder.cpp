@@ -1,5 +1,6 @@
 #include "tapegrad/train/text_encoder.h"
 
+#include "tapegrad/core/instrument.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/core/threads.h"
 
@@ -21,6 +22,7 @@ TextEncoder::TextEncoder(const std::filesystem::path& folder, const models::Bert
 }
 
 std::vector<io::Encoding> TextEncoder::encode(std::span<const Example> examples) const {
+  const Op op("tokenize");
   constexpr int64_t kGrain = 64;
   std::vector<io::Encoding> encodings(examples.size());
   parallel_for(std::ssize(examples), kGrain, [&](int64_t begin, int64_t end) {

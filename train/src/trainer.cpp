@@ -6,6 +6,7 @@
 
 #include "run_state.h"
 #include "tapegrad/autograd/tape.h"
+#include "tapegrad/core/instrument.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -122,7 +123,8 @@ class Trainer {
     return total;
   }
 
-  StepReport take_step() {
+  StepReport take_step() try {
+    const StepScope scope;
     const auto start = std::chrono::steady_clock::now();
     const Rows rows = next_rows();
     const int64_t step = ++state_.step;
@@ -150,6 +152,11 @@ class Trainer {
         .grad_norm = grad_norm,
         .tokens = task_.count_tokens(rows),
         .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  } catch (const OutOfMemoryError& error) {
+    fail<OutOfMemoryError>(
+        "step {}: {} (per_device_train_batch_size, which gradient_accumulation_steps makes up for, "
+        "or max_seq_length), or turn on gradient_checkpointing",
+        state_.step, error.what());
   }
 
   void require_finite(bool finite, std::string_view subject) const {

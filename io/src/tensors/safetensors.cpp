@@ -152,11 +152,24 @@ NamedTensors load_safetensors(const fs::path& path) {
   const int64_t header_size = read_header_size(file);
   const int64_t data_start = kLengthBytes + header_size;
 
+  const int64_t file_size = file.size();
+  const std::vector<Entry> entries =
+      parse_header(file.read(kLengthBytes, header_size), file_size - data_start, path);
+  const std::shared_ptr<std::byte> mapping = file.map(file_size);
+
   NamedTensors tensors;
-  for (const Entry& entry :
-       parse_header(file.read(kLengthBytes, header_size), file.size() - data_start, path)) {
-    const Tensor tensor = Tensor::empty(entry.shape, {.dtype = entry.type->dtype});
-    entry.type->read(file, data_start + entry.begin, tensor);
+  for (const Entry& entry : entries) {
+    const StoredType& type = *entry.type;
+    const int64_t offset = data_start + entry.begin;
+    Tensor tensor;
+    if (type.read == read_as_stored && offset % type.bytes == 0) {
+      const std::span<std::byte> part(mapping.get() + offset, entry.end - entry.begin);
+      tensor =
+          Tensor::on(std::make_shared<Storage>(part, mapping), entry.shape, {.dtype = type.dtype});
+    } else {
+      tensor = Tensor::empty(entry.shape, {.dtype = type.dtype});
+      type.read(file, offset, tensor);
+    }
     require_valid_bools(tensor, entry.name, path);
     tensors.emplace(entry.name, tensor);
   }

@@ -1,6 +1,8 @@
 // Attention, one (sequence, head) at a time and a block of queries at a time. Scores live in cache
 // and are never stored, so memory is linear in the length.
 
+#include <utility>
+
 #include "cpu/cpu_backend.h"
 #include "cpu/runs.h"
 #include "tapegrad/core/threads.h"
@@ -44,20 +46,17 @@ struct Head {
 };
 
 /// The length of a row of scores with its padding, which the loops below treat as hidden keys.
-HWY_INLINE int64_t padded(int64_t keys) { return (keys + kLanes - 1) / kLanes * kLanes; }
+HWY_INLINE int64_t padded(int64_t keys) { return round_up(keys, kLanes); }
 
 /// A number for each key, for a block of queries.
 class Scores {
  public:
-  Scores(int64_t queries, int64_t keys)
-      : keys_(keys),
-        // An odd number of vectors in a row spreads a column over the cache's sets.
-        stride_((padded(keys) / kLanes | 1) * kLanes),
-        buffer_(Tensor::empty({std::min(queries, kQueryBlock), stride_})),
-        data_(buffer_.mutable_data<float>()) {}
+  Scores(int64_t keys, float* data) : keys_(keys), stride_(stride(keys)), data_(data) {}
+
+  static int64_t size(int64_t keys) { return kQueryBlock * stride(keys); }
 
   /// The dot products of `rows` with `columns`, and zeros in the padding.
-  void compute(const Matrix& rows, const PackedMatrix& columns) {
+  void compute(const Matrix& rows, const Strips& columns) {
     rows_ = rows.rows;
     multiply(rows, columns, padded(keys_), {data_, stride_});
   }
@@ -66,11 +65,33 @@ class Scores {
   Matrix matrix() const { return {data_, rows_, keys_, stride_}; }
 
  private:
+  // An odd number of vectors in a row spreads a column over the cache's sets.
+  static int64_t stride(int64_t keys) { return (padded(keys) / kLanes | 1) * kLanes; }
+
   int64_t rows_ = 0;
   int64_t keys_;
   int64_t stride_;
-  Tensor buffer_;
   float* data_;
+};
+
+/// Hands out a thread's scratch memory in pieces. A copy gives them back when it goes.
+class Scratch {
+ public:
+  explicit Scratch(float* memory) : next_(memory) {}
+
+  /// Enough for backward, and so for forward.
+  static int64_t size(int64_t keys, int64_t head_size) {
+    return 3 * Strips::size(round_up(keys, kTileColumns), round_up(head_size, kTileColumns)) +
+           2 * Scores::size(keys) + 2 * Strips::size(kQueryBlock, head_size);
+  }
+
+  Strips pack(const Matrix& x) { return pack_strips(x, take(Strips::size(x.rows, x.columns))); }
+  Scores scores(int64_t keys) { return {keys, take(Scores::size(keys))}; }
+
+ private:
+  float* take(int64_t count) { return std::exchange(next_, next_ + count); }
+
+  float* next_;
 };
 
 /// Scales a row of scores, and sets those of hidden keys to -inf.
@@ -81,16 +102,17 @@ HWY_INLINE void scale_and_mask(float scale, int64_t visible, int64_t keys, float
   });
 }
 
-void attend(const Attention& attention, const QueryKeyValue& in, int64_t sequence, int64_t index,
-            const Tensor& out, const Tensor& log_sum_exp) {
-  const Head head{attention, sequence, index};
+void attend(const Head& head, const QueryKeyValue& in, const Tensor& out, const Tensor& log_sum_exp,
+            Scratch scratch) {
+  const Attention& attention = head.attention;
+  const int64_t sequence = head.sequence;
   const int64_t heads = in.query.size(1);
   const Matrix queries = head.of_queries(in.query);
   const int64_t keys = attention.keys.length(sequence);
-  const PackedMatrix keys_transposed(head.of_keys(in.key).transposed());
-  const PackedMatrix values(head.of_keys(in.value));
+  const Strips keys_transposed = scratch.pack(head.of_keys(in.key).transposed());
+  const Strips values = scratch.pack(head.of_keys(in.value));
   const Destination context = head.write(out, attention.queries);
-  Scores scores(queries.rows, keys);
+  Scores scores = scratch.scores(keys);
   float* totals = log_sum_exp.mutable_data<float>() + head.offset(log_sum_exp, attention.queries);
 
   for (int64_t first = 0; first < queries.rows; first += kQueryBlock) {
@@ -112,23 +134,24 @@ void attend(const Attention& attention, const QueryKeyValue& in, int64_t sequenc
   }
 }
 
-void attend_backward(const Attention& attention, const QueryKeyValue& in, int64_t sequence,
-                     int64_t index, const Tensor& output, const Tensor& log_sum_exp,
-                     const Tensor& grad, const QueryKeyValue& out) {
-  const Head head{attention, sequence, index};
+void attend_backward(const Head& head, const QueryKeyValue& in, const Tensor& output,
+                     const Tensor& log_sum_exp, const Tensor& grad, const QueryKeyValue& out,
+                     Scratch scratch) {
+  const Attention& attention = head.attention;
+  const int64_t sequence = head.sequence;
   const int64_t heads = in.query.size(1);
   const auto scale = static_cast<float>(attention.scale);
   const Matrix queries = head.of_queries(in.query);
   const Matrix outputs = head.of_queries(output);
   const Matrix grads = head.of_queries(grad);
-  const PackedMatrix key_rows(head.of_keys(in.key));
-  const PackedMatrix keys_transposed(head.of_keys(in.key).transposed());
-  const PackedMatrix values_transposed(head.of_keys(in.value).transposed());
+  const Strips key_rows = scratch.pack(head.of_keys(in.key));
+  const Strips keys_transposed = scratch.pack(head.of_keys(in.key).transposed());
+  const Strips values_transposed = scratch.pack(head.of_keys(in.value).transposed());
   const float* totals = log_sum_exp.data<float>() + head.offset(log_sum_exp, attention.queries);
 
   const int64_t keys = attention.keys.length(sequence);
-  Scores weights(queries.rows, keys);
-  Scores score_grads(queries.rows, keys);
+  Scores weights = scratch.scores(keys);
+  Scores score_grads = scratch.scores(keys);
   const Destination query_grads = head.write(out.query, attention.queries);
   Destination key_grads = head.write(out.key, attention.keys);
   Destination value_grads = head.write(out.value, attention.keys);
@@ -152,7 +175,7 @@ void attend_backward(const Attention& attention, const QueryKeyValue& in, int64_
       scale_and_mask(scale, attention.visible_keys(sequence, position), keys, weight);
       for_each_dropout_vector(attention.dropout, head.first_mask_element(position, heads),
                               padded(keys), [&](Lanes at, Floats factors) HWY_ATTR {
-                                const Floats probability = exp(at.load(weight) - log_total);
+                                const Floats probability = bounded_exp(at.load(weight) - log_total);
                                 const Floats centred =
                                     hn::MulSub(at.load(score_grad), factors, mean);
                                 at.store(probability * factors, weight);
@@ -160,14 +183,42 @@ void attend_backward(const Attention& attention, const QueryKeyValue& in, int64_
                               });
     }
 
-    multiply(weights.matrix().transposed(), PackedMatrix(grads.some_rows(first, rows)),
+    Scratch for_block = scratch;
+    multiply(weights.matrix().transposed(), for_block.pack(grads.some_rows(first, rows)),
              value_grads);
-    multiply(score_grads.matrix().transposed(), PackedMatrix(queries.some_rows(first, rows)),
+    multiply(score_grads.matrix().transposed(), for_block.pack(queries.some_rows(first, rows)),
              key_grads);
     multiply(score_grads.matrix(), key_rows, query_grads.from(first, 0));
     value_grads = value_grads.accumulating();
     key_grads = key_grads.accumulating();
   }
+}
+
+template <class Body>
+void for_each_head(const Attention& attention, const Tensor& query, const Body& body) {
+  int64_t longest = 0;
+  for (int64_t i = 0; i < attention.keys.count(); ++i) {
+    longest = std::max(longest, attention.keys.length(i));
+  }
+  const int64_t heads = query.size(1);
+  for_each_task(attention.queries.count() * heads, 1, Scratch::size(longest, query.size(2)),
+                [&](int64_t task, float* scratch) HWY_ATTR {
+                  body(Head{attention, task / heads, task % heads}, Scratch(scratch));
+                });
+}
+
+void attend_all(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
+                const Tensor& log_sum_exp) {
+  for_each_head(attention, in.query, [&](const Head& head, Scratch scratch) HWY_ATTR {
+    attend(head, in, out, log_sum_exp, scratch);
+  });
+}
+
+void attend_all_backward(const Attention& attention, const QueryKeyValue& in, const Tensor& output,
+                         const Tensor& log_sum_exp, const Tensor& grad, const QueryKeyValue& out) {
+  for_each_head(attention, in.query, [&](const Head& head, Scratch scratch) HWY_ATTR {
+    attend_backward(head, in, output, log_sum_exp, grad, out, scratch);
+  });
 }
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE
@@ -176,25 +227,18 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tapegrad::kernels {
 
-HWY_EXPORT(attend);
-HWY_EXPORT(attend_backward);
+HWY_EXPORT(attend_all);
+HWY_EXPORT(attend_all_backward);
 
 void CpuBackend::attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
                            const Tensor& log_sum_exp) const {
-  const int64_t heads = in.query.size(1);
-  parallel_for(attention.queries.count() * heads, 1, [&](int64_t task, int64_t /*end*/) {
-    HWY_DYNAMIC_DISPATCH(attend)(attention, in, task / heads, task % heads, out, log_sum_exp);
-  });
+  HWY_DYNAMIC_DISPATCH(attend_all)(attention, in, out, log_sum_exp);
 }
 
 void CpuBackend::attention_backward(const Attention& attention, const QueryKeyValue& in,
                                     const Tensor& output, const Tensor& log_sum_exp,
                                     const Tensor& grad, const QueryKeyValue& out) const {
-  const int64_t heads = in.query.size(1);
-  parallel_for(attention.queries.count() * heads, 1, [&](int64_t task, int64_t /*end*/) {
-    const auto kernel = HWY_DYNAMIC_DISPATCH(attend_backward);
-    kernel(attention, in, task / heads, task % heads, output, log_sum_exp, grad, out);
-  });
+  HWY_DYNAMIC_DISPATCH(attend_all_backward)(attention, in, output, log_sum_exp, grad, out);
 }
 
 }  // namespace tapegrad::kernels

@@ -18,12 +18,36 @@
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
 
+// Results below the smallest normal number become zero: denormals are slow wherever they go.
+constexpr float kUnderflow = -87.3F;
+
 HWY_INLINE Floats exp(Floats x) {
-  // Results below the smallest normal number become zero: denormals are slow wherever they go.
-  constexpr float kUnderflow = -87.3F;
   constexpr float kOverflow = 89;
   const Floats y = hn::Exp(kTag, hn::Min(hn::Max(x, splat(kUnderflow)), splat(kOverflow)));
   return nan_or(x, hn::IfThenZeroElse(x < splat(kUnderflow), y));
+}
+
+/// exp in half the instructions, for an `x` that is below 88 or NaN, as in softmax and GELU. It is
+/// 2^n * exp(r), with |r| <= ln(2) / 2, where Taylor's series to r^7 is exact to 1e-8.
+HWY_INLINE Floats bounded_exp(Floats x) {
+  // Adding 1.5 * 2^23 rounds to an integer, and leaves n + 127 in the lowest bits.
+  const Floats rounder = splat(0x1.8p23F + 127);
+  const Floats biased = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounder);
+  const Floats n = biased - rounder;
+  constexpr float kLn2High = 0x1.62ep-1F;  // So short that its product with n is exact.
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+  const Floats r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
+
+  // In pairs of terms, which need not wait for each other.
+  const auto pair = [&](float low, float high)
+                        HWY_ATTR { return hn::MulAdd(r, splat(high), splat(low)); };
+  const Floats square = r * r;
+  Floats series = hn::MulAdd(pair(1.0F / 720, 1.0F / 5040), square, pair(1.0F / 24, 1.0F / 120));
+  series = hn::MulAdd(series, square, pair(1.0F / 2, 1.0F / 6));
+  series = hn::MulAdd(series, square, r);
+  const Floats power =
+      hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(hn::ScalableTag<uint32_t>(), biased)));
+  return hn::IfThenZeroElse(x < splat(kUnderflow), (series + splat(1)) * power);
 }
 
 HWY_INLINE Floats log(Floats x) {
@@ -56,7 +80,7 @@ HWY_INLINE Gate normal_gate(Floats x) {
   series = hn::MulAdd(series, t, splat(1.421413741F / 2));
   series = hn::MulAdd(series, t, splat(-0.284496736F / 2));
   series = hn::MulAdd(series, t, splat(0.254829592F / 2));
-  const Floats bell = exp(x * x * splat(-0.5F));
+  const Floats bell = bounded_exp(x * x * splat(-0.5F));
   const Floats tail = series * t * bell;
   return {.value = hn::IfThenElse(x < splat(0), tail, splat(1) - tail),
           .slope = bell * splat(std::numbers::inv_sqrtpi_v<float> / kSqrt2)};
@@ -88,7 +112,7 @@ HWY_INLINE Exponentials exponentiate(const float* x, int64_t length, float* out)
                   [&](Lanes at) HWY_ATTR { peaks = hn::Max(peaks, at.load(x, -kInfinity)); });
   const float peak = max_of(peaks);
   return {peak, sum_over(length, [&](Lanes at) HWY_ATTR {
-            const Floats y = exp(at.load(x) - splat(peak));
+            const Floats y = bounded_exp(at.load(x) - splat(peak));
             at.store(y, out);
             return y;
           })};

@@ -8,8 +8,8 @@
 #define TAPEGRAD_CPU_PRODUCT_INL_H
 #endif
 
+#include "cpu/runs.h"
 #include "cpu/vectors-inl.h"
-#include "tapegrad/core/tensor.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
@@ -18,9 +18,6 @@ namespace tapegrad::kernels::HWY_NAMESPACE {
 constexpr int64_t kTileRows = 6;
 constexpr int64_t kTileVectors = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr int64_t kTileColumns = kTileVectors * kLanes;
-
-/// In elements.
-constexpr int64_t kCacheLine = 16;
 
 /// Packing jumps between pages, where the hardware does not look ahead. `address` need not exist.
 HWY_INLINE void prefetch(const float* address) { __builtin_prefetch(address); }
@@ -46,23 +43,36 @@ struct Matrix {
   }
 };
 
-/// A right operand, copied into the order in which the kernel reads it: strips of kTileColumns
-/// columns, each row-major, the last padded with zeros.
-class PackedMatrix {
- public:
-  /// `source` is row-major or column-major.
-  explicit PackedMatrix(const Matrix& source);
+/// A right operand in the order in which the kernel reads it: strips of kTileColumns columns, each
+/// row-major, the last padded with zeros.
+struct Strips {
+  const float* data;
+  int64_t rows;
+  int64_t columns;
 
-  int64_t columns() const { return columns_; }
+  static int64_t size(int64_t rows, int64_t columns) {
+    return rows * round_up(columns, kTileColumns);
+  }
   /// The strip that starts at `column`.
-  float* strip(int64_t column) const { return data_ + column * rows_; }
-
- private:
-  int64_t rows_;
-  int64_t columns_;
-  Tensor buffer_;
-  float* data_;
+  const float* at(int64_t column) const { return data + column * rows; }
 };
+
+/// A left operand in such an order: tiles of kTileRows rows, each column-major.
+struct Tiles {
+  const float* data;
+  int64_t rows;
+  int64_t columns;
+
+  static int64_t size(int64_t rows, int64_t columns) { return round_up(rows, kTileRows) * columns; }
+  /// Up to `count` rows from `first` on, which starts a tile.
+  Tiles some_rows(int64_t first, int64_t count) const {
+    return {data + first * columns, std::min(count, rows - first), columns};
+  }
+};
+
+/// These copy a row-major or column-major matrix to `out`, which has room for the result's size().
+Strips pack_strips(const Matrix& source, float* out);
+Tiles pack_tiles(const Matrix& source, float* out);
 
 /// Where a product goes, row-major, and what is added to it on the way: nothing, a bias whose
 /// stride is zero, or the destination itself.
@@ -79,13 +89,17 @@ struct Destination {
   }
 };
 
-/// Writes `columns` columns of a * b. They may reach into the padding, which is faster than
-/// stopping within a vector.
-void multiply(const Matrix& a, const PackedMatrix& b, int64_t columns, const Destination& out);
+/// For an `a` that is used once, and so is not worth packing. Writes `columns` columns of a * b.
+/// They may reach into the padding, which is faster than stopping within a vector.
+void multiply(const Matrix& a, const Strips& b, int64_t columns, const Destination& out);
 
-HWY_INLINE void multiply(const Matrix& a, const PackedMatrix& b, const Destination& out) {
-  multiply(a, b, b.columns(), out);
+HWY_INLINE void multiply(const Matrix& a, const Strips& b, const Destination& out) {
+  multiply(a, b, b.columns, out);
 }
+
+/// The same bits, faster. While it works on a strip it fetches the memory that follows, so weights
+/// that were packed in the order of their use arrive before they are needed.
+void multiply(const Tiles& a, const Strips& b, const Destination& out);
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

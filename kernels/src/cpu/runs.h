@@ -25,6 +25,25 @@ void for_each_row(const Tensor& matrix, const Body& body) {
   });
 }
 
+/// In elements.
+constexpr int64_t kCacheLine = 16;
+
+constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t unit) { return divide_up(a, unit) * unit; }
+
+/// Calls `body(task, scratch)` for each task, in parallel. `scratch` is `size` floats that are the
+/// thread's own, so that tasks allocate nothing.
+template <class Body>
+void for_each_task(int64_t count, int64_t grain, int64_t size, const Body& body) {
+  const int threads = count > grain ? num_threads() : 1;
+  const int64_t stride = round_up(size, kCacheLine);
+  const Tensor buffer = Tensor::empty({threads, stride});
+  auto* scratch = buffer.mutable_data<float>();
+  parallel_for(count, grain, threads, [&](int64_t begin, int64_t end, int worker) {
+    for (int64_t task = begin; task < end; ++task) body(task, scratch + worker * stride);
+  });
+}
+
 /// Contiguous float32 pieces of the operands of an element-wise kernel.
 struct Run {
   static constexpr int kMostInputs = 3;

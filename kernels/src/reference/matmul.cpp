@@ -11,13 +11,13 @@ Array reference::product(const Array& a, const Array& b) {
   return a.matrix().lazyProduct(b.matrix()).array();
 }
 
-void ReferenceBackend::matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogue,
-                              const Tensor& out) const {
+void ReferenceBackend::matmul(const Tensor& a, const Tensor& b, Lifetime lifetime,
+                              const Epilogue& epilogue, const Tensor& out) const {
   if (out.rank() > 2) {
     for (int64_t i = 0; i < out.size(0); ++i) {
       Epilogue part = epilogue;
       if (part.pre_activation.defined()) part.pre_activation = part.pre_activation.select(0, i);
-      matmul(a.select(0, i), b.select(0, i), part, out.select(0, i));
+      matmul(a.select(0, i), b.select(0, i), lifetime, part, out.select(0, i));
     }
     return;
   }

@@ -36,7 +36,7 @@ class ReferenceBackend final : public Backend {
                      const Tensor& weights) const override;
   void cross_entropy_backward(const CrossEntropy& loss, const Tensor& grad_losses,
                               const Tensor& out) const override;
-  void matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogue,
+  void matmul(const Tensor& a, const Tensor& b, Lifetime lifetime, const Epilogue& epilogue,
               const Tensor& out) const override;
   void attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
                  const Tensor& log_sum_exp) const override;

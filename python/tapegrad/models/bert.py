@@ -90,6 +90,14 @@ class BertModel(NativeModule):
         """Writes config.json and model.safetensors, which Transformers can load."""
         _C.save_model(self.state_dict(), self.config.to_json_string(), folder)
 
+    def gradient_checkpointing_enable(self) -> None:
+        """Computes each layer again in backward: less memory, more time, and the same bits."""
+        self._bert.set_gradient_checkpointing(True)
+
+    def gradient_checkpointing_disable(self) -> None:
+        """Keeps every activation again, which is the default."""
+        self._bert.set_gradient_checkpointing(False)
+
     def forward(
         self, input_ids: Ids, attention_mask: Ids | None = None, token_type_ids: Ids | None = None
     ) -> EncoderOutput:
@@ -111,8 +119,9 @@ class BertModel(NativeModule):
         self, input_ids: Ids, attention_mask: Ids | None = None, token_type_ids: Ids | None = None
     ) -> Tensor:
         """`pooler_output` alone, which spares most of the last layer's work."""
-        return self._bert.pool(
-            self._bert.first_token_states(_pack(input_ids, attention_mask, token_type_ids))
+        batch = _pack(input_ids, attention_mask, token_type_ids)
+        return self._call_under_own_path(
+            lambda: self._bert.pool(self._bert.first_token_states(batch))
         )
 
 
@@ -178,6 +187,14 @@ class BertForSequenceClassification(Module):
                 "labels, so the folder would not load; use save_checkpoint"
             )
         _C.save_model(weights, self.config.to_json_string(), folder)
+
+    def gradient_checkpointing_enable(self) -> None:
+        """That of the encoder."""
+        self.bert.gradient_checkpointing_enable()
+
+    def gradient_checkpointing_disable(self) -> None:
+        """That of the encoder."""
+        self.bert.gradient_checkpointing_disable()
 
     def forward(
         self,

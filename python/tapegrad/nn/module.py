@@ -2,13 +2,18 @@
 
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from contextvars import ContextVar
+from itertools import chain
+from typing import Any, Self, TypeVar, cast
 
 import numpy.typing as npt
 
 from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad.creation import as_tensor
+
+Result = TypeVar("Result")
+_running_module: ContextVar["Module | None"] = ContextVar("running_module", default=None)
 
 
 class Parameter(Tensor):
@@ -23,10 +28,13 @@ class Module:
 
     training = True
     _buffer_names: tuple[str, ...] = ()
+    _named_for_observation = 0
 
     forward: Callable[..., Any]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if _C.is_observed():
+            return self._call_under_own_path(lambda: self.forward(*args, **kwargs))
         return self.forward(*args, **kwargs)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -160,6 +168,21 @@ class Module:
         children = "".join(f"({name}): {child!r}\n" for name, child in self.named_children())
         inside = f"\n{textwrap.indent(children, '  ')}" if children else ""
         return f"{type(self).__name__}({self.extra_repr()}{inside})"
+
+    def _call_under_own_path(self, function: Callable[[], Result]) -> Result:
+        """For a profile. A module does not know its own name, so its caller is asked."""
+        caller = _running_module.get()
+        if caller is None and self._named_for_observation != _C.observation_count():
+            vars(self)["_named_for_observation"] = _C.observation_count()
+            for name, tensor in self._named_tensors().items():
+                _C.name_tensor(tensor, name)
+        below = () if caller is None else chain(caller.named_children(), caller.named_modules())
+        path = next((name for name, module in below if module is self), "")
+        token = _running_module.set(self)
+        try:
+            return cast(Result, _C.call_in_module(path, function))
+        finally:
+            _running_module.reset(token)
 
     def _named_tensors(self) -> dict[str, Tensor]:
         """The parameters and buffers themselves, each under its first name."""

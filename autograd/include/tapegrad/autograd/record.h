@@ -6,6 +6,7 @@
 #include <initializer_list>
 
 #include "tapegrad/autograd/tape.h"
+#include "tapegrad/core/instrument.h"
 
 namespace tapegrad {
 
@@ -41,35 +42,54 @@ inline Saved save_for(const Variable& input, const Tensor& tensor) {
   return wants_grad(input) ? Saved(tensor) : Saved();
 }
 
-/// Makes `output` the result of an op. If any input wants a gradient, the tape will call
-/// `backward(grad, sinks)` once, with a sink for each input and with recording off.
+/// Op::finish, for variables.
+void report(const Op& op, std::span<const Variable> inputs, std::span<const Variable> outputs);
+
+/// Ends `op`, with `output` as its result. If any input wants a gradient, the tape will call
+/// `backward(grad, sinks)` once, with a sink for each input and with recording off. An op that
+/// computes anything declares its Op first, so that a profile can time it; a view passes a name.
 template <class Backward>
-Variable record_op(const char* op, Tensor output, std::span<const Variable> inputs,
+Variable record_op(const Op& op, Tensor output, std::span<const Variable> inputs,
                    Backward&& backward) {
   Variable result(std::move(output));
   if (wants_grad(inputs)) {
     Tape::current()->append(
-        op, {&result, 1}, inputs,
+        op.name(), {&result, 1}, inputs,
         [backward = std::forward<Backward>(backward)](
             std::span<const Tensor> grads, GradSinks sinks) { backward(grads[0], sinks); });
   }
+  if (op.observed()) report(op, inputs, {&result, 1});
   return result;
 }
 
 template <class Backward>
-Variable record_op(const char* op, Tensor output, std::initializer_list<Variable> inputs,
+Variable record_op(const Op& op, Tensor output, std::initializer_list<Variable> inputs,
                    Backward&& backward) {
   return record_op(op, std::move(output), std::span(inputs.begin(), inputs.size()),
                    std::forward<Backward>(backward));
 }
 
 /// The same for an op with several outputs. Without a `backward` it throws if one would be needed.
-std::vector<Variable> record_outputs(const char* op, const std::vector<Tensor>& outputs,
+std::vector<Variable> record_outputs(const Op& op, const std::vector<Tensor>& outputs,
                                      std::span<const Variable> inputs, Tape::Backward backward);
 
 /// A buffer for a result with the shape of `grad`: `grad` itself if nothing else can see it.
 inline Tensor reuse_or_empty(const Tensor& grad) {
   return is_sole_owner(grad) ? grad : Tensor::empty(grad.shape(), grad.options());
+}
+
+/// Whether an op may write its result over an `input` that it took by value: the caller passed a
+/// temporary, and neither a view nor a backward has its elements. Save them first, if need be.
+/// Move `input` into record_op: a parameter lives to the end of the caller's expression, and would
+/// keep the next op from doing the same.
+inline bool is_dying(const Variable& input) {
+  const Tensor& x = input.value();
+  return input.is_only_handle() && is_sole_owner(x) && x.nbytes() == x.storage()->bytes();
+}
+
+/// A buffer for a result with the shape of `input`: its own if it is dying.
+inline Tensor reuse_or_empty(const Variable& input) {
+  return is_dying(input) ? input.value() : Tensor::empty(input.shape(), input.options());
 }
 
 }  // namespace tapegrad

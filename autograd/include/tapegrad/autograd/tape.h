@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "tapegrad/autograd/variable.h"
@@ -87,6 +88,16 @@ class Tape {
   void append(const char* op, std::span<const Variable> outputs, std::span<const Variable> inputs,
               Backward backward);
 
+  /// For recompute: forgets the ops recorded since `start`. Backward gets them back by calling
+  /// `replay`, which records them again and says whether their results were the same.
+  struct Mark {
+    uint64_t tape;
+    size_t node;
+    size_t slot;
+  };
+  Mark mark() const { return {id_, nodes_.size(), slot_count_}; }
+  void replace_since(const Mark& start, std::function<bool()> replay);
+
  private:
   /// An input that requires a gradient is either a leaf or the output at `slot`.
   struct Edge {
@@ -97,12 +108,19 @@ class Tape {
     TensorOptions options;
   };
 
+  /// It has either a `backward` or a `replay`.
   struct Node {
+    std::string op;
+    std::string module;
     std::vector<Edge> inputs;
     size_t first_slot;
     size_t output_count;
     Backward backward;
+    std::function<bool()> replay;
   };
+
+  static void differentiate(Node& node, std::span<Gradient> slots);
+  static std::vector<Node> record_again(const Node& node, uint64_t id);
 
   uint64_t id_;
   std::vector<Node> nodes_;

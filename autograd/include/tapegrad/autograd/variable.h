@@ -43,6 +43,7 @@ class Variable {
 
   /// Equal for copies of one variable, and only for those.
   const void* identity() const { return state_.get(); }
+  bool is_only_handle() const { return state_.use_count() == 1; }
 
  private:
   friend class Tape;

@@ -5,43 +5,54 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <span>
 #include <utility>
+#include <vector>
+
+#include "tapegrad/core/memory.h"
 
 namespace tapegrad {
 
-/// A best-fit allocator over large mapped chunks. Released blocks are merged and handed out again,
-/// so that a training step runs in the pages that the previous one already faulted in.
+/// A best-fit allocator over one range of addresses, which grows at its end by what is lacking.
+/// Released blocks are merged and handed out again, so a training step runs in the pages that the
+/// previous one already faulted in.
 class Arena {
  public:
   static constexpr int64_t kAlignment = 64;
 
-  explicit Arena(int64_t chunk_bytes = int64_t{128} << 20) : chunk_bytes_(chunk_bytes) {}
+  /// It refuses to grow where that would take the process past `limit` bytes. The system would
+  /// agree, and kill the process once the pages were used.
+  explicit Arena(int64_t limit = memory_limit());
   ~Arena();
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
 
-  /// The arena behind every large host tensor.
+  /// The arena behind host tensors.
   static Arena& host();
 
-  /// Throws OutOfMemoryError when the system has no more to give.
+  /// Throws OutOfMemoryError when there is no more to be had.
   std::byte* allocate(int64_t bytes);
   /// `bytes` is the size that was asked for.
   void release(std::byte* block, int64_t bytes);
 
-  int64_t mapped_bytes() const;
+  int64_t offset_of(const std::byte* block) const;
+  MemoryStats stats() const;
 
  private:
   using Blocks = std::map<std::byte*, int64_t>;
 
+  std::byte* end() const;
+  int64_t free_at_end() const;
   void grow(int64_t bytes);
   void add_free(std::byte* block, int64_t bytes);
   void remove_free(Blocks::iterator block);
 
-  int64_t chunk_bytes_;
+  int64_t limit_;
   mutable std::mutex mutex_;
-  Blocks chunks_;
+  std::vector<std::span<std::byte>> mappings_;
   Blocks free_by_address_;
   std::set<std::pair<int64_t, std::byte*>> free_by_size_;
+  MemoryStats stats_;
 };
 
 }  // namespace tapegrad

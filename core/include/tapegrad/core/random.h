@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -25,6 +26,24 @@ inline void manual_seed(uint64_t seed) { set_random_state({.seed = seed}); }
 
 /// The stream of the next site: subsequence `step << 32 | site`. The site carries into the step.
 Philox next_random_stream();
+
+/// While it lives, this thread's next_random_stream() gives each of `streams` in turn, and appends
+/// those that it draws beyond them. So a computation that runs again gets the same numbers again.
+class RandomReplay {
+ public:
+  explicit RandomReplay(std::vector<Philox>& streams);
+  ~RandomReplay();
+  RandomReplay(const RandomReplay&) = delete;
+  RandomReplay& operator=(const RandomReplay&) = delete;
+
+ private:
+  friend Philox next_random_stream();
+  static Philox draw(RandomReplay* replay);
+
+  std::vector<Philox>& streams_;
+  std::size_t position_ = 0;
+  RandomReplay* outer_;
+};
 
 /// The numbers below `count` in an order that depends on `stream` alone, on every platform.
 std::vector<int64_t> random_permutation(int64_t count, const Philox& stream);

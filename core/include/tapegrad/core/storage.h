@@ -1,8 +1,14 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
 
 namespace tapegrad {
 
@@ -10,27 +16,51 @@ namespace tapegrad {
 /// it.
 class Storage {
  public:
+  enum class Home { kArena, kHeap, kFile };
+
   /// The bytes are not initialised.
   explicit Storage(int64_t bytes);
+  /// Part of a privately mapped file, which `mapping` keeps mapped.
+  Storage(std::span<std::byte> part, std::shared_ptr<const void> mapping);
   ~Storage();
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
+  Home home() const;
   int64_t bytes() const { return bytes_; }
   const std::byte* data() const { return data_; }
 
-  /// The only way to write, so no write escapes the version count.
+  /// The only way to write, so no write escapes the version count. Ask again for each write: the
+  /// pointer is not to be kept across an op that reads the storage.
   std::byte* mutable_data() {
     version_.fetch_add(1, std::memory_order_relaxed);
+    drop_arranged_copies();
     return data_;
   }
 
   uint64_t version() const { return version_.load(std::memory_order_relaxed); }
 
+  /// A backend's own arrangement of some of the contents, such as a packed matrix. It is made on
+  /// first use, and kept under `key` until the next write.
+  using CopyKey = std::array<int64_t, 5>;
+  std::shared_ptr<Storage> arranged_copy(const CopyKey& key,
+                                         const std::function<std::shared_ptr<Storage>()>& make);
+  void drop_arranged_copies() {
+    if (has_copies_.load(std::memory_order_relaxed)) clear_copies();
+  }
+
  private:
+  void clear_copies();
+  void return_pages_to_file() const;
+
   std::byte* data_;
   int64_t bytes_;
+  std::shared_ptr<const void> mapping_;
   std::atomic<uint64_t> version_ = 0;
+
+  std::mutex copies_mutex_;
+  std::map<CopyKey, std::shared_ptr<Storage>> copies_;
+  std::atomic<bool> has_copies_ = false;
 };
 
 }  // namespace tapegrad

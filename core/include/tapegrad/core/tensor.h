@@ -30,6 +30,10 @@ class Tensor {
   /// A contiguous tensor whose elements are not initialised.
   static Tensor empty(const Shape& shape, TensorOptions options = {});
 
+  /// A contiguous tensor on all of `storage`.
+  static Tensor on(std::shared_ptr<Storage> storage, const Shape& shape,
+                   TensorOptions options = {});
+
   /// A contiguous copy of `values`, of their type.
   template <class T>
   static Tensor from(const std::vector<T>& values, const Shape& shape) {

@@ -30,7 +30,22 @@ class InterruptScope {
 };
 
 namespace detail {
-void run_tasks(int64_t count, const void* task, void (*call)(const void*, int64_t));
+void run_tasks(int64_t count, int threads, const void* task,
+               void (*call)(const void* task, int64_t index, int worker));
+}
+
+/// The form of the loop below for work that needs something for each thread: in `body(begin, end,
+/// worker)`, `worker` is below `threads`, and no two calls that run at once have the same.
+template <class Body>
+void parallel_for(int64_t count, int64_t grain, int threads, const Body& body) {
+  const auto task = [&](int64_t index, int worker) {
+    const int64_t begin = index * grain;
+    body(begin, count - begin < grain ? count : begin + grain, worker);
+  };
+  detail::run_tasks((count + grain - 1) / grain, threads, &task,
+                    [](const void* erased, int64_t index, int worker) {
+                      (*static_cast<decltype(&task)>(erased))(index, worker);
+                    });
 }
 
 /// Calls `body(begin, end)` on consecutive ranges of `grain` items, in parallel. The ranges do not
@@ -38,13 +53,8 @@ void run_tasks(int64_t count, const void* task, void (*call)(const void*, int64_
 /// `body` reaches the caller.
 template <class Body>
 void parallel_for(int64_t count, int64_t grain, const Body& body) {
-  const auto task = [&](int64_t index) {
-    const int64_t begin = index * grain;
-    body(begin, count - begin < grain ? count : begin + grain);
-  };
-  detail::run_tasks((count + grain - 1) / grain, &task, [](const void* erased, int64_t index) {
-    (*static_cast<decltype(&task)>(erased))(index);
-  });
+  parallel_for(count, grain, num_threads(),
+               [&](int64_t begin, int64_t end, int /*worker*/) { body(begin, end); });
 }
 
 }  // namespace tapegrad

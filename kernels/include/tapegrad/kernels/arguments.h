@@ -52,6 +52,10 @@ struct DropoutMask {
   double scale() const { return probability < 1 ? 1 / (1 - probability) : 0; }
 };
 
+/// How long the right operand of a product stays as it is. A backend may arrange one that lasts to
+/// suit itself, and keep the copy with the operand's Storage. That never changes a result.
+enum class Lifetime { kOneCall, kManyCalls };
+
 /// What a matrix product does with its result while that is still in cache.
 struct Epilogue {
   Write write = Write::kOverwrite;  ///< kAccumulate excludes everything below.

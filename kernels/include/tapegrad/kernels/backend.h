@@ -49,7 +49,8 @@ class Backend {
   virtual void softmax(Softmax form, const Tensor& x, const Tensor& out) const = 0;
   virtual void softmax_backward(Softmax form, const Tensor& output, const Tensor& grad,
                                 const Tensor& out) const = 0;
-  /// `state` is left undefined when no backward will follow.
+  /// `state` is left undefined when no backward will follow. `norm.x` may be `state.normalized`,
+  /// or `out` if there is no state.
   virtual void layer_norm(const LayerNorm& norm, const Tensor& out,
                           const LayerNormState& state) const = 0;
   virtual void layer_norm_backward(const LayerNormState& state, const Tensor& weight,
@@ -65,7 +66,7 @@ class Backend {
 
   /// [batch..., m, k] by [batch..., k, n]. The batch axes of `a` and `b` have any strides, and each
   /// matrix satisfies has_blas_layout.
-  virtual void matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogue,
+  virtual void matmul(const Tensor& a, const Tensor& b, Lifetime lifetime, const Epilogue& epilogue,
                       const Tensor& out) const = 0;
   /// `log_sum_exp` is [query tokens, heads]. A query that sees no key gives zeros.
   virtual void attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,

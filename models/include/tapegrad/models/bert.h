@@ -1,8 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "tapegrad/models/bert_weights.h"
 #include "tapegrad/models/token_batch.h"
@@ -29,6 +29,10 @@ class BertModel : public nn::Module {
                                                  const Notify& notify = {});
 
   const BertConfig& config() const { return config_; }
+
+  /// Keeps only each layer's input for backward, which computes the layer again: a third more time
+  /// for a fraction of the activations' memory, and the same bits.
+  void set_gradient_checkpointing(bool on) { checkpointing_ = on; }
 
   /// The last hidden state of every token: [tokens, hidden].
   Variable operator()(const TokenBatch& batch) const;
@@ -69,12 +73,14 @@ class BertModel : public nn::Module {
     nn::LayerNorm output_norm_;
   };
 
+  Variable run_layer(size_t index, const nn::Packed& targets, const nn::Packed& context) const;
   nn::Packed input_of_last_layer(const TokenBatch& batch) const;
 
   BertConfig config_;
   Embeddings embeddings_;
-  std::deque<EncoderLayer> layers_;
+  std::vector<std::shared_ptr<EncoderLayer>> layers_;  // A tape may need one after we are gone.
   std::optional<nn::Linear> pooler_;
+  bool checkpointing_ = false;
 };
 
 }  // namespace tapegrad::models

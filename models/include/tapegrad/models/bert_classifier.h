@@ -13,7 +13,7 @@ class BertForSequenceClassification : public nn::Module {
 
   /// A trained classifier from a folder or a hub name, in evaluation mode.
   static std::unique_ptr<BertForSequenceClassification> from_pretrained(
-      const std::string& name_or_path, const Notify& notify = {});
+      const std::string& name_or_path, const Notify& notify = {}, Purpose purpose = Purpose::kAny);
 
   /// The labels of the single-label classifier that a folder holds, or none if it holds none.
   static std::vector<std::string> saved_labels(const BertConfig& config,

@@ -16,11 +16,15 @@ using Notify = std::function<void(const std::string& message)>;
 /// io::resolve_model, but a model that is not a BERT is refused before its weights are downloaded.
 std::filesystem::path resolve_bert(const std::string& name_or_path, io::HubOptions options = {});
 
+/// For kInference, the matrices of linear layers are not copied out of the mapped file. They are
+/// packed straight from it, so that the model is in memory once.
+enum class Purpose { kAny, kInference };
+
 /// The tensors in a model folder, under today's names: with the `bert.` prefix, and with `weight`
 /// and `bias` for LayerNorm's `gamma` and `beta`.
 class BertWeights {
  public:
-  explicit BertWeights(const std::filesystem::path& folder);
+  explicit BertWeights(const std::filesystem::path& folder, Purpose purpose = Purpose::kAny);
 
   bool contains(const std::string& name) const { return tensors_.contains(name); }
   const Shape& shape_of(const std::string& name) const { return tensors_.at(name).shape(); }
@@ -39,6 +43,7 @@ class BertWeights {
 
  private:
   std::filesystem::path folder_;
+  Purpose purpose_;
   NamedTensors tensors_;
 };
 

@@ -9,7 +9,7 @@ class Dropout : public Module {
  public:
   explicit Dropout(double probability = 0.5) : probability_(probability) {}
 
-  Variable operator()(const Variable& x) const;
+  Variable operator()(Variable x) const;
 
  private:
   double probability_;

@@ -15,7 +15,7 @@ class LayerNorm : public Module {
   explicit LayerNorm(int64_t width, const LayerNormOptions& options = {});
 
   /// Normalises `dropout(x) + residual`, in one pass.
-  Variable operator()(const Variable& x, const Variable& residual = {}) const;
+  Variable operator()(Variable x, const Variable& residual = {}) const;
 
   const Variable& weight() const { return weight_; }
   const Variable& bias() const { return bias_; }

@@ -17,7 +17,7 @@ class Linear : public Module {
  public:
   Linear(int64_t inputs, int64_t outputs, const LinearOptions& options = {});
 
-  Variable operator()(const Variable& x) const { return linear(x, weight_, bias_, activation_); }
+  Variable operator()(const Variable& x) const;
 
   const Variable& weight() const { return weight_; }
   const Variable& bias() const { return bias_; }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tapegrad/autograd/variable.h"
+#include "tapegrad/core/instrument.h"
 
 namespace tapegrad::nn {
 
@@ -43,6 +44,19 @@ class Module {
   /// Converts the parameters to another floating-point type.
   void to(DType dtype) { convert_in_place(parameters(), dtype); }
 
+  /// While it lives, a profile files ops under the module's path. A forward pass begins with one.
+  class Call {
+   public:
+    explicit Call(const Module& module);
+    ~Call();
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+
+   private:
+    const Module* caller_;
+    OriginScope origin_;
+  };
+
  protected:
   /// A name may have dots in it, or be empty for a child, so that a module's structure need not
   /// mirror the names in its files.
@@ -56,10 +70,13 @@ class Module {
     Module* child = nullptr;
   };
 
+  /// The dotted name of a module somewhere below this one.
+  std::optional<std::string> name_of(const Module& module) const;
   void collect(const std::string& prefix, std::vector<std::pair<std::string, Variable>>& out) const;
 
   std::vector<Member> members_;
   bool training_ = true;
+  mutable std::atomic<uint64_t> named_for_observation_ = 0;
 };
 
 }  // namespace tapegrad::nn

@@ -1,6 +1,7 @@
 #pragma once
 
-// Element-wise ops on two operands, which are broadcast and promoted.
+// Element-wise ops on two operands, which are broadcast and promoted. Those that take them by
+// value write their result over a temporary that backward does not need.
 
 #include <optional>
 
@@ -8,13 +9,13 @@
 
 namespace tapegrad {
 
-Variable add(const Operand& a, const Operand& b);
-Variable sub(const Operand& a, const Operand& b);
-Variable mul(const Operand& a, const Operand& b);
+Variable add(Operand a, Operand b);
+Variable sub(Operand a, Operand b);
+Variable mul(Operand a, Operand b);
 /// True division: integers give float32, here and in pow.
-Variable div(const Operand& a, const Operand& b);
+Variable div(Operand a, Operand b);
 Variable pow(const Operand& base, const Operand& exponent);
-Variable neg(const Variable& x);
+Variable neg(Variable x);
 
 /// Equal operands share the gradient.
 Variable maximum(const Operand& a, const Operand& b);
@@ -27,10 +28,10 @@ Variable clamp(const Variable& x, const std::optional<Operand>& min,
 /// `a` where the bool `condition` holds, and `b` elsewhere.
 Variable where(const Variable& condition, const Operand& a, const Operand& b);
 
-inline Variable operator+(const Operand& a, const Operand& b) { return add(a, b); }
-inline Variable operator-(const Operand& a, const Operand& b) { return sub(a, b); }
-inline Variable operator*(const Operand& a, const Operand& b) { return mul(a, b); }
-inline Variable operator/(const Operand& a, const Operand& b) { return div(a, b); }
-inline Variable operator-(const Variable& x) { return neg(x); }
+inline Variable operator+(Operand a, Operand b) { return add(std::move(a), std::move(b)); }
+inline Variable operator-(Operand a, Operand b) { return sub(std::move(a), std::move(b)); }
+inline Variable operator*(Operand a, Operand b) { return mul(std::move(a), std::move(b)); }
+inline Variable operator/(Operand a, Operand b) { return div(std::move(a), std::move(b)); }
+inline Variable operator-(Variable x) { return neg(std::move(x)); }
 
 }  // namespace tapegrad

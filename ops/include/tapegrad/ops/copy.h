@@ -9,6 +9,6 @@ Variable clone(const Variable& x);
 
 /// Converts the elements, or returns `x` if they are of `dtype` already. The gradient passes
 /// between floating-point types.
-Variable cast(const Variable& x, DType dtype);
+Variable cast(Variable x, DType dtype);
 
 }  // namespace tapegrad

@@ -12,7 +12,7 @@ struct LayerNormOptions {
 };
 
 /// Normalises over the last axis. `weight` and `bias` may be undefined.
-Variable layer_norm(const Variable& x, const Variable& weight, const Variable& bias,
+Variable layer_norm(Variable x, const Variable& weight, const Variable& bias,
                     const LayerNormOptions& options = {});
 
 }  // namespace tapegrad

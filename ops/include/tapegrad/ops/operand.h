@@ -22,12 +22,11 @@ class Operand {
 
   /// `a` and `b` as variables of one dtype, at least `lowest`. As in PyTorch, a number takes the
   /// other side's dtype if that can hold its kind: float32 * 0.5 is float32, and so is int64 * 0.5.
-  static std::pair<Variable, Variable> promote(const Operand& a, const Operand& b,
-                                               DType lowest = DType::kBool);
+  static std::pair<Variable, Variable> promote(Operand a, Operand b, DType lowest = DType::kBool);
 
  private:
   DType lowest_dtype() const;
-  Variable as(DType dtype) const;
+  Variable as(DType dtype) &&;
 
   std::variant<Variable, int64_t, double> value_;
 };

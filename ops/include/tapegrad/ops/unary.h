@@ -1,24 +1,25 @@
 #pragma once
 
-// Element-wise functions. Integers are computed as float32, except by abs and relu.
+// Element-wise functions. Integers are computed as float32, except by abs and relu. The result
+// takes the place of a temporary that backward does not need.
 
 #include "tapegrad/autograd/variable.h"
 
 namespace tapegrad {
 
-Variable abs(const Variable& x);
-Variable exp(const Variable& x);
-Variable log(const Variable& x);
-Variable sqrt(const Variable& x);
-Variable rsqrt(const Variable& x);
-Variable tanh(const Variable& x);
-Variable sigmoid(const Variable& x);
+Variable abs(Variable x);
+Variable exp(Variable x);
+Variable log(Variable x);
+Variable sqrt(Variable x);
+Variable rsqrt(Variable x);
+Variable tanh(Variable x);
+Variable sigmoid(Variable x);
 /// log(1 + exp(x)), without overflow.
-Variable softplus(const Variable& x);
-Variable relu(const Variable& x);
+Variable softplus(Variable x);
+Variable relu(Variable x);
 /// The exact form, with erf: Transformers' "gelu".
-Variable gelu(const Variable& x);
+Variable gelu(Variable x);
 /// The approximation with tanh: Transformers' "gelu_new".
-Variable gelu_tanh(const Variable& x);
+Variable gelu_tanh(Variable x);
 
 }  // namespace tapegrad

@@ -20,13 +20,15 @@ struct LabelledTexts {
 };
 
 /// The mean "loss" and the "accuracy".
-Metrics evaluate(const Classifier& model, const LabelledTexts& data, int64_t batch_size);
+Metrics evaluate(const Classifier& model, const LabelledTexts& data,
+                 std::optional<int64_t> most_rows = {});
 
 /// One label for each text or pair.
 class ClassificationTask final : public Task {
  public:
   ClassificationTask(std::unique_ptr<Classifier> model, io::Tokenizer tokenizer,
-                     LabelledTexts training, LabelledTexts validation, int64_t eval_batch_size);
+                     LabelledTexts training, LabelledTexts validation,
+                     std::optional<int64_t> eval_batch_size);
 
   nn::Module& model() override { return *model_; }
   int64_t size() const override { return std::ssize(training_.texts); }
@@ -42,7 +44,7 @@ class ClassificationTask final : public Task {
   io::Tokenizer tokenizer_;
   LabelledTexts training_;
   LabelledTexts validation_;
-  int64_t eval_batch_size_;
+  std::optional<int64_t> eval_batch_size_;
 };
 
 }  // namespace tapegrad::train

@@ -16,7 +16,10 @@ struct FinetuneOptions {
   std::optional<double> dropout;
   /// Starts a new head even though the model has one, as for a different set of labels.
   bool ignore_mismatched_sizes = false;
-  int64_t per_device_eval_batch_size = 32;
+  /// Computes each layer again in backward, to save memory. It never changes a result.
+  bool gradient_checkpointing = false;
+  /// The most rows in a batch outside training, where batches are filled by their number of tokens.
+  std::optional<int64_t> per_device_eval_batch_size;
   TrainingOptions training;
   OutputOptions output;
 };

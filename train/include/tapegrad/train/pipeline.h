@@ -14,7 +14,8 @@ struct Prediction {
 struct PipelineOptions {
   /// By default, the length that the model was fine-tuned with.
   std::optional<int64_t> max_seq_length;
-  int64_t batch_size = 32;
+  /// The most rows in a batch. Batches are otherwise filled by their number of tokens.
+  std::optional<int64_t> batch_size;
 };
 
 /// A fine-tuned classifier with its tokenizer: texts in, labels out. Threads may share one.
@@ -33,7 +34,7 @@ class Pipeline {
   std::filesystem::path folder_;
   std::unique_ptr<Classifier> model_;
   TextEncoder encoder_;
-  int64_t batch_size_;
+  std::optional<int64_t> batch_size_;
   models::Notify notify_;
 };
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace tapegrad {
+
+/// The state of an arena. Tensors under 4 KiB, and mapped files, lie outside it.
+struct MemoryStats {
+  int64_t live_bytes = 0;
+  int64_t peak_live_bytes = 0;
+  /// What it has taken from the system. It never shrinks.
+  int64_t arena_bytes = 0;
+};
+
+/// Of the arena behind host tensors, since the process began.
+MemoryStats memory_stats();
+
+/// The most that this process could ever have: the machine's memory and swap, capped by its
+/// cgroups' limits. `root` is where to look for /proc and /sys.
+int64_t memory_limit(const std::filesystem::path& root = "/");
+
+/// For tests: fills each tensor with NaNs as it is released, so that a later read shows.
+void poison_released_memory(bool on);
+
+}  // namespace tapegrad

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tapegrad/core/instrument.h"
+
+namespace tapegrad {
+
+/// What a Profile recorded. Threads go by the system's ids.
+struct Timeline {
+  /// A parameter has its name, and any other tensor a number, such as %12.
+  struct Use {
+    std::string name;
+    Shape shape;
+    std::optional<size_t> producer;  ///< Among `ops`.
+  };
+  struct OpEvent {
+    OpRun run;
+    int thread;
+    std::vector<Use> inputs;
+    std::vector<Use> outputs;
+  };
+  struct Span {
+    std::string name;
+    int thread;
+    Moment start;
+    Moment end;
+  };
+  struct MemorySample {
+    Moment moment;
+    int64_t live_bytes;
+  };
+
+  Moment start;
+  Moment end;
+  /// Whether it ended by itself, on reaching Profile::kMostOps.
+  bool full = false;
+  std::vector<OpEvent> ops;
+  std::vector<Span> steps;
+  std::vector<Span> work;  ///< Of the pool's threads.
+  std::vector<MemorySample> memory;
+  std::map<int, std::string> thread_names;
+};
+
+/// Records the ops of all threads, from its construction until stop().
+///
+///     Profile profile;
+///     tape.backward(tape.record(forward));
+///     std::cout << to_table(profile.stop());
+class Profile {
+ public:
+  static constexpr size_t kMostOps = 100'000;
+
+  Profile();
+  ~Profile();
+
+  const Timeline& stop();
+
+ private:
+  class Recorder;
+  std::unique_ptr<Recorder> recorder_;
+};
+
+enum class GroupBy { kModule, kOp };
+
+/// The calls of one op in one pass, and in one module unless they are grouped by op.
+struct ProfileRow {
+  std::string module;
+  std::string op;
+  Pass pass;
+  int64_t calls = 0;
+  double microseconds = 0;
+  /// Of the steps' time, or of the whole profile's if it has none.
+  double percent = 0;
+  /// Only products and attention count any.
+  int64_t flops = 0;
+  /// These three are of the longest call.
+  Shape output_shape;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
+/// The slowest first.
+std::vector<ProfileRow> to_rows(const Timeline& timeline, GroupBy grouping = GroupBy::kModule);
+
+/// The first `most_rows` of those as text, and the total of all.
+std::string to_table(const Timeline& timeline, GroupBy grouping = GroupBy::kModule,
+                     size_t most_rows = SIZE_MAX);
+
+/// JSON in Chrome's trace format, which Perfetto opens.
+std::string to_chrome_trace(const Timeline& timeline);
+
+}  // namespace tapegrad

@@ -1,0 +1,94 @@
+#include "tapegrad/core/memory_log.h"
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <thread>
+
+#include "observer.h"
+#include "printable.h"
+#include "tapegrad/core/arena.h"
+#include "tapegrad/core/require.h"
+
+namespace tapegrad {
+
+class MemoryLog::Writer final : public Observer {
+ public:
+  explicit Writer(const std::filesystem::path& path) : path_(path) {
+    std::error_code shows_on_opening;
+    create_directories(path.parent_path(), shows_on_opening);
+    file_.open(path);
+    file_ << "event\toffset\tbytes\top\tpass\tmodule\n" << std::flush;
+    require_written();
+    attach(*this);
+  }
+
+  ~Writer() override { end(); }
+
+  void end() {
+    detach(*this);
+    if (!file_.is_open()) return;
+    const MemoryStats stats = memory_stats();
+    file_ << fmt::format("peak live bytes\t\t{}\t\t\t\narena size\t\t{}\t\t\t\n",
+                         stats.peak_live_bytes, stats.arena_bytes);
+    file_.close();
+  }
+
+  void require_written() const {
+    require<IoError>(file_.good(), "{}: cannot write: {}", path_, std::strerror(errno));
+  }
+
+  void on_allocate(const Storage& storage) override {
+    write("allocate", storage, 0, storage.bytes(), running_op());
+  }
+
+  void on_release(const Storage& storage) override {
+    // Between ops, a block goes because the one before was its last reader.
+    write("release", storage, 0, storage.bytes(),
+          running_op() != nullptr ? running_op() : &last_ops_[std::this_thread::get_id()]);
+  }
+
+  void on_op(const OpRun& run, std::span<const Tensor> inputs,
+             std::span<const Tensor> outputs) override {
+    last_ops_[std::this_thread::get_id()] = run;
+    for (const Tensor& x : outputs) {
+      if (!x.defined() || std::ranges::count(inputs, x.storage(), &Tensor::storage) == 0) continue;
+      write("alias", *x.storage(), x.bytes() - x.storage()->data(), extent(x), &run);
+    }
+  }
+
+ private:
+  /// The bytes from a view's first element to the end of its last.
+  static int64_t extent(const Tensor& x) {
+    int64_t elements = 1;
+    for (int axis = 0; axis < x.rank(); ++axis) elements += (x.size(axis) - 1) * x.stride(axis);
+    return x.numel() == 0 ? 0 : elements * size_of(x.dtype());
+  }
+
+  void write(std::string_view event, const Storage& storage, int64_t within, int64_t bytes,
+             const OpRun* op) {
+    std::string offset = storage.home() == Storage::Home::kHeap ? "heap" : "file";
+    if (storage.home() == Storage::Home::kArena) {
+      offset = fmt::to_string(Arena::host().offset_of(storage.data()) + within);
+    }
+    const Origin& origin = op != nullptr ? op->origin : OriginScope::current();
+    file_ << fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", event, offset, bytes,
+                         op != nullptr ? printable(op->name) : "", to_string(origin.pass),
+                         printable(origin.module));
+  }
+
+  std::filesystem::path path_;
+  std::ofstream file_;
+  std::map<std::thread::id, OpRun> last_ops_;
+};
+
+MemoryLog::MemoryLog(const std::filesystem::path& path) : writer_(std::make_unique<Writer>(path)) {}
+
+MemoryLog::~MemoryLog() = default;
+
+void MemoryLog::close() {
+  writer_->end();
+  writer_->require_written();
+}
+
+}  // namespace tapegrad

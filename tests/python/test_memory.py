@@ -1,0 +1,114 @@
+"""Each measurement has a process of its own, whose arena starts empty."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import tapegrad as tg
+
+PRELUDE = """
+import resource, numpy as np, tapegrad as tg
+config = tg.models.BertConfig(
+    vocab_size=100, hidden_size=128, num_hidden_layers=3, num_attention_heads=4,
+    intermediate_size=512, max_position_embeddings=2048,
+)
+model = tg.models.BertForSequenceClassification(config).train()
+optimizer = tg.optim.AdamW(model.parameters())
+
+def step(lengths):
+    mask = np.arange(max(lengths)) < np.array(lengths)[:, None]
+    with tg.Tape() as tape:
+        loss = model(mask * 7, mask * 1, labels=[0] * len(lengths)).loss
+    tape.backward(loss)
+    optimizer.step()
+    optimizer.zero_grad()
+"""
+
+
+def numbers_from(script):
+    output = subprocess.check_output([sys.executable, "-c", PRELUDE + script], text=True)
+    return [int(word) for word in output.split()]
+
+
+def test_steps_of_any_lengths_run_in_the_pages_of_the_longest():
+    growth, faults, arena, peak = numbers_from("""
+step([128] * 16)
+step([128] * 16)
+size, faults = tg.memory_stats().arena_bytes, resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+for seed in range(20):
+    step(np.random.RandomState(seed).randint(1, 129, 16).tolist())
+stats = tg.memory_stats()
+print(stats.arena_bytes - size, resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults)
+print(stats.arena_bytes, stats.peak_live_bytes)
+""")
+    assert growth == 0
+    assert faults < 0.1 * peak / 4096
+    assert arena >= peak
+
+
+def test_attention_memory_is_linear_in_the_length():
+    short, long = numbers_from("""
+tg.set_num_threads(2)
+for lengths in [128] * 16, [128] * 16, [2048]:
+    before = tg.memory_stats().peak_live_bytes
+    step(lengths)
+print(before, tg.memory_stats().peak_live_bytes)
+""")
+    # One layer's scores alone would be 64 MiB.
+    assert long - short < 8 << 20
+
+
+def test_running_out_of_memory_is_an_error_that_the_process_survives():
+    with pytest.raises(MemoryError, match="lower the batch size"):
+        tg.zeros(1 << 42)
+    assert tg.ones(5000).sum().item() == 5000
+
+
+def test_recompute_gives_the_same_gradients_with_dropout_and_several_results():
+    def gradients(call):
+        tg.manual_seed(3)
+        layer = tg.nn.Sequential(tg.nn.Linear(6, 6), tg.nn.Dropout(0.5))
+        x = tg.randn(4, 6)
+        with tg.Tape() as tape:
+            a, b = call(lambda x, scale: (layer(x), layer(x) * scale), x, scale=2)
+            loss = (a * layer(b)).sum()
+        tape.backward(loss)
+        return [p.grad.numpy() for p in layer.parameters()] + [tg.rand(3).numpy()]
+
+    plain = gradients(lambda function, *args, **kwargs: function(*args, **kwargs))
+    for actual, expected in zip(gradients(tg.recompute), plain, strict=True):
+        np.testing.assert_array_equal(actual, expected)
+
+
+def test_recompute_refuses_a_function_that_has_changed():
+    layer = tg.nn.Sequential(tg.nn.Linear(6, 6), tg.nn.Dropout(0.5))
+    with tg.Tape() as tape:
+        loss = tg.recompute(layer, tg.ones(4, 6)).sum()
+    layer.eval()
+    with pytest.raises(RuntimeError, match="training mode must not change"):
+        tape.backward(loss)
+
+
+def test_inference_follows_every_way_of_changing_a_weight():
+    layer, x = tg.nn.Linear(40, 40), tg.randn(3, 40)
+
+    def by_optimizer():
+        layer.weight.grad = tg.ones(40, 40)
+        tg.optim.SGD([layer.weight], lr=0.1).step()
+
+    def by_item():
+        layer.weight[3, 4] = 9
+
+    for change in [
+        by_optimizer,
+        by_item,
+        lambda: layer.weight.detach().T.copy_(tg.randn(40, 40)),
+        lambda: layer.load_state_dict(tg.nn.Linear(40, 40).state_dict()),
+    ]:
+        before = layer(x).numpy()
+        change()
+        assert not np.array_equal(layer(x).numpy(), before)
+        expected = x.numpy() @ layer.weight.numpy().T + layer.bias.numpy()
+        np.testing.assert_allclose(layer(x).numpy(), expected, atol=1e-4)

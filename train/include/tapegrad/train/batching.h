@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "tapegrad/io/tokenizer.h"
+
+namespace tapegrad::train {
+
+/// Enough rows for the products to run at full speed, and few enough for activations to be small.
+constexpr int64_t kInferenceTokens = 2048;
+
+/// Cuts texts, in their order, into batches of at most `most_tokens` tokens and `most_rows` rows.
+/// A longer text is a batch by itself. No result depends on the cuts.
+std::vector<std::span<const io::Encoding>> batches_by_tokens(
+    std::span<const io::Encoding> texts, std::optional<int64_t> most_rows,
+    int64_t most_tokens = kInferenceTokens);
+
+/// Throws unless `most_rows` is positive or absent.
+void require_valid_batch_size(std::optional<int64_t> most_rows);
+
+}  // namespace tapegrad::train
