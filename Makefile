@@ -17,7 +17,7 @@ define environment
 	@touch $@
 endef
 
-.PHONY: build demo test lint sanitize parity pytorch-values stubs wheel test-install configure clean
+.PHONY: build demo test lint sanitize parity bench pytorch-values stubs wheel test-install configure clean
 
 build: configure
 	$(BUILD) --target bert_finetune _C
@@ -47,6 +47,10 @@ sanitize: configure
 
 parity: build $(PEER)/installed
 	$(PEER)/bin/pytest -q -s tests/parity
+
+bench: build $(PEER)/installed
+	$(BUILD) --target fma_peak
+	$(PEER)/bin/python benchmarks/bench.py $(ARGS)
 
 pytorch-values: build $(PEER)/installed
 	PYTHONPATH=tests $(PEER)/bin/python tests/parity/store_pytorch_values.py

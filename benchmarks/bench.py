@@ -1,0 +1,60 @@
+"""Times tapegrad beside PyTorch and ONNX Runtime, and prints median ratios. See `make bench`."""
+
+import argparse
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import tapegrad as tg
+from measure import Settings, fma_peak, measure_start, measure_steps
+from report import draw_chart, memory_table, speed_table
+from workloads import SCALING, SERVERS, WORKLOADS
+
+# ONNX Runtime has no such switch.
+AVX2_ONLY = {
+    "TAPEGRAD_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    usual = [*WORKLOADS, "start"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=[*usual, *SCALING], default=usual)
+    parser.add_argument("--without", nargs="+", choices=SERVERS, default=[], help="peers to skip")
+    parser.add_argument("--sst2", type=Path, help="its train.tsv [random ids of such lengths]")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--threads", type=int, default=tg.get_num_threads())
+    parser.add_argument("--avx2", action="store_true", help="keep tapegrad and PyTorch to AVX2")
+    parser.add_argument("--chart", type=Path, help="an SVG file to write")
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = parse_arguments()
+    os.environ.update(AVX2_ONLY if args.avx2 else {}, HF_HUB_DISABLE_PROGRESS_BARS="1")
+    settings = Settings(args.rounds, args.threads, args.sst2, args.without)
+
+    results = []
+    for name in args.only:
+        work = (WORKLOADS | SCALING).get(name)
+        results.append(measure_steps(work, settings) if work else measure_start(settings))
+        print(speed_table(results).splitlines()[-1], file=sys.stderr)
+
+    peers = ", ".join(f"{x} {version(x)}" for x in ("torch", "transformers", "onnxruntime"))
+    print(
+        f"{args.threads} threads, {tg.instruction_set()}, {args.rounds} rounds, "
+        f"FMA peak {fma_peak(args.threads) / 1e9:.0f} GFLOP/s; {peers}",
+        speed_table(results),
+        memory_table(results),
+        sep="\n\n",
+    )
+    if args.chart:
+        draw_chart(results, args.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""The model folders and batches that every engine is given."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+
+import tapegrad as tg
+from workloads import REFERENCE, Batch, Workload
+
+# As many batches as SST-2's training set fills, which is what sorting has to choose from.
+POOL = 216
+
+
+def model_folder(model: str, scratch: Path) -> Path:
+    """The model with a classification head, saved once so that every engine loads the same."""
+    folder = scratch / model.rpartition("/")[2]
+    if (folder / "model.safetensors").exists():
+        return folder
+    kind = tg.models.BertForSequenceClassification
+    if model == REFERENCE:
+        config = tg.models.BertConfig(
+            vocab_size=100,
+            num_hidden_layers=2,
+            type_vocab_size=16,
+            hidden_act="gelu_new",
+            pad_token_id=None,
+            num_labels=5,
+        )
+        kind(config).save_pretrained(folder)
+    else:
+        tg.Tokenizer.from_pretrained(model).save_pretrained(folder)
+        kind.from_pretrained(model, num_labels=2).save_pretrained(folder)
+    return folder
+
+
+def make_batches(work: Workload, folder: Path, count: int, sst2: Path | None) -> list[Batch]:
+    """Padded batches. Without SST-2 itself, random ids have its lengths' mean and spread."""
+    random = np.random.default_rng(0)
+    rows = POOL * work.rows
+    vocabulary = json.loads((folder / "config.json").read_text())["vocab_size"]
+    if isinstance(work.tokens, int):
+        texts = list(random.integers(1, vocabulary, (rows, work.tokens)))
+    elif sst2 is None:
+        lengths = np.clip(random.gamma(4.9, 5.2, rows), 4, 128).astype(int)
+        texts = [random.integers(1, vocabulary, length) for length in lengths]
+    else:
+        lines = random.choice(sst2.read_text(encoding="utf-8").splitlines()[1:], rows).tolist()
+        encoded = tg.Tokenizer.from_pretrained(folder)([line.split("\t")[0] for line in lines])
+        texts = [ids[ids != 0] for ids in encoded["input_ids"]]
+    if work.tokens == "sorted":
+        texts.sort(key=len)
+
+    batches = []
+    for index in range(count):
+        first = int((index + 0.5) / count * POOL) * work.rows  # Evenly spaced through the pool.
+        chosen = texts[first : first + work.rows]
+        longest = max(map(len, chosen))
+        ids = np.stack([np.pad(text, (0, longest - len(text))) for text in chosen])
+        batch = {"input_ids": ids}
+        # Without a mask, the peers can take faster paths.
+        if not ids.all():
+            batch["attention_mask"] = (ids != 0).astype(np.int64)
+        if work.optimizer:
+            batch["labels"] = random.integers(0, 2, work.rows)
+        batches.append(batch)
+    return batches
+
+
+def count_flops(work: Workload, folder: Path, batch: Batch) -> float:
+    """In the products that a step needs: no padding, and one query in the last layer."""
+    config = json.loads((folder / "config.json").read_text())
+    width, inner = config["hidden_size"], config["intermediate_size"]
+    lengths = np.count_nonzero(batch["input_ids"], axis=1)
+
+    def layer(queries: npt.NDArray[np.int64]) -> int:
+        per_query = 2 * width + 2 * inner + 2 * lengths
+        return int(2 * width * np.sum(2 * width * lengths + per_query * queries))
+
+    forward = (config["num_hidden_layers"] - 1) * layer(lengths) + layer(np.ones_like(lengths))
+    return float(forward * (3 if work.optimizer else 1))
