@@ -1,6 +1,5 @@
 #include "tapegrad/models/bert_classifier.h"
 
-#include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
 
 namespace tapegrad::models {
@@ -43,13 +42,7 @@ std::unique_ptr<BertForSequenceClassification> BertForSequenceClassification::fr
   config.labels = saved_labels(config, weights);
   require(!config.labels.empty(),
           "{} has no head for single-label text classification; fine-tune it first", name_or_path);
-  auto model = from_weights(config, std::move(weights), Head::kSaved, notify);
-  if (purpose == Purpose::kInference) {
-    // One token packs every matrix. From then on nothing reads the file, which may be overwritten.
-    const Recording paused(nullptr);
-    (*model)(TokenBatch::from_padded(Tensor::from<int64_t>({0}, {1, 1})));
-  }
-  return model;
+  return from_weights(config, std::move(weights), Head::kSaved, notify);
 }
 
 std::vector<std::string> BertForSequenceClassification::saved_labels(const BertConfig& config,

@@ -1,6 +1,8 @@
 #include "tapegrad/models/bert_weights.h"
 
+#include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/core/threads.h"
 #include "tapegrad/io/files.h"
 #include "tapegrad/io/safetensors.h"
 #include "tapegrad/kernels/creation.h"
@@ -42,24 +44,39 @@ void BertWeights::put(const nn::Module& module, const std::string& prefix) {
 }
 
 void BertWeights::move_into(nn::Module& module, const std::string& prefix) {
-  for (const auto& [short_name, parameter] : module.named_parameters()) {
+  const auto parameters = module.named_parameters();
+  std::vector<Tensor> saved;
+  for (const auto& [short_name, parameter] : parameters) {
     const std::string name = prefix + short_name;
     const auto entry = tensors_.extract(name);
     require(!entry.empty(), "{}: the weights lack {}", folder_, name);
-    const Tensor& saved = entry.mapped();
-    require(saved.shape() == parameter.shape(), "{}: {} is {}, but config.json asks for {}",
-            folder_, name, saved.shape(), parameter.shape());
-    require(is_floating(saved.dtype()), "{}: {} is of {}, not floating point", folder_, name,
-            saved.dtype());
-    if (purpose_ == Purpose::kInference && saved.dtype() == parameter.dtype() &&
-        saved.rank() == 2 && !name.starts_with("bert.embeddings.")) {
-      parameter.set_value(saved);
+    const Tensor& tensor = saved.emplace_back(entry.mapped());
+    require(tensor.shape() == parameter.shape(), "{}: {} is {}, but config.json asks for {}",
+            folder_, name, tensor.shape(), parameter.shape());
+    require(is_floating(tensor.dtype()), "{}: {} is of {}, not floating point", folder_, name,
+            tensor.dtype());
+  }
+
+  const Recording paused(nullptr);
+  // Most of the time goes into the first touch of each page. A whole tensor for each thread keeps
+  // them from waiting for the same one.
+  parallel_for(std::ssize(saved), 1, [&](int64_t i, int64_t /*end*/) {
+    const std::string name = prefix + parameters[i].first;
+    const Variable& parameter = parameters[i].second;
+    const Tensor tensor = std::move(saved[i]);
+    const bool stays_mapped = purpose_ == Purpose::kInference && tensor.rank() == 2 &&
+                              tensor.dtype() == parameter.dtype() &&
+                              !name.starts_with("bert.embeddings.");
+    if (stays_mapped) {
+      parameter.set_value(tensor);
     } else {
-      kernels::copy_into(saved, parameter.value());
+      kernels::copy_into(tensor, parameter.value());
     }
     require(kernels::all_finite(parameter.value()),
             "{}: {} holds a NaN, or a number that overflows", folder_, name);
-  }
+    // Its first use packs it. From then on nothing reads the file, which may be overwritten.
+    if (stays_mapped) linear(zeros({tensor.size(1)}), tensor);
+  });
 }
 
 void BertWeights::report_unused(const Notify& notify) const {
