@@ -3,6 +3,8 @@
 Each imports its own libraries, so that a process holds one engine's threads and memory.
 """
 
+import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -63,8 +65,8 @@ def pytorch(work: Workload, folder: Path, threads: int, compiled: bool = False) 
         return model(**{name: torch.from_numpy(array) for name, array in batch.items()})
 
     if work.optimizer is None:
-        torch.set_grad_enabled(False)
-        return lambda batch: forward(batch).logits
+        infer: Step = torch.inference_mode()(lambda batch: forward(batch).logits)
+        return infer
 
     parameters = list(model.parameters())
     adamw = work.optimizer == "adamw"
@@ -88,9 +90,8 @@ def onnxruntime(_work: Workload, folder: Path, threads: int) -> Step:
 
     path = folder / "optimized.onnx"
     if not path.exists():
-        from onnx_export import export
-
-        export(folder, path)
+        script = Path(__file__).with_name("onnx_export.py")
+        subprocess.run([sys.executable, "-W", "ignore", script, folder, path], check=True)
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     session = ort.InferenceSession(path, options)

@@ -12,7 +12,7 @@ import numpy as np
 
 from inputs import count_flops, make_batches, model_folder
 from worker import Turn, Worker
-from workloads import BASE, Workload
+from workloads import BASE, Batch, Workload
 
 BUILD = Path(__file__).parents[1] / "build"
 
@@ -70,9 +70,7 @@ def measure_steps(work: Workload, settings: Settings) -> Result:
         for engine in engines:
             workers[engine] = Worker(engine, work, folder, settings.threads)
             stack.callback(workers[engine].close)
-            # With the widest batch and the narrowest, for compilers and allocators to settle.
-            by_width = sorted(batches, key=lambda batch: batch["input_ids"].shape[1])
-            workers[engine].take_turn([by_width[-1], by_width[0]])
+            workers[engine].take_turn(_warm_up_batches(batches))
 
         for index in range(settings.rounds):
             some = batches[index :: settings.rounds]
@@ -103,6 +101,16 @@ def measure_start(settings: Settings) -> Result:
     ]
     seconds = {engine: [times[engine] for times in rounds[1:]] for engine in commands}
     return Result("start to first prediction", 8, seconds)
+
+
+def _warm_up_batches(batches: list[Batch]) -> list[Batch]:
+    """The widest and the narrowest with a mask, and without, for compilers and allocators."""
+    chosen = []
+    for masked in True, False:
+        kind = [batch for batch in batches if ("attention_mask" in batch) == masked]
+        kind.sort(key=lambda batch: batch["input_ids"].shape[1])
+        chosen += kind[-1:] + kind[:1]
+    return chosen
 
 
 def _time_to_first_line(command: list[str]) -> float:

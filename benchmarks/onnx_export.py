@@ -1,6 +1,7 @@
 """Exports a BERT classifier so that ONNX Runtime's transformer optimizer fuses all of it."""
 
 import math
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -48,3 +49,7 @@ def _plain_forward(model: Any) -> Callable[[Any, Any], Any]:
         return model.classifier(model.bert.pooler(x))
 
     return forward
+
+
+if __name__ == "__main__":
+    export(*map(Path, sys.argv[1:]))

@@ -81,11 +81,27 @@ void Tape::replace_since(const Mark& start, std::function<bool()> replay) {
   require<Error>(start.tape == id_,
                  "recompute: the function must not run backward on its own tape");
   if (nodes_.size() == start.node) return;
+  const uint64_t wiring = wiring_of(std::span(nodes_).subspan(start.node));
   nodes_.resize(start.node);
   nodes_.push_back({.module = OriginScope::current().module,
                     .first_slot = start.slot,
                     .output_count = slot_count_ - start.slot,
-                    .replay = std::move(replay)});
+                    .replay = std::move(replay),
+                    .replaced_wiring = wiring});
+}
+
+uint64_t Tape::wiring_of(std::span<const Node> nodes) {
+  uint64_t digest = 0;
+  const auto mix = [&](uint64_t word) { digest = (digest + word + 1) * 0x9E3779B97F4A7C15; };
+  for (const Node& node : nodes) {
+    mix(node.output_count);
+    mix(node.replaced_wiring);
+    for (const Edge& edge : node.inputs) {
+      mix(edge.wanted ? edge.slot + 1 : 0);
+      mix(reinterpret_cast<uintptr_t>(edge.leaf.identity()));
+    }
+  }
+  return digest;
 }
 
 void Tape::backward(const Variable& output, const Tensor& seed) {
@@ -153,9 +169,10 @@ std::vector<Tape::Node> Tape::record_again(const Node& node, uint64_t id) {
   again.id_ = id;
   again.slot_count_ = node.first_slot;
   require<Error>(
-      again.record(node.replay) && again.slot_count_ == node.first_slot + node.output_count,
-      "recompute: the function gave another result in backward than in the forward pass; its "
-      "inputs, its weights and its training mode must not change in between");
+      again.record(node.replay) && again.slot_count_ == node.first_slot + node.output_count &&
+          wiring_of(again.nodes_) == node.replaced_wiring,
+      "recompute: the function is not what it was in the forward pass; until backward, its inputs, "
+      "its weights, which of them are frozen and its training mode must not change");
   return std::move(again.nodes_);
 }
 

@@ -5,7 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <fstream>
+#include <vector>
 
 #include "tapegrad/core/require.h"
 
@@ -23,7 +25,9 @@ int64_t block_size(int64_t bytes) { return round_up(bytes, Arena::kAlignment) + 
 /// `ulimit -v`; asking for the addresses as they are needed costs nothing.
 std::byte* roomy_address() {
   const auto stack = reinterpret_cast<intptr_t>(__builtin_frame_address(0));
-  return reinterpret_cast<std::byte*>(round_up(stack / 2, kHugePage));  // NOLINT(*-int-to-ptr)
+  static std::atomic<int> earlier_arenas = 0;
+  const intptr_t address = stack / 2 + stack / 1024 * (earlier_arenas++ % 64);
+  return reinterpret_cast<std::byte*>(round_up(address, kHugePage));  // NOLINT(*-int-to-ptr)
 }
 
 /// What the process holds that the system cannot take back: resident, and not a file's.
@@ -37,13 +41,11 @@ int64_t anonymous_bytes() {
 
 }  // namespace
 
-Arena::Arena(int64_t limit) : limit_(limit) {}
+Arena::Arena(int64_t limit) : limit_(limit), end_(roomy_address()) {}
 
 Arena::~Arena() {
-  for (const std::span<std::byte> mapping : mappings_) {
-    ASAN_UNPOISON_MEMORY_REGION(mapping.data(), mapping.size());
-    munmap(mapping.data(), mapping.size());
-  }
+  for (const auto& [block, bytes] : Blocks(free_by_address_))
+    unmap_within(free_by_address_.find(block));
 }
 
 Arena& Arena::host() {
@@ -87,7 +89,7 @@ void Arena::release(std::byte* block, int64_t bytes) {
 
 int64_t Arena::offset_of(const std::byte* block) const {
   const std::lock_guard lock(mutex_);
-  return block - mappings_.front().data();
+  return block - start_;
 }
 
 MemoryStats Arena::stats() const {
@@ -95,25 +97,28 @@ MemoryStats Arena::stats() const {
   return stats_;
 }
 
-std::byte* Arena::end() const {
-  return mappings_.empty() ? roomy_address() : mappings_.back().data() + mappings_.back().size();
-}
-
 int64_t Arena::free_at_end() const {
-  auto last = free_by_address_.lower_bound(end());
+  auto last = free_by_address_.lower_bound(end_);
   if (last == free_by_address_.begin()) return 0;
   --last;
-  return last->first + last->second == end() ? last->second : 0;
+  return last->first + last->second == end_ ? last->second : 0;
 }
 
 void Arena::grow(int64_t bytes) {
+  // Large free blocks have just proved too small. Keeping them would let growing requests pile up.
+  constexpr int64_t kLarge = int64_t{32} << 20;
+  for (const auto& [size, block] :
+       std::vector(free_by_size_.lower_bound({kLarge, nullptr}), free_by_size_.end())) {
+    if (block + size != end_) unmap_within(free_by_address_.find(block));
+  }
+
   const int64_t size = round_up(bytes, kHugePage);
   // A margin for page tables, code, and what the heap takes before the arena next grows.
-  const int64_t in_use = std::max(stats_.arena_bytes, anonymous_bytes());
+  const int64_t in_use = std::max(mapped_bytes_, anonymous_bytes());
   void* const start =
       in_use + size > limit_ - limit_ / 50
           ? MAP_FAILED
-          : mmap(end(), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+          : mmap(end_, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   require<OutOfMemoryError>(start != MAP_FAILED,
                             "out of memory: cannot add {} MiB to the {} MiB in use; lower the "
                             "batch size or the sequence length",
@@ -121,8 +126,25 @@ void Arena::grow(int64_t bytes) {
 
   madvise(start, size, MADV_HUGEPAGE);
   ASAN_POISON_MEMORY_REGION(start, size);
-  add_free(mappings_.emplace_back(static_cast<std::byte*>(start), size).data(), size);
-  stats_.arena_bytes += size;
+  auto* const block = static_cast<std::byte*>(start);
+  add_free(block, size);
+  if (start_ == nullptr) start_ = block;
+  end_ = block + size;
+  mapped_bytes_ += size;
+  stats_.arena_bytes = std::max(stats_.arena_bytes, mapped_bytes_);
+}
+
+void Arena::unmap_within(Blocks::iterator block) {
+  const auto [start, size] = *block;
+  const auto before = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(start) % kHugePage);
+  const int64_t whole = (size - before) / kHugePage * kHugePage;
+  if (whole <= 0) return;
+  remove_free(block);
+  if (before > 0) add_free(start, before);
+  if (before + whole < size) add_free(start + before + whole, size - before - whole);
+  ASAN_UNPOISON_MEMORY_REGION(start + before, whole);
+  munmap(start + before, whole);
+  mapped_bytes_ -= whole;
 }
 
 void Arena::add_free(std::byte* block, int64_t bytes) {

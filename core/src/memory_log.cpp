@@ -1,5 +1,7 @@
 #include "tapegrad/core/memory_log.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <fstream>
@@ -17,8 +19,9 @@ class MemoryLog::Writer final : public Observer {
   explicit Writer(const std::filesystem::path& path) : path_(path) {
     std::error_code shows_on_opening;
     create_directories(path.parent_path(), shows_on_opening);
+    file_.rdbuf()->pubsetbuf(nullptr, 0);  // A forked child would flush the stream's buffer too.
     file_.open(path);
-    file_ << "event\toffset\tbytes\top\tpass\tmodule\n" << std::flush;
+    file_ << "event\toffset\tbytes\top\tpass\tmodule\n";
     require_written();
     attach(*this);
   }
@@ -27,9 +30,10 @@ class MemoryLog::Writer final : public Observer {
 
   void end() {
     detach(*this);
-    if (!file_.is_open()) return;
+    if (!file_.is_open() || getpid() != process_) return;
     const MemoryStats stats = memory_stats();
-    file_ << fmt::format("peak live bytes\t\t{}\t\t\t\narena size\t\t{}\t\t\t\n",
+    file_ << lines_
+          << fmt::format("peak live bytes\t\t{}\t\t\t\narena size\t\t{}\t\t\t\n",
                          stats.peak_live_bytes, stats.arena_bytes);
     file_.close();
   }
@@ -72,13 +76,18 @@ class MemoryLog::Writer final : public Observer {
       offset = fmt::to_string(Arena::host().offset_of(storage.data()) + within);
     }
     const Origin& origin = op != nullptr ? op->origin : OriginScope::current();
-    file_ << fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", event, offset, bytes,
-                         op != nullptr ? printable(op->name) : "", to_string(origin.pass),
-                         printable(origin.module));
+    lines_ += fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", event, offset, bytes,
+                          op != nullptr ? printable(op->name) : "", to_string(origin.pass),
+                          printable(origin.module));
+    if (lines_.size() > kBufferBytes) file_ << std::exchange(lines_, {});
   }
 
+  static constexpr size_t kBufferBytes = 65536;
+
   std::filesystem::path path_;
+  pid_t process_ = getpid();
   std::ofstream file_;
+  std::string lines_;
   std::map<std::thread::id, OpRun> last_ops_;
 };
 

@@ -21,14 +21,17 @@ RandomState random_state() {
 }
 
 void set_random_state(const RandomState& state) {
+  if (current_replay != nullptr && current_replay->repeats_) return;
   current_seed = state.seed;
   next_subsequence = uint64_t{state.step} << 32 | state.site;
 }
 
 Philox next_random_stream() { return RandomReplay::draw(current_replay); }
 
-RandomReplay::RandomReplay(std::vector<Philox>& streams)
-    : streams_(streams), outer_(std::exchange(current_replay, this)) {}
+RandomReplay::RandomReplay(std::vector<Philox>& streams, Run run)
+    : streams_(streams),
+      outer_(std::exchange(current_replay, this)),
+      repeats_(run == Run::kSecond || (outer_ != nullptr && outer_->repeats_)) {}
 
 RandomReplay::~RandomReplay() { current_replay = outer_; }
 

@@ -1,9 +1,11 @@
 #include "tapegrad/core/storage.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstring>
+#include <mutex>
 #include <new>
 
 #include "observer.h"
@@ -16,6 +18,12 @@ namespace {
 constexpr int64_t kSmallestArenaBlock = 4096;
 
 std::atomic<bool> poisoning = false;
+
+/// For the copies of all storages, so that a fork can wait for it. No other lock is taken under it,
+/// so copies are made and released outside.
+std::mutex copies_mutex;
+[[maybe_unused]] const int kForkHandler = pthread_atfork(
+    [] { copies_mutex.lock(); }, [] { copies_mutex.unlock(); }, [] { copies_mutex.unlock(); });
 
 }  // namespace
 
@@ -50,10 +58,10 @@ Storage::Home Storage::home() const {
 
 std::shared_ptr<Storage> Storage::arranged_copy(
     const CopyKey& key, const std::function<std::shared_ptr<Storage>()>& make) {
-  std::unique_lock lock(copies_mutex_);
+  Copies evicted;
+  std::unique_lock lock(copies_mutex);
   if (const auto found = copies_.find(key); found != copies_.end()) return found->second;
 
-  // Not under the lock: `make` may poll for interrupts, and so wait for Python's.
   lock.unlock();
   const uint64_t version_read = version();
   std::shared_ptr<Storage> copy = make();
@@ -63,15 +71,16 @@ std::shared_ptr<Storage> Storage::arranged_copy(
   // Overlapping views could otherwise pile up copies without end.
   int64_t kept_bytes = 0;
   for (const auto& [other_key, other] : copies_) kept_bytes += other->bytes();
-  if (kept_bytes >= 2 * bytes_) copies_.clear();
+  if (kept_bytes >= 2 * bytes_) evicted.swap(copies_);
   has_copies_ = true;
-  if (version() == version_read) copies_[key] = copy;
+  if (version() == version_read) copies_.try_emplace(key, copy);
   return copy;
 }
 
 void Storage::clear_copies() {
-  const std::lock_guard lock(copies_mutex_);
-  copies_.clear();
+  Copies evicted;
+  const std::lock_guard lock(copies_mutex);
+  evicted.swap(copies_);
   has_copies_ = false;
 }
 

@@ -1,17 +1,40 @@
 #include "instruments.h"
 
+#include <cstring>
+
+#include "tapegrad/core/error.h"
+
 namespace bert_finetune {
 
 using namespace tapegrad;
 
+namespace {
+
+std::string unless_an_input(const std::string& path, const Flags& flags) {
+  for (const std::string& input :
+       {flags.train_file, flags.validation_file.value_or(""), flags.test_file}) {
+    if (std::error_code missing; std::filesystem::equivalent(path, input, missing)) {
+      throw ValueError(path + " is a data file of this command, and would be overwritten");
+    }
+  }
+  return path;
+}
+
+}  // namespace
+
 Instruments::Instruments(const Flags& flags, Console& console)
-    : console_(console), wanted_steps_(flags.profile_steps) {
-  if (flags.profile) trace_.emplace(*flags.profile);
-  if (flags.memory_log) memory_log_.emplace(*flags.memory_log);
+    : console_(console), wanted_steps_(flags.profile_steps), trace_path_(flags.profile) {
+  if (trace_path_) {
+    std::error_code shows_on_opening;
+    create_directories(std::filesystem::path(*trace_path_).parent_path(), shows_on_opening);
+    trace_.open(unless_an_input(*trace_path_, flags));
+    if (!trace_) throw IoError(*trace_path_ + ": cannot write: " + std::strerror(errno));
+  }
+  if (flags.memory_log) memory_log_.emplace(unless_an_input(*flags.memory_log, flags));
 }
 
 void Instruments::start_profile() {
-  if (trace_) profile_.emplace();
+  if (trace_path_) profile_.emplace();
 }
 
 void Instruments::profile_steps(train::Callbacks& callbacks) {
@@ -28,6 +51,8 @@ void Instruments::profile_steps(train::Callbacks& callbacks) {
 
 void Instruments::finish() {
   finish_profile();
+  // Only now, so that a trace which does not fit costs no training.
+  if (!trace_) throw IoError(*trace_path_ + ": the trace could not be written");
   if (memory_log_) memory_log_->close();
 }
 
@@ -37,8 +62,8 @@ void Instruments::finish_profile() {
   const Timeline& timeline = profile_->stop();
   console_.say('\n' + to_table(timeline, GroupBy::kModule, kRowsByModule));
   console_.say(to_table(timeline, GroupBy::kOp));
-  trace_->write(to_chrome_trace(timeline));
-  trace_->commit();
+  trace_ << to_chrome_trace(timeline);
+  trace_.close();
   profile_.reset();
 }
 

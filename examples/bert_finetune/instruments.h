@@ -1,12 +1,12 @@
 #pragma once
 
+#include <fstream>
 #include <optional>
 
 #include "console.h"
 #include "flags.h"
 #include "tapegrad/core/memory_log.h"
 #include "tapegrad/core/profile.h"
-#include "tapegrad/io/files.h"
 
 namespace bert_finetune {
 
@@ -30,7 +30,8 @@ class Instruments {
   Console& console_;
   int64_t wanted_steps_;
   int64_t steps_seen_ = 0;
-  std::optional<tapegrad::io::AtomicFile> trace_;
+  std::optional<std::string> trace_path_;
+  std::ofstream trace_;
   std::optional<tapegrad::Profile> profile_;
   std::optional<tapegrad::MemoryLog> memory_log_;
 };

@@ -121,11 +121,11 @@ void run_predict(const Flags& flags, Console& console, Instruments& instruments)
   ExampleReader reader(flags.test_file, flags.columns, ExampleReader::Labels::kIgnored,
                        pipeline.config().text_columns);
   // Several batches at a time, so that they are full and a file of any size fits in memory.
-  constexpr size_t kRowsAtOnce = 512;
+  const int64_t rows_at_once = flags.options.per_device_eval_batch_size.value_or(512);
   std::vector<train::Example> rows;
   while (std::optional<train::Example> example = reader.next()) {
     rows.push_back(*std::move(example));
-    if (rows.size() == kRowsAtOnce) print_predictions(pipeline(std::exchange(rows, {})));
+    if (std::ssize(rows) == rows_at_once) print_predictions(pipeline(std::exchange(rows, {})));
   }
   print_predictions(pipeline(rows));
 }

@@ -11,10 +11,12 @@ void copy_into(const Tensor& x, const Tensor& out) {
     require(out.size(axis) <= 1 || out.stride(axis) > 0,
             "cannot write to a broadcast tensor, whose elements share memory; clone it first");
   }
+  const WriteScope writing(out);
   backend_of(out).copy(x.broadcast_to(out.shape()), out);
 }
 
 void add_into(const Tensor& x, const Tensor& out) {
+  const WriteScope writing(out);
   backend_of(out).binary(Binary::kAdd, out, x.broadcast_to(out.shape()), out);
 }
 

@@ -1,6 +1,6 @@
 #include "tapegrad/ops/comparison.h"
 
-#include "tapegrad/core/instrument.h"
+#include "tapegrad/autograd/record.h"
 #include "tapegrad/kernels/backend.h"
 
 namespace tapegrad {
@@ -15,8 +15,7 @@ Variable compare(const char* name, Comparison kernel, const Operand& left, const
   const Tensor out = Tensor::empty(shape, a.options().with(DType::kBool));
   kernels::backend_of(a.value()).compare(kernel, a.value().broadcast_to(shape),
                                          b.value().broadcast_to(shape), out);
-  if (op.observed()) op.finish(std::array{a.value(), b.value()}, {&out, 1});
-  return out;
+  return record_constant(op, out, {a, b});
 }
 
 }  // namespace

@@ -80,8 +80,7 @@ Variable argmax(const Variable& x, std::optional<int> axis, bool keepdim) {
 
   const Tensor out = Tensor::empty(plan.result_shape, x.options().with(DType::kInt64));
   kernels::backend_of(in).argmax(in, out.view(in.shape().without(1)));
-  if (op.observed()) op.finish({&x.value(), 1}, {&out, 1});
-  return out;
+  return record_constant(op, out, {x});
 }
 
 }  // namespace tapegrad

@@ -146,6 +146,7 @@ void Optimizer::update(const Variable& parameter, double lr, double weight_decay
     update.rows = Tensor::from(rows);
     update.grad_rows = Tensor::from(positions_in(ids, rows));
   }
+  const WriteScope writing(update.value);
   apply({.lr = lr, .weight_decay = weight_decay, .count = ++state.count, .moments = state.moments},
         update);
   if (!parameter.value().is_contiguous()) kernels::copy_into(update.value, parameter.value());

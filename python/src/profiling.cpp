@@ -4,7 +4,6 @@
 #include "tapegrad/core/memory.h"
 #include "tapegrad/core/memory_log.h"
 #include "tapegrad/core/profile.h"
-#include "tapegrad/io/files.h"
 
 namespace tapegrad::python {
 namespace {
@@ -35,12 +34,7 @@ void bind_profile(py::module_& module) {
            [](Profile& profile, bool by_op, std::optional<size_t> most_rows) {
              return to_table(profile.stop(), grouping(by_op), most_rows.value_or(SIZE_MAX));
            })
-      .def(
-          "export_chrome_trace",
-          [](Profile& profile, const std::filesystem::path& path) {
-            io::write_file(path, to_chrome_trace(profile.stop()));
-          },
-          kReleasesGil);
+      .def("chrome_trace", [](Profile& profile) { return to_chrome_trace(profile.stop()); });
 
   module.def("is_observed", is_observed);
   module.def("observation_count", observation_count);
@@ -56,7 +50,8 @@ void bind_memory(py::module_& module) {
   py::class_<MemoryStats>(module, "MemoryStats", "What memory_stats returns.")
       .def_readonly("live_bytes", &MemoryStats::live_bytes)
       .def_readonly("peak_live_bytes", &MemoryStats::peak_live_bytes)
-      .def_readonly("arena_bytes", &MemoryStats::arena_bytes, "Taken from the system.")
+      .def_readonly("arena_bytes", &MemoryStats::arena_bytes,
+                    "The most held of the system's memory.")
       .def("__repr__", [](const MemoryStats& stats) {
         return py::str("MemoryStats(live_bytes={}, peak_live_bytes={}, arena_bytes={})")
             .format(stats.live_bytes, stats.peak_live_bytes, stats.arena_bytes);

@@ -789,7 +789,7 @@ class Profile:
         ...
     def __reduce__(self) -> None:
         ...
-    def export_chrome_trace(self, arg0: os.PathLike | str | bytes) -> None:
+    def chrome_trace(self) -> str:
         ...
     def rows(self, arg0: builtins.bool) -> list[ProfileRow]:
         ...
@@ -808,7 +808,7 @@ class MemoryStats:
     @property
     def arena_bytes(self) -> builtins.int:
         """
-        Taken from the system.
+        The most held of the system's memory.
         """
     @property
     def live_bytes(self) -> builtins.int:

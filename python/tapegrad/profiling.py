@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, Self
 
 from tapegrad import _C
@@ -34,7 +35,7 @@ class profile:
 
     def export_chrome_trace(self, path: str | os.PathLike[str]) -> None:
         """Writes a JSON file that Perfetto opens."""
-        self._result().export_chrome_trace(path)
+        Path(path).write_text(self._result().chrome_trace(), encoding="utf-8")
 
     def _result(self) -> _C.Profile:
         if self._ended is None:

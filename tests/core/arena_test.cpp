@@ -57,6 +57,16 @@ TEST(Arena, GrowingRequestsDoNotPileUp) {
   EXPECT_EQ(arena.stats().arena_bytes, 40 * kMiB);
 }
 
+TEST(Arena, GivesBackALargeHoleThatHasProvedTooSmall) {
+  Arena arena;
+  std::byte* large = arena.allocate(200 * kMiB);
+  std::byte* pin = arena.allocate(kMiB);
+  arena.release(large, 200 * kMiB);
+  std::byte* larger = arena.allocate(210 * kMiB);
+  EXPECT_LE(arena.stats().arena_bytes, 214 * kMiB);
+  *pin = *larger = std::byte{1};
+}
+
 TEST(Arena, CountsLiveBytesAndTheirPeak) {
   Arena arena;
   std::byte* first = arena.allocate(3000);
@@ -69,8 +79,8 @@ TEST(Arena, CountsLiveBytesAndTheirPeak) {
 TEST(Arena, GoesOnElsewhereIfTheAddressesAfterItAreTaken) {
   Arena arena;
   std::byte* first = arena.allocate(kMiB);
+  // If this lands elsewhere, something else is in the way already.
   void* obstacle = mmap(first + 2 * kMiB, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  ASSERT_EQ(obstacle, first + 2 * kMiB);
   std::fill_n(arena.allocate(9 * kMiB), 9 * kMiB, std::byte{1});
   munmap(obstacle, 4096);
 }

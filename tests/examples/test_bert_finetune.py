@@ -189,6 +189,9 @@ def test_the_shortest_work_is_profiled_too(arguments):
 @pytest.mark.parametrize("flag", ["--profile", "--memory_log"])
 def test_an_instruments_wrong_path_stops_the_run_before_it_begins(flag):
     assert "reviews.csv" in run(f"{TRAIN} {flag} reviews.csv/file", status=1).stderr
+    data = Path("reviews.csv").read_text()
+    assert "overwritten" in run(f"{TRAIN} {flag} ./reviews.csv", status=1).stderr
+    assert Path("reviews.csv").read_text() == data
     assert not Path("out").exists()
 
 

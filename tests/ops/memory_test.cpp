@@ -203,7 +203,7 @@ TEST_F(Memory, RecomputeNoticesAnInputThatChanged) {
   Tape tape;
   const Variable y = tape.record([&] { return sum(recompute([=] { return tanh(x + shift); })); });
   kernels::copy_into(zeros({}), shift);
-  EXPECT_TRUE(throws<Error>([&] { tape.backward(y); }, "another result"));
+  EXPECT_TRUE(throws<Error>([&] { tape.backward(y); }, "must not change"));
 }
 
 TEST_F(Memory, AWeightIsPackedOnceAndTheCopyFollowsItsUpdates) {

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -34,6 +35,7 @@ def numbers_from(script):
 
 def test_steps_of_any_lengths_run_in_the_pages_of_the_longest():
     growth, faults, arena, peak = numbers_from("""
+tg.set_num_threads(2)
 step([128] * 16)
 step([128] * 16)
 size, faults = tg.memory_stats().arena_bytes, resource.getrusage(resource.RUSAGE_SELF).ru_minflt
@@ -45,7 +47,7 @@ print(stats.arena_bytes, stats.peak_live_bytes)
 """)
     assert growth == 0
     assert faults < 0.1 * peak / 4096
-    assert arena >= peak
+    assert arena <= 1.15 * peak
 
 
 def test_attention_memory_is_linear_in_the_length():
@@ -82,13 +84,52 @@ def test_recompute_gives_the_same_gradients_with_dropout_and_several_results():
         np.testing.assert_array_equal(actual, expected)
 
 
-def test_recompute_refuses_a_function_that_has_changed():
-    layer = tg.nn.Sequential(tg.nn.Linear(6, 6), tg.nn.Dropout(0.5))
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda layer, x: layer.eval(),
+        lambda layer, x: x.copy_(7),
+        lambda layer, x: layer[1].weight.requires_grad_(False),
+    ],
+)
+def test_recompute_refuses_a_change_even_if_the_result_hides_it(change):
+    layer, x = tg.nn.Sequential(tg.nn.Dropout(0.5), tg.nn.Linear(6, 6)), tg.ones(4, 6)
+    layer[1].weight.copy_(0)
+    layer[1].bias.copy_(0)
     with tg.Tape() as tape:
-        loss = tg.recompute(layer, tg.ones(4, 6)).sum()
-    layer.eval()
-    with pytest.raises(RuntimeError, match="training mode must not change"):
+        loss = tg.recompute(lambda: layer(x + 1)).sum()
+    change(layer, x)
+    with pytest.raises(RuntimeError, match="must not change"):
         tape.backward(loss)
+
+
+def test_recompute_does_not_seed_again():
+    x = tg.ones(4, requires_grad=True)
+
+    def later_numbers(call):
+        with tg.Tape() as tape:
+            loss = call(lambda: tg.manual_seed(1) or x * tg.rand(4)).sum()
+        tape.backward(loss)
+        return tg.rand(4).tolist()
+
+    assert later_numbers(tg.recompute) == later_numbers(lambda function: function())
+
+
+def test_a_weight_that_changes_under_a_predicting_thread_leaves_no_stale_copy():
+    layer, x = tg.nn.Linear(1000, 1000), tg.randn(1, 1000)
+    for _ in range(8):
+        new, done = tg.randn(1000, 1000), threading.Event()
+
+        def predict(done=done):
+            while not done.is_set():
+                layer(x)
+
+        reader = threading.Thread(target=predict)
+        reader.start()
+        layer.weight.copy_(new.T)
+        done.set()
+        reader.join()
+        np.testing.assert_allclose(layer(x).numpy(), (x @ new + layer.bias).numpy(), atol=1e-3)
 
 
 def test_inference_follows_every_way_of_changing_a_weight():
@@ -112,3 +153,16 @@ def test_inference_follows_every_way_of_changing_a_weight():
         assert not np.array_equal(layer(x).numpy(), before)
         expected = x.numpy() @ layer.weight.numpy().T + layer.bias.numpy()
         np.testing.assert_allclose(layer(x).numpy(), expected, atol=1e-4)
+
+
+def test_a_forked_child_adds_nothing_to_the_memory_log():
+    (count,) = numbers_from("""
+import os
+with tg.memory_log("log.tsv"):
+    tg.ones(5000)
+    if os.fork() == 0:
+        raise SystemExit
+    os.wait()
+print(len(open("log.tsv").readlines()))
+""")
+    assert count == 5  # The header, an allocation, its release and the two totals.

@@ -25,7 +25,7 @@ std::optional<int64_t> step_of(const std::string& file_name) {
   return step;
 }
 
-const fs::path& named(const fs::path& folder) {
+fs::path named(const fs::path& folder) {
   require(!folder.empty(), "training needs an output folder");
   return folder;
 }

@@ -1,6 +1,7 @@
 #include "tokenizer/pipeline.h"
 
 #include <algorithm>
+#include <charconv>
 #include <set>
 #include <sstream>
 
@@ -188,7 +189,11 @@ class Loader {
       tokens.push_back(parse_added_token(token, token["id"].index()));
     });
     config_["added_tokens_decoder"].for_each([&](const std::string& id, const Setting& token) {
-      tokens.push_back(parse_added_token(token, std::atoi(id.c_str())));
+      int32_t number = -1;
+      const char* const end = id.data() + id.size();
+      require(std::from_chars(id.data(), end, number).ptr == end && number >= 0,
+              "the tokenizer's added_tokens_decoder has the key \"{}\", which is not an id", id);
+      tokens.push_back(parse_added_token(token, number));
     });
     const std::vector<AddedToken> specials = special_tokens();
     open(kAddedTokensFile).for_each([&](const std::string& content, const Setting& id) {

@@ -10,7 +10,8 @@ namespace tapegrad {
 /// Gradient checkpointing: returns `function()`, but the tape keeps nothing of what its ops saved.
 /// Backward calls it again, with the same random numbers, so the gradients have the same bits.
 ///
-/// `function` must own what it uses. Backward throws if its results differ the second time.
+/// `function` must own what it uses. Backward throws if any of that has changed, or if its results
+/// differ.
 Variable recompute(std::function<Variable()> function);
 std::vector<Variable> recompute(std::function<std::vector<Variable>()> function);
 

@@ -42,6 +42,10 @@ inline Saved save_for(const Variable& input, const Tensor& tensor) {
   return wants_grad(input) ? Saved(tensor) : Saved();
 }
 
+/// Tells any recompute that is running on this thread what its function depends on.
+void note_read(const Tensor& tensor);
+void note_reads(std::span<const Variable> inputs);
+
 /// Op::finish, for variables.
 void report(const Op& op, std::span<const Variable> inputs, std::span<const Variable> outputs);
 
@@ -52,6 +56,7 @@ template <class Backward>
 Variable record_op(const Op& op, Tensor output, std::span<const Variable> inputs,
                    Backward&& backward) {
   Variable result(std::move(output));
+  note_reads(inputs);
   if (wants_grad(inputs)) {
     Tape::current()->append(
         op.name(), {&result, 1}, inputs,
@@ -72,6 +77,9 @@ Variable record_op(const Op& op, Tensor output, std::initializer_list<Variable> 
 /// The same for an op with several outputs. Without a `backward` it throws if one would be needed.
 std::vector<Variable> record_outputs(const Op& op, const std::vector<Tensor>& outputs,
                                      std::span<const Variable> inputs, Tape::Backward backward);
+
+/// Ends an op whose result has no gradient, such as a comparison.
+Variable record_constant(const Op& op, Tensor output, std::initializer_list<Variable> inputs);
 
 /// A buffer for a result with the shape of `grad`: `grad` itself if nothing else can see it.
 inline Tensor reuse_or_empty(const Tensor& grad) {

@@ -117,8 +117,11 @@ class Tape {
     size_t output_count;
     Backward backward;
     std::function<bool()> replay;
+    uint64_t replaced_wiring = 0;
   };
 
+  /// A digest of where the nodes send their gradients.
+  static uint64_t wiring_of(std::span<const Node> nodes);
   static void differentiate(Node& node, std::span<Gradient> slots);
   static std::vector<Node> record_again(const Node& node, uint64_t id);
 

@@ -5,9 +5,7 @@
 #include <map>
 #include <mutex>
 #include <set>
-#include <span>
 #include <utility>
-#include <vector>
 
 #include "tapegrad/core/memory.h"
 
@@ -23,6 +21,7 @@ class Arena {
   /// It refuses to grow where that would take the process past `limit` bytes. The system would
   /// agree, and kill the process once the pages were used.
   explicit Arena(int64_t limit = memory_limit());
+  /// Blocks that are still live stay mapped.
   ~Arena();
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
@@ -41,15 +40,18 @@ class Arena {
  private:
   using Blocks = std::map<std::byte*, int64_t>;
 
-  std::byte* end() const;
   int64_t free_at_end() const;
   void grow(int64_t bytes);
+  /// Gives the system the whole huge pages in a free block.
+  void unmap_within(Blocks::iterator block);
   void add_free(std::byte* block, int64_t bytes);
   void remove_free(Blocks::iterator block);
 
   int64_t limit_;
   mutable std::mutex mutex_;
-  std::vector<std::span<std::byte>> mappings_;
+  std::byte* start_ = nullptr;
+  std::byte* end_;
+  int64_t mapped_bytes_ = 0;
   Blocks free_by_address_;
   std::set<std::pair<int64_t, std::byte*>> free_by_size_;
   MemoryStats stats_;

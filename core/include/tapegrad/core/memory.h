@@ -9,7 +9,7 @@ namespace tapegrad {
 struct MemoryStats {
   int64_t live_bytes = 0;
   int64_t peak_live_bytes = 0;
-  /// What it has taken from the system. It never shrinks.
+  /// The most that it has held of the system's memory.
   int64_t arena_bytes = 0;
 };
 

@@ -27,22 +27,28 @@ inline void manual_seed(uint64_t seed) { set_random_state({.seed = seed}); }
 /// The stream of the next site: subsequence `step << 32 | site`. The site carries into the step.
 Philox next_random_stream();
 
-/// While it lives, this thread's next_random_stream() gives each of `streams` in turn, and appends
-/// those that it draws beyond them. So a computation that runs again gets the same numbers again.
+/// Lets a computation run twice with the same numbers. The first time, it notes the streams that
+/// this thread draws. The second, it hands them out again and leaves the random state alone.
 class RandomReplay {
  public:
-  explicit RandomReplay(std::vector<Philox>& streams);
+  enum class Run { kFirst, kSecond };
+
+  RandomReplay(std::vector<Philox>& streams, Run run);
   ~RandomReplay();
   RandomReplay(const RandomReplay&) = delete;
   RandomReplay& operator=(const RandomReplay&) = delete;
 
+  std::size_t draws() const { return position_; }
+
  private:
   friend Philox next_random_stream();
+  friend void set_random_state(const RandomState& state);
   static Philox draw(RandomReplay* replay);
 
   std::vector<Philox>& streams_;
   std::size_t position_ = 0;
   RandomReplay* outer_;
+  bool repeats_;  // This one or an outer one.
 };
 
 /// The numbers below `count` in an order that depends on `stream` alone, on every platform.

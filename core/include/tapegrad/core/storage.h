@@ -7,7 +7,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <span>
 
 namespace tapegrad {
@@ -33,12 +32,16 @@ class Storage {
   /// The only way to write, so no write escapes the version count. Ask again for each write: the
   /// pointer is not to be kept across an op that reads the storage.
   std::byte* mutable_data() {
-    version_.fetch_add(1, std::memory_order_relaxed);
-    drop_arranged_copies();
+    count_write();
     return data_;
   }
+  /// For the end of a write as well, if another thread may have arranged a copy in the meantime.
+  void count_write() {
+    ++version_;
+    drop_arranged_copies();
+  }
 
-  uint64_t version() const { return version_.load(std::memory_order_relaxed); }
+  uint64_t version() const { return version_; }
 
   /// A backend's own arrangement of some of the contents, such as a packed matrix. It is made on
   /// first use, and kept under `key` until the next write.
@@ -46,10 +49,12 @@ class Storage {
   std::shared_ptr<Storage> arranged_copy(const CopyKey& key,
                                          const std::function<std::shared_ptr<Storage>()>& make);
   void drop_arranged_copies() {
-    if (has_copies_.load(std::memory_order_relaxed)) clear_copies();
+    if (has_copies_) clear_copies();
   }
 
  private:
+  using Copies = std::map<CopyKey, std::shared_ptr<Storage>>;
+
   void clear_copies();
   void return_pages_to_file() const;
 
@@ -58,8 +63,7 @@ class Storage {
   std::shared_ptr<const void> mapping_;
   std::atomic<uint64_t> version_ = 0;
 
-  std::mutex copies_mutex_;
-  std::map<CopyKey, std::shared_ptr<Storage>> copies_;
+  Copies copies_;
   std::atomic<bool> has_copies_ = false;
 };
 

@@ -110,6 +110,19 @@ class Tensor {
   DType dtype_ = DType::kFloat32;
 };
 
+/// Spans a write to a tensor that other threads may be reading, as they do a model's weights. What
+/// they compute meanwhile is unspecified, but no copy of the half-written elements outlives it.
+class WriteScope {
+ public:
+  explicit WriteScope(const Tensor& target) : storage_(*target.storage()) {}
+  ~WriteScope() { storage_.count_write(); }
+  WriteScope(const WriteScope&) = delete;
+  WriteScope& operator=(const WriteScope&) = delete;
+
+ private:
+  Storage& storage_;
+};
+
 /// Tensors by name: what files hold, and what modules and optimizers save.
 using NamedTensors = std::map<std::string, Tensor>;
 
