@@ -1,5 +1,5 @@
 find_package(nlohmann_json REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 
 tapegrad_layer(core
   SOURCES
@@ -10,6 +10,7 @@ tapegrad_layer(core
     src/instrument.cpp
     src/memory_limit.cpp
     src/memory_log.cpp
+    src/pool.cpp
     src/profile.cpp
     src/profile_table.cpp
     src/random.cpp
@@ -17,4 +18,4 @@ tapegrad_layer(core
     src/storage.cpp
     src/tensor.cpp
     src/threads.cpp
-  LIBRARIES nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+  LIBRARIES nlohmann_json::nlohmann_json Threads::Threads)

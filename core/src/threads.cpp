@@ -1,7 +1,6 @@
 #include "tapegrad/core/threads.h"
 
-#include <omp.h>
-#include <pthread.h>
+#include <sched.h>
 
 #include <atomic>
 #include <cmath>
@@ -12,6 +11,7 @@
 
 #include "cgroups.h"
 #include "observer.h"
+#include "pool.h"
 #include "tapegrad/core/require.h"
 
 namespace tapegrad {
@@ -19,6 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kMostThreads = CPU_SETSIZE;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 /// The quota of one cgroup folder, in CPUs. No quota is written "max" in version 2, -1 in
@@ -32,6 +33,11 @@ double quota_of(const fs::path& cgroup) {
   return quota > 0 && period > 0 ? quota / period : kUnlimited;
 }
 
+int cpus_in_affinity_mask() {
+  cpu_set_t mask;  // Too small only beyond the most threads that we use.
+  return sched_getaffinity(0, sizeof(mask), &mask) == 0 ? CPU_COUNT(&mask) : kMostThreads;
+}
+
 std::atomic<int>& thread_count() {
   static std::atomic<int> count = available_cpus();
   return count;
@@ -39,15 +45,10 @@ std::atomic<int>& thread_count() {
 
 thread_local const std::function<void()>* interrupt_poll = nullptr;
 
-/// A forked child would wait for ever for OpenMP's threads, which it does not have. So they are let
-/// go before a fork, and start again when needed.
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-
 }  // namespace
 
 int available_cpus(const fs::path& root) {
-  double cpus = omp_get_num_procs();
+  double cpus = cpus_in_affinity_mask();
   for (const fs::path& cgroup : cgroup_folders(root)) cpus = std::min(cpus, quota_of(cgroup));
   return static_cast<int>(std::ceil(cpus));
 }
@@ -55,7 +56,6 @@ int available_cpus(const fs::path& root) {
 int num_threads() { return thread_count(); }
 
 void set_num_threads(int count) {
-  constexpr int kMostThreads = 1024;
   require(count >= 1 && count <= kMostThreads, "the thread count must be from 1 to {}, got {}",
           kMostThreads, count);
   thread_count() = count;
@@ -72,30 +72,27 @@ void detail::run_tasks(int64_t count, int threads, const void* task,
     if (count > 1 && interrupt_poll != nullptr) (*interrupt_poll)();
     call(task, index, worker);
   };
-  if (count <= 1 || threads == 1 || omp_in_parallel() != 0) {
+  if (count <= 1 || threads == 1) {
     for (int64_t index = 0; index < count; ++index) run(index, 0);
     return;
   }
 
+  std::atomic<int64_t> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr error;
   const OpRun* const op = is_observed() ? running_op() : nullptr;
-#pragma omp parallel num_threads(threads)
-  {
-    const int worker = omp_get_thread_num();
-    const bool reports = op != nullptr && worker > 0;
-    const Moment start = reports ? now() : Moment();
-#pragma omp for schedule(dynamic) nowait
-    for (int64_t index = 0; index < count; ++index) {
-      try {
-        if (!failed) run(index, worker);
-      } catch (...) {
-        if (!failed.exchange(true)) error = std::current_exception();
-      }
+  const auto take_tasks = [&](int worker) {
+    try {
+      const bool reports = op != nullptr && worker > 0 && next < count;
+      const Moment start = reports ? now() : Moment();
+      for (int64_t index = 0; !failed && (index = next++) < count;) run(index, worker);
+      if (reports)
+        notify([&](Observer& observer) { observer.on_work(worker, op->name, start, now()); });
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
     }
-    if (reports)
-      notify([&](Observer& observer) { observer.on_work(worker, op->name, start, now()); });
-  }
+  };
+  run_with_helpers(threads, std::cref(take_tasks));
   if (error) std::rethrow_exception(error);
 }
 

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <thread>
+
 #include "support/temporary_folder.h"
 #include "support/throws.h"
 
@@ -33,6 +36,33 @@ TEST(ParallelFor, RangesDoNotDependOnTheThreadCount) {
     parallel_for(10, 4, [&](int64_t begin, int64_t end) { ends.at(begin / 4) += end; });
     EXPECT_EQ(ends, (std::vector<int64_t>{4, 8, 10}));
   }
+}
+
+TEST(ParallelFor, EveryThreadJoinsIn) {
+  for (const int threads : {7, 2, 3}) {
+    std::atomic<int> arrived = 0;
+    std::vector<int> calls(threads);
+    parallel_for(threads, 1, threads, [&](int64_t, int64_t, int worker) {
+      ++calls.at(worker);
+      for (++arrived; arrived < threads;) std::this_thread::yield();
+    });
+    EXPECT_EQ(calls, std::vector(threads, 1));
+  }
+}
+
+TEST(ParallelFor, ConcurrentAndNestedLoopsEachRunEveryTaskOnce) {
+  const auto run_loops = [](int threads) {
+    for (int round = 0; round < 300; ++round) {
+      std::vector<int> counts(12);
+      parallel_for(4, 1, threads, [&](int64_t outer, int64_t, int worker) {
+        EXPECT_LT(worker, threads);
+        parallel_for(3, 1, [&](int64_t inner, int64_t) { ++counts[3 * outer + inner]; });
+      });
+      EXPECT_EQ(counts, std::vector(12, 1));
+    }
+  };
+  const std::jthread other(run_loops, 4);
+  run_loops(2);
 }
 
 TEST(ParallelFor, AnInterruptAbandonsTheRest) {

@@ -74,7 +74,7 @@ def test_recomputed_ops_keep_their_paths():
 def test_the_trace_has_named_tracks_arrows_between_ops_and_a_memory_counter():
     threads = tg.get_num_threads()
     tg.set_num_threads(2)
-    x = tg.randn(400, 400, requires_grad=True)
+    x = tg.randn(1200, 1200, requires_grad=True)
     with tg.profile() as profile:
         with tg.Tape() as tape:
             loss = (x @ x).tanh().sum()
@@ -89,7 +89,7 @@ def test_the_trace_has_named_tracks_arrows_between_ops_and_a_memory_counter():
     assert {"cpu", "main", "worker 1", f"thread {other.native_id}"} <= set(names.values())
     assert all(e["tid"] in names for e in events if e["ph"] == "X")
     ops = [e for e in events if e["ph"] == "X" and e["cat"] != "work"]
-    assert ops[1]["args"]["inputs"] == ops[0]["args"]["outputs"] == ["%2 [400, 400]"]
+    assert ops[1]["args"]["inputs"] == ops[0]["args"]["outputs"] == ["%2 [1200, 1200]"]
 
     arrows = {}
     for end in (e for e in events if e["ph"] in "sf"):
@@ -104,7 +104,7 @@ def test_the_trace_has_named_tracks_arrows_between_ops_and_a_memory_counter():
         ["tanh backward", "matmul backward"],
     ]
     live = [e["args"]["live bytes"] for e in events if e["ph"] == "C"]
-    assert max(live) - min(live) >= 400 * 400 * 4
+    assert max(live) - min(live) >= 1200 * 1200 * 4
 
 
 def test_users_names_stay_text():

@@ -5,7 +5,7 @@
 
 namespace tapegrad::kernels {
 
-/// The tuned float32 kernels, on Highway and OpenMP.
+/// The tuned float32 kernels, on Highway.
 class CpuBackend final : public Backend {
  public:
   /// Settles the instruction set before any kernel runs.
