@@ -152,11 +152,11 @@ void Arena::add_free(std::byte* block, int64_t bytes) {
     bytes += next->second;
     remove_free(next);
   }
-  auto previous = free_by_address_.lower_bound(block);
-  if (previous != free_by_address_.begin() && (--previous)->first + previous->second == block) {
+  const auto previous = std::make_reverse_iterator(free_by_address_.lower_bound(block));
+  if (previous != free_by_address_.rend() && previous->first + previous->second == block) {
     block = previous->first;
     bytes += previous->second;
-    remove_free(previous);
+    remove_free(free_by_address_.find(block));
   }
   free_by_address_.emplace(block, bytes);
   free_by_size_.emplace(bytes, block);
