@@ -9,10 +9,11 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)
+set(warnings -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
 # Calls within the shared library can be inlined and need no indirection.
-add_compile_options(-fno-semantic-interposition)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 string(APPEND CMAKE_SHARED_LINKER_FLAGS " -Wl,-Bsymbolic-functions")
 
 include(GNUInstallDirs)
@@ -28,6 +29,21 @@ add_subdirectory(io)
 add_subdirectory(models)
 add_subdirectory(train)
 add_subdirectory(examples)
+
+include(CheckLanguage)
+check_language(CUDA)
+find_package(CUDAToolkit 12 QUIET)
+include(CMakeDependentOption)
+cmake_dependent_option(TAPEGRAD_BUILD_CUDA "Build the CUDA backend" ON
+  "CMAKE_CUDA_COMPILER;CUDAToolkit_FOUND;NOT SKBUILD" OFF)
+if(TAPEGRAD_BUILD_CUDA)
+  enable_language(CUDA)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows it only from 3.25.2.
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_EXTENSIONS OFF)
+  add_subdirectory(kernels/src/cuda)
+  add_dependencies(bert_finetune tapegrad_cuda)
+endif()
 
 include(cmake/install.cmake)
 

@@ -2,7 +2,9 @@
 
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
-LAYERS ?= core kernels autograd ops optim nn io models train
+# Its target exists only in a build with CUDA.
+EMULATED = $(if $(wildcard build/tests/cuda),emulated_cuda)
+LAYERS ?= core kernels autograd ops optim nn io models train $(EMULATED)
 SAMPLE := examples/bert_finetune/sample
 BUILD := cmake --build --preset release --parallel $(JOBS)
 PEER := build/peer
@@ -17,7 +19,7 @@ define environment
 	@touch $@
 endef
 
-.PHONY: build demo test lint sanitize parity bench pytorch-values stubs wheel test-install configure clean
+.PHONY: build demo test lint sanitize parity bench gpu-bundle pytorch-values stubs wheel test-install configure clean
 
 build: configure
 	$(BUILD) --target bert_finetune _C
@@ -43,7 +45,7 @@ lint: configure
 sanitize: configure
 	cmake --preset sanitize
 	cmake --build --preset sanitize --parallel $(JOBS) --target $(LAYERS:=_test)
-	ctest --preset sanitize --parallel $(JOBS) --tests-regex "^($$(echo $(LAYERS) | tr ' ' '|'))"
+	ctest --preset sanitize --parallel $(JOBS) --tests-regex "^($$(echo $(LAYERS) | xargs | tr ' ' '|'))"
 
 parity: build $(PEER)/installed
 	$(PEER)/bin/pytest -q -s tests/parity
@@ -51,6 +53,10 @@ parity: build $(PEER)/installed
 bench: build $(PEER)/installed
 	$(BUILD) --target fma_peak
 	$(PEER)/bin/python benchmarks/bench.py $(ARGS)
+
+gpu-bundle: configure
+	$(BUILD) --target bert_finetune gpu_test gpu_model_test
+	scripts/gpu-bundle dist
 
 pytorch-values: build $(PEER)/installed
 	PYTHONPATH=tests $(PEER)/bin/python tests/parity/store_pytorch_values.py

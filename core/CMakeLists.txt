@@ -6,7 +6,9 @@ tapegrad_layer(core
     src/arena.cpp
     src/cgroups.cpp
     src/chrome_trace.cpp
+    src/device.cpp
     src/dtype.cpp
+    src/free_list.cpp
     src/instrument.cpp
     src/memory_limit.cpp
     src/memory_log.cpp
@@ -18,4 +20,4 @@ tapegrad_layer(core
     src/storage.cpp
     src/tensor.cpp
     src/threads.cpp
-  LIBRARIES nlohmann_json::nlohmann_json Threads::Threads)
+  LIBRARIES nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

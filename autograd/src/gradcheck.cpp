@@ -74,8 +74,9 @@ void gradcheck(const std::function<Variable(const std::vector<Variable>&)>& func
   require(std::ranges::any_of(inputs, &Variable::requires_grad),
           "gradcheck: no input requires a gradient");
   for (const Variable& input : inputs) {
-    require(!input.requires_grad() || (input.is_leaf() && input.dtype() == DType::kFloat64),
-            "gradcheck: an input that requires a gradient must be a float64 leaf");
+    require(!input.requires_grad() ||
+                (input.is_leaf() && input.dtype() == DType::kFloat64 && input.device().is_cpu()),
+            "gradcheck: an input that requires a gradient must be a float64 leaf on the CPU");
   }
 
   const Recording paused(nullptr);

@@ -52,9 +52,9 @@ class Watch {
 };
 
 bool same_bits(const Variable& a, const Variable& b) {
+  const auto plain = [](const Variable& x) { return kernels::contiguous(x.value()).to(Device()); };
   return a.shape() == b.shape() && a.dtype() == b.dtype() &&
-         std::memcmp(kernels::contiguous(a.value()).bytes(), kernels::contiguous(b.value()).bytes(),
-                     a.value().nbytes()) == 0;
+         std::memcmp(plain(a).bytes(), plain(b).bytes(), a.value().nbytes()) == 0;
 }
 
 }  // namespace

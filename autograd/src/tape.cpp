@@ -21,7 +21,8 @@ uint64_t new_tape_id() {
 
 void GradSink::add(const Variable& grad) const {
   if (gradient_ == nullptr) return;
-  gradient_->add(kernels::converted(kernels::sum_to(grad.value(), shape_), options_.dtype));
+  const Tensor summed = kernels::sum_to(grad.value(), shape_);
+  gradient_->add(kernels::moved(kernels::converted(summed, options_.dtype), options_.device));
 }
 
 void GradSink::add_rows(const Tensor& ids, const Tensor& rows) const {
@@ -117,8 +118,9 @@ void Tape::backward(const Variable& output, const Tensor& seed) {
   std::vector<Node> nodes = std::exchange(nodes_, {});
   std::vector<Gradient> slots(std::exchange(slot_count_, 0));
   const uint64_t id = std::exchange(id_, new_tape_id());
-  slots[output.state_->slot].add(seed.defined() ? kernels::clone(seed, output.dtype())
-                                                : ones(output.shape(), output.options()));
+  slots[output.state_->slot].add(seed.defined()
+                                     ? kernels::clone(seed, output.dtype()).to(output.device())
+                                     : ones(output.shape(), output.options()));
 
   const Recording paused(nullptr);
   while (!nodes.empty()) {

@@ -7,7 +7,6 @@
 
 #include <atomic>
 #include <fstream>
-#include <vector>
 
 #include "tapegrad/core/require.h"
 
@@ -44,8 +43,7 @@ int64_t anonymous_bytes() {
 Arena::Arena(int64_t limit) : limit_(limit), end_(roomy_address()) {}
 
 Arena::~Arena() {
-  for (const auto& [block, bytes] : Blocks(free_by_address_))
-    unmap_within(free_by_address_.find(block));
+  for (const auto& [block, bytes] : FreeList::Blocks(free_.blocks())) unmap_within(block, bytes);
 }
 
 Arena& Arena::host() {
@@ -64,16 +62,11 @@ MemoryStats memory_stats() { return Arena::host().stats(); }
 std::byte* Arena::allocate(int64_t bytes) {
   const int64_t needed = block_size(bytes);
   const std::lock_guard lock(mutex_);
-  const auto fits = [&] {
-    return free_by_size_.lower_bound({needed, nullptr}) != free_by_size_.end();
-  };
-  if (!fits()) grow(needed - free_at_end());
+  if (!free_.has_room(needed)) grow(needed - free_at_end());
   // The addresses after the end were taken, and the arena goes on where the system has put it.
-  if (!fits()) grow(needed);
+  if (!free_.has_room(needed)) grow(needed);
 
-  const auto [size, block] = *free_by_size_.lower_bound({needed, nullptr});
-  remove_free(free_by_address_.find(block));
-  if (size > needed) add_free(block + needed, size - needed);
+  std::byte* block = free_.take(needed);
   stats_.live_bytes += bytes;
   stats_.peak_live_bytes = std::max(stats_.peak_live_bytes, stats_.live_bytes);
   ASAN_UNPOISON_MEMORY_REGION(block, bytes);
@@ -83,7 +76,7 @@ std::byte* Arena::allocate(int64_t bytes) {
 void Arena::release(std::byte* block, int64_t bytes) {
   ASAN_POISON_MEMORY_REGION(block, block_size(bytes));
   const std::lock_guard lock(mutex_);
-  add_free(block, block_size(bytes));
+  free_.add(block, block_size(bytes));
   stats_.live_bytes -= bytes;
 }
 
@@ -98,8 +91,8 @@ MemoryStats Arena::stats() const {
 }
 
 int64_t Arena::free_at_end() const {
-  auto last = free_by_address_.lower_bound(end_);
-  if (last == free_by_address_.begin()) return 0;
+  auto last = free_.blocks().lower_bound(end_);
+  if (last == free_.blocks().begin()) return 0;
   --last;
   return last->first + last->second == end_ ? last->second : 0;
 }
@@ -107,9 +100,8 @@ int64_t Arena::free_at_end() const {
 void Arena::grow(int64_t bytes) {
   // Large free blocks have just proved too small. Keeping them would let growing requests pile up.
   constexpr int64_t kLarge = int64_t{32} << 20;
-  for (const auto& [size, block] :
-       std::vector(free_by_size_.lower_bound({kLarge, nullptr}), free_by_size_.end())) {
-    if (block + size != end_) unmap_within(free_by_address_.find(block));
+  for (const auto& [block, size] : FreeList::Blocks(free_.blocks())) {
+    if (size >= kLarge && block + size != end_) unmap_within(block, size);
   }
 
   const int64_t size = round_up(bytes, kHugePage);
@@ -127,44 +119,23 @@ void Arena::grow(int64_t bytes) {
   madvise(start, size, MADV_HUGEPAGE);
   ASAN_POISON_MEMORY_REGION(start, size);
   auto* const block = static_cast<std::byte*>(start);
-  add_free(block, size);
+  free_.add(block, size);
   if (start_ == nullptr) start_ = block;
   end_ = block + size;
   mapped_bytes_ += size;
   stats_.arena_bytes = std::max(stats_.arena_bytes, mapped_bytes_);
 }
 
-void Arena::unmap_within(Blocks::iterator block) {
-  const auto [start, size] = *block;
+void Arena::unmap_within(std::byte* start, int64_t size) {
   const auto before = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(start) % kHugePage);
   const int64_t whole = (size - before) / kHugePage * kHugePage;
   if (whole <= 0) return;
-  remove_free(block);
-  if (before > 0) add_free(start, before);
-  if (before + whole < size) add_free(start + before + whole, size - before - whole);
+  free_.remove(start);
+  if (before > 0) free_.add(start, before);
+  if (before + whole < size) free_.add(start + before + whole, size - before - whole);
   ASAN_UNPOISON_MEMORY_REGION(start + before, whole);
   munmap(start + before, whole);
   mapped_bytes_ -= whole;
-}
-
-void Arena::add_free(std::byte* block, int64_t bytes) {
-  if (const auto next = free_by_address_.find(block + bytes); next != free_by_address_.end()) {
-    bytes += next->second;
-    remove_free(next);
-  }
-  const auto previous = std::make_reverse_iterator(free_by_address_.lower_bound(block));
-  if (previous != free_by_address_.rend() && previous->first + previous->second == block) {
-    block = previous->first;
-    bytes += previous->second;
-    remove_free(free_by_address_.find(block));
-  }
-  free_by_address_.emplace(block, bytes);
-  free_by_size_.emplace(bytes, block);
-}
-
-void Arena::remove_free(Blocks::iterator block) {
-  free_by_size_.erase({block->second, block->first});
-  free_by_address_.erase(block);
 }
 
 }  // namespace tapegrad

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "observer.h"
+#include "tapegrad/core/accelerator.h"
 
 namespace tapegrad {
 namespace {
@@ -85,8 +86,12 @@ void Op::begin() {
 
 void Op::finish(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
   const std::unique_ptr<OpRun> run = std::move(run_);
-  run->end = now();
   current_run = nullptr;
+  // Or the time would be that of queueing the op.
+  for (const Tensor& x : outputs) {
+    if (!x.device().is_cpu()) accelerator_of(x.device()).synchronize(x.device());
+  }
+  run->end = now();
   notify([&](Observer& observer) { observer.on_op(*run, inputs, outputs); });
 }
 

@@ -57,21 +57,15 @@ class MemoryLog::Writer final : public Observer {
     last_ops_[std::this_thread::get_id()] = run;
     for (const Tensor& x : outputs) {
       if (!x.defined() || std::ranges::count(inputs, x.storage(), &Tensor::storage) == 0) continue;
-      write("alias", *x.storage(), x.bytes() - x.storage()->data(), extent(x), &run);
+      write("alias", *x.storage(), x.offset() * size_of(x.dtype()), x.extent(), &run);
     }
   }
 
  private:
-  /// The bytes from a view's first element to the end of its last.
-  static int64_t extent(const Tensor& x) {
-    int64_t elements = 1;
-    for (int axis = 0; axis < x.rank(); ++axis) elements += (x.size(axis) - 1) * x.stride(axis);
-    return x.numel() == 0 ? 0 : elements * size_of(x.dtype());
-  }
-
   void write(std::string_view event, const Storage& storage, int64_t within, int64_t bytes,
              const OpRun* op) {
     std::string offset = storage.home() == Storage::Home::kHeap ? "heap" : "file";
+    if (storage.home() == Storage::Home::kGpu) offset = to_string(storage.device());
     if (storage.home() == Storage::Home::kArena) {
       offset = fmt::to_string(Arena::host().offset_of(storage.data()) + within);
     }

@@ -9,6 +9,7 @@
 #include <new>
 
 #include "observer.h"
+#include "tapegrad/core/accelerator.h"
 #include "tapegrad/core/arena.h"
 
 namespace tapegrad {
@@ -25,14 +26,18 @@ std::mutex copies_mutex;
 [[maybe_unused]] const int kForkHandler = pthread_atfork(
     [] { copies_mutex.lock(); }, [] { copies_mutex.unlock(); }, [] { copies_mutex.unlock(); });
 
+std::byte* allocate(int64_t bytes, Device device) {
+  if (!device.is_cpu()) return accelerator_of(device).allocate(device, bytes);
+  if (bytes < kSmallestArenaBlock) return static_cast<std::byte*>(::operator new(bytes));
+  return Arena::host().allocate(bytes);
+}
+
 }  // namespace
 
 void poison_released_memory(bool on) { poisoning = on; }
 
-Storage::Storage(int64_t bytes)
-    : data_(bytes < kSmallestArenaBlock ? static_cast<std::byte*>(::operator new(bytes))
-                                        : Arena::host().allocate(bytes)),
-      bytes_(bytes) {
+Storage::Storage(int64_t bytes, Device device)
+    : data_(allocate(bytes, device)), bytes_(bytes), device_(device) {
   notify([&](Observer& observer) { observer.on_allocate(*this); });
 }
 
@@ -43,15 +48,18 @@ Storage::Storage(std::span<std::byte> part, std::shared_ptr<const void> mapping)
 
 Storage::~Storage() {
   notify([&](Observer& observer) { observer.on_release(*this); });
-  if (poisoning.load(std::memory_order_relaxed) && !mapping_) std::memset(data_, 0xFF, bytes_);
+  if (poisoning.load(std::memory_order_relaxed) && !mapping_ && device_.is_cpu())
+    std::memset(data_, 0xFF, bytes_);
   switch (home()) {
     case Home::kArena: Arena::host().release(data_, bytes_); break;
     case Home::kHeap: ::operator delete(data_); break;
+    case Home::kGpu: accelerator_of(device_).release(device_, data_, bytes_); break;
     case Home::kFile: return_pages_to_file(); break;
   }
 }
 
 Storage::Home Storage::home() const {
+  if (!device_.is_cpu()) return Home::kGpu;
   if (mapping_) return Home::kFile;
   return bytes_ < kSmallestArenaBlock ? Home::kHeap : Home::kArena;
 }

@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include "tapegrad/core/accelerator.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/core/strided_rows.h"
 
@@ -23,7 +24,8 @@ void require_valid(const Shape& shape) {
 
 Tensor Tensor::empty(const Shape& shape, TensorOptions options) {
   require_valid(shape);
-  return on(std::make_shared<Storage>(shape.numel() * size_of(options.dtype)), shape, options);
+  return on(std::make_shared<Storage>(shape.numel() * size_of(options.dtype), options.device),
+            shape, options);
 }
 
 Tensor Tensor::on(std::shared_ptr<Storage> storage, const Shape& shape, TensorOptions options) {
@@ -47,8 +49,28 @@ bool Tensor::is_contiguous() const {
   return true;
 }
 
+int64_t Tensor::extent() const {
+  int64_t elements = 1;
+  for (int axis = 0; axis < rank(); ++axis) elements += (shape_[axis] - 1) * strides_[axis];
+  return numel() == 0 ? 0 : elements * size_of(dtype_);
+}
+
+Tensor Tensor::to(Device target) const {
+  if (target == device()) return *this;
+  require(defined(), "cannot move an undefined tensor");
+  Tensor copy = *this;
+  copy.storage_ = std::make_shared<Storage>(extent(), target);
+  copy.offset_ = 0;
+  if (numel() == 0) return copy;
+  accelerator_of(target.is_cpu() ? device() : target)
+      .copy(device(), storage_->data() + offset_ * size_of(dtype_), target,
+            copy.storage_->mutable_data(), extent());
+  return copy;
+}
+
 template <class T>
 std::vector<T> Tensor::to_vector() const {
+  if (!device().is_cpu()) return to(Device()).to_vector<T>();
   std::vector<T> values;
   values.reserve(numel());
   const StridedRows<1> rows(shape_, {strides_});
@@ -184,6 +206,10 @@ Tensor Tensor::broadcast_to(const Shape& shape) const {
     strides[axis] = axis >= -rank() && shape_[axis] != 1 ? strides_[axis] : 0;
   }
   return as_strided(shape, strides, offset_);
+}
+
+void Tensor::refuse_access() const {
+  fail("a tensor of {} is on {}, but is needed on the CPU; move it with to()", shape_, device());
 }
 
 void Tensor::require_dtype(DType expected) const {

@@ -90,9 +90,13 @@ void add_machine_flags(CLI::App& sub, Flags& flags) {
       ->check(CLI::PositiveNumber.description(""));
   sub.add_option("--threads", flags.threads, "Never changes a result [the CPUs available]")
       ->check(CLI::Range(1, 1024).description(""));
-  sub.add_option("--device", "Where to compute")
-      ->default_str("auto")
-      ->check(CLI::IsMember({"auto", "cpu"}));
+  sub.add_option_function<std::string>(
+         "--device",
+         [&flags](const std::string& name) {
+           flags.options.device = tapegrad::Device::parse(name);
+         },
+         "auto, cpu, cuda or cuda:N; auto is the CPU")
+      ->default_str("auto");
   sub.add_option("--profile", flags.profile, "Write a Chrome trace here, and print where time went")
       ->check(not_empty);
   sub.add_option("--memory_log", flags.memory_log, "List every allocation here, as TSV")

@@ -50,10 +50,11 @@ void print_predictions(const std::vector<train::Prediction>& predictions) {
 
 train::Pipeline load_pipeline(const Flags& flags, Console& console) {
   const train::FinetuneOptions& options = flags.options;
-  return train::Pipeline(
-      options.model_name_or_path,
-      {.max_seq_length = options.max_seq_length, .batch_size = options.per_device_eval_batch_size},
-      console.callbacks());
+  return train::Pipeline(options.model_name_or_path,
+                         {.max_seq_length = options.max_seq_length,
+                          .batch_size = options.per_device_eval_batch_size,
+                          .device = options.device},
+                         console.callbacks());
 }
 
 void run_train(const Flags& flags, Console& console, Instruments& instruments) {

@@ -2,12 +2,14 @@
 
 #include "cpu/cpu_backend.h"
 #include "reference/reference_backend.h"
+#include "tapegrad/core/accelerator.h"
 
 namespace tapegrad::kernels {
 
 const Backend& backend_of(const Tensor& x) {
   static const CpuBackend cpu;
   static const ReferenceBackend reference;
+  if (!x.device().is_cpu()) return accelerator_of(x.device()).backend();
   if (x.dtype() == DType::kFloat32) return cpu;
   return reference;
 }

@@ -17,7 +17,7 @@ template <class Transform>
 Tensor random_pairs(const Shape& shape, TensorOptions options, const Transform& transform) {
   require(is_floating(options.dtype), "cannot draw random numbers of {}", options.dtype);
   constexpr int64_t kGrain = 4096;
-  Tensor out = Tensor::empty(shape, options);
+  Tensor out = Tensor::empty(shape, options.with(Device()));  // The same numbers on every device.
   const Philox stream = next_random_stream();
   visit_dtype(options.dtype, [&]<class T>(T) {
     T* values = out.mutable_data<T>();
@@ -31,7 +31,7 @@ Tensor random_pairs(const Shape& shape, TensorOptions options, const Transform& 
       }
     });
   });
-  return out;
+  return out.to(options.device);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ void copy_into(const Tensor& x, const Tensor& out) {
             "cannot write to a broadcast tensor, whose elements share memory; clone it first");
   }
   const WriteScope writing(out);
-  backend_of(out).copy(x.broadcast_to(out.shape()), out);
+  backend_of(out).copy(moved(x, out.device()).broadcast_to(out.shape()), out);
 }
 
 void add_into(const Tensor& x, const Tensor& out) {
@@ -29,6 +29,11 @@ Tensor clone(const Tensor& x, DType dtype) {
 Tensor contiguous(const Tensor& x) { return x.is_contiguous() ? x : clone(x); }
 
 Tensor converted(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : clone(x, dtype); }
+
+Tensor moved(const Tensor& x, Device device) {
+  if (x.device() == device) return x;
+  return (x.extent() > x.nbytes() ? clone(x) : x).to(device);
+}
 
 Tensor reshaped(const Tensor& x, const Shape& shape) { return contiguous(x).view(shape); }
 

@@ -105,7 +105,9 @@ void save_model(const NamedTensors& weights, const BertConfig& config,
   // new weights under old labels.
   io::AtomicFile config_file(folder / "config.json");
   config_file.write(config.to_json());
-  io::save_safetensors(folder / "model.safetensors", weights);
+  NamedTensors on_cpu = weights;
+  for (auto& [name, tensor] : on_cpu) tensor = tensor.to(Device());
+  io::save_safetensors(folder / "model.safetensors", on_cpu);
   config_file.commit();
 }
 

@@ -11,6 +11,24 @@ namespace {
 
 thread_local const Module* running_module = nullptr;
 
+/// `transform` gets each storage once, as a vector. If it throws, no leaf has changed.
+void replace_storages(const std::vector<Variable>& leaves,
+                      const std::function<Tensor(const Tensor&)>& transform) {
+  std::map<std::shared_ptr<Storage>, Tensor> replacements;
+  for (const Variable& leaf : leaves) {
+    const Tensor& old = leaf.value();
+    Tensor& whole = replacements[old.storage()];
+    if (whole.defined()) continue;
+    whole = transform(old.as_strided({old.storage()->bytes() / size_of(old.dtype())}, {1}, 0));
+  }
+  for (const Variable& leaf : leaves) {
+    const Tensor& old = leaf.value();
+    const auto found = replacements.find(old.storage());  // Not if the leaf is listed twice.
+    if (found == replacements.end() || found->second.storage() == old.storage()) continue;
+    leaf.set_value(found->second.as_strided(old.shape(), old.strides(), old.offset()));
+  }
+}
+
 }  // namespace
 
 // A module does not know its own name, since it may have several owners. Its caller is asked.
@@ -72,17 +90,24 @@ void Module::train(bool on) {
 
 void convert_in_place(const std::vector<Variable>& leaves, DType dtype) {
   require(is_floating(dtype), "parameters cannot be of {}", dtype);
-  std::map<std::shared_ptr<Storage>, Tensor> converted;
-  for (const Variable& parameter : leaves) {
-    const Tensor& old = parameter.value();
-    if (old.dtype() == dtype) continue;
-    Tensor& whole = converted[old.storage()];
-    if (!whole.defined()) {
-      whole = kernels::clone(
-          old.as_strided({old.storage()->bytes() / size_of(old.dtype())}, {1}, 0), dtype);
+  replace_storages(leaves, [&](const Tensor& whole) { return kernels::converted(whole, dtype); });
+}
+
+void move_in_place(const std::vector<Variable>& leaves, Device device) {
+  require_available(device);
+  std::vector<Gradient> grads(leaves.size());
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    const Gradient& old = leaves[i].grad();
+    if (!old.defined() || old.values().device() == device) {
+      grads[i] = old;
+    } else if (old.is_sparse()) {
+      grads[i].add_rows(old.shape(), old.ids(), old.scaled_values().to(device));
+    } else {
+      grads[i].add(old.scaled_values().to(device));
     }
-    parameter.set_value(whole.as_strided(old.shape(), old.strides(), old.offset()));
   }
+  replace_storages(leaves, [&](const Tensor& whole) { return whole.to(device); });
+  for (size_t i = 0; i < leaves.size(); ++i) leaves[i].grad() = std::move(grads[i]);
 }
 
 void Module::register_parameter(std::string name, Variable parameter) {

@@ -1,5 +1,6 @@
 #include "tapegrad/ops/arithmetic.h"
 
+#include "checks.h"
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -131,20 +132,23 @@ Variable clamp(const Variable& x, const std::optional<Operand>& min,
 Variable where(const Variable& condition, const Operand& a, const Operand& b) {
   require(condition.dtype() == DType::kBool, "where: the condition must be bool, got {}",
           condition.dtype());
-  const auto [x, y] = Operand::promote(a, b);
+  auto [x, y] = Operand::promote(a, b);
+  const Device device = condition.device().is_cpu() ? x.device() : condition.device();
+  const Tensor mask = as_input_on(device, condition).value();
+  x = as_input_on(device, x);
+  y = as_input_on(device, y);
   const Op op("where");
   const Shape shape =
       broadcast_shapes("where", condition.shape(), broadcast_shapes("where", x.shape(), y.shape()));
 
   const Tensor out = Tensor::empty(shape, x.options());
-  kernels::backend_of(out).where(condition.value().broadcast_to(shape),
-                                 x.value().broadcast_to(shape), y.value().broadcast_to(shape), out);
+  kernels::backend_of(out).where(mask.broadcast_to(shape), x.value().broadcast_to(shape),
+                                 y.value().broadcast_to(shape), out);
 
-  return record_op(op, out, {x, y},
-                   [chosen = Saved(condition.value())](const Tensor& grad, GradSinks inputs) {
-                     if (inputs[0]) inputs[0].add(where(*chosen, grad, 0));
-                     if (inputs[1]) inputs[1].add(where(*chosen, 0, grad));
-                   });
+  return record_op(op, out, {x, y}, [chosen = Saved(mask)](const Tensor& grad, GradSinks inputs) {
+    if (inputs[0]) inputs[0].add(where(*chosen, grad, 0));
+    if (inputs[1]) inputs[1].add(where(*chosen, 0, grad));
+  });
 }
 
 }  // namespace tapegrad

@@ -2,8 +2,22 @@
 
 #include "tapegrad/core/random.h"
 #include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/ops/copy.h"
 
 namespace tapegrad {
+
+void require_same_device(const char* op, const Variable& a, const Variable& b) {
+  require(a.device() == b.device(), "{}: cannot mix {} and {}; move one with to()", op, a.device(),
+          b.device());
+}
+
+Variable as_input_on(Device device, Variable x) {
+  if (x.device() == device) return x;
+  require(x.device().is_cpu() && !x.requires_grad(),
+          "a tensor of {} is on {}, but the op runs on {}; move it with to()", x.shape(),
+          x.device(), device);
+  return to(x, device);
+}
 
 void require_same_floats(const char* op, std::initializer_list<Variable> inputs) {
   const DType dtype = inputs.begin()->dtype();
@@ -11,6 +25,7 @@ void require_same_floats(const char* op, std::initializer_list<Variable> inputs)
   for (const Variable& input : inputs) {
     if (!input.defined()) continue;
     require(input.dtype() == dtype, "{}: cannot mix {} and {}", op, dtype, input.dtype());
+    require_same_device(op, *inputs.begin(), input);
   }
 }
 
@@ -18,7 +33,8 @@ Tensor checked_ids(const char* op, const Tensor& ids, int64_t count,
                    std::optional<int64_t> ignored) {
   require(ids.defined() && is_integer(ids.dtype()), "{}: indices must be integers, got {}", op,
           ids.dtype());
-  Tensor result = kernels::contiguous(kernels::converted(ids, DType::kInt64));
+  Tensor result =
+      kernels::contiguous(kernels::converted(kernels::moved(ids, Device()), DType::kInt64));
   for (const int64_t id : std::span(result.data<int64_t>(), result.numel())) {
     require<IndexError>((id >= 0 && id < count) || id == ignored,
                         "{}: index {} is out of range for size {}", op, id, count);

@@ -10,10 +10,15 @@
 
 namespace tapegrad {
 
-/// The defined ones among `inputs` have one floating-point dtype.
+void require_same_device(const char* op, const Variable& a, const Variable& b);
+
+/// `x` on `device`. Only a constant on the CPU, such as a mask or the targets, is moved there.
+Variable as_input_on(Device device, Variable x);
+
+/// The defined ones among `inputs` have one floating-point dtype, and one device.
 void require_same_floats(const char* op, std::initializer_list<Variable> inputs);
 
-/// `ids` as contiguous int64, each of them below `count` or equal to `ignored`.
+/// `ids` as contiguous int64 on the CPU, each of them below `count` or equal to `ignored`.
 Tensor checked_ids(const char* op, const Tensor& ids, int64_t count,
                    std::optional<int64_t> ignored = {});
 

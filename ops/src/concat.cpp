@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "checks.h"
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
@@ -25,6 +26,7 @@ Joined plan(const char* op, const std::vector<Variable>& parts, int axis) {
     require(part.rank() == joined.shape.rank() &&
                 part.shape().without(joined.axis) == joined.shape.without(joined.axis),
             "{}: cannot join {} and {} along axis {}", op, parts[0].shape(), part.shape(), axis);
+    require_same_device(op, parts[0], part);
     joined.dtype = promote(joined.dtype, part.dtype());
     joined.starts.push_back(joined.starts.back() + part.size(joined.axis));
   }

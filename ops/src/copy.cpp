@@ -20,4 +20,11 @@ Variable cast(Variable x, DType dtype) {
   return copy_as("cast", x, dtype);
 }
 
+Variable to(const Variable& x, Device device) {
+  if (x.device() == device) return x;
+  const Op op("to");
+  return record_op(op, kernels::moved(x.value(), device), {x},
+                   [](const Tensor& grad, GradSinks inputs) { inputs[0].add(grad); });
+}
+
 }  // namespace tapegrad

@@ -26,7 +26,7 @@ Variable checked_targets(const char* op, const Variable& predictions, const Vari
   require(predictions.shape() == targets.shape(),
           "{}: the predictions are {}, but the targets are {}", op, predictions.shape(),
           targets.shape());
-  return cast(targets, predictions.dtype());
+  return as_input_on(predictions.device(), cast(targets, predictions.dtype()));
 }
 
 Variable floored_log(const Variable& x) { return maximum(log(x), -100); }
@@ -51,8 +51,9 @@ Variable cross_entropy(const Variable& logits, const Tensor& targets,
       .logits = kernels::contiguous(logits.value()),
       .targets =
           kernels::clone(checked_ids("cross_entropy", targets, classes[0], options.ignore_index)),
-      .class_weights = options.weight.defined() ? kernels::clone(options.weight, logits.dtype())
-                                                : ones(classes, logits.options()),
+      .class_weights = options.weight.defined()
+                           ? kernels::clone(options.weight, logits.dtype()).to(logits.device())
+                           : ones(classes, logits.options()),
       .ignore_index = options.ignore_index,
       .label_smoothing = options.label_smoothing};
   const Tensor row_losses = Tensor::empty(targets.shape(), logits.options());

@@ -1,5 +1,7 @@
 #include "tapegrad/ops/operand.h"
 
+#include "checks.h"
+
 namespace tapegrad {
 
 double Operand::number() const {
@@ -13,7 +15,10 @@ std::pair<Variable, Variable> Operand::promote(Operand a, Operand b, DType lowes
     return !x.is_number() && x.lowest_dtype() == DType::kInt32;
   };
   if (dtype == DType::kInt32 && !is_int32(a) && !is_int32(b)) dtype = DType::kInt64;
-  return {std::move(a).as(dtype), std::move(b).as(dtype)};
+  Variable x = std::move(a).as(dtype);
+  Variable y = std::move(b).as(dtype);
+  const Device device = x.device().is_cpu() ? y.device() : x.device();
+  return {as_input_on(device, std::move(x)), as_input_on(device, std::move(y))};
 }
 
 DType Operand::lowest_dtype() const {

@@ -16,14 +16,18 @@ Tensor clip_grad_norm_(const std::vector<Variable>& parameters, double max_norm)
   const Op op("clip_grad_norm");
   std::vector<Gradient*> grads;
   std::unordered_set<const void*> seen;
-  double squares = 0;
+  std::vector<Tensor> sums;
   for (const Variable& parameter : parameters) {
     Gradient& grad = parameter.grad();
     if (!grad.defined() || !seen.insert(parameter.identity()).second) continue;
     grads.push_back(&grad);
-    const double scale = grad.pending_scale().defined() ? grad.pending_scale().item() : 1;
-    squares +=
-        scale * scale * kernels::reduce(kernels::Reduction::kSumOfSquares, grad.values()).item();
+    sums.push_back(kernels::reduce(kernels::Reduction::kSumOfSquares, grad.values()));
+  }
+  // Only now, since reading the first waits for a GPU.
+  double squares = 0;
+  for (size_t i = 0; i < grads.size(); ++i) {
+    const double scale = grads[i]->pending_scale().defined() ? grads[i]->pending_scale().item() : 1;
+    squares += scale * scale * sums[i].item();
   }
 
   constexpr TensorOptions kScalar{.dtype = DType::kFloat64};

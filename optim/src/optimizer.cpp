@@ -53,7 +53,7 @@ Tensor take(NamedTensors& tensors, const std::string& name, const Shape& shape, 
 }
 
 int64_t take_count(NamedTensors& tensors, const std::string& name) {
-  const int64_t count = *take(tensors, name, {}, DType::kInt64).data<int64_t>();
+  const int64_t count = take(tensors, name, {}, DType::kInt64).to_vector<int64_t>()[0];
   require(count >= 0, "the optimizer's state {} is negative", name);
   return count;
 }
@@ -125,6 +125,9 @@ void Optimizer::update(const Variable& parameter, double lr, double weight_decay
   const Gradient& grad = parameter.grad();
   require(grad.shape() == parameter.shape(), "a gradient of {} does not fit a parameter of {}",
           grad.shape(), parameter.shape());
+  require(grad.values().device() == parameter.device(),
+          "a parameter of {} is on {}, but its gradient is on {}", parameter.shape(),
+          parameter.device(), grad.values().device());
 
   State& state = states_[parameter.identity()];
   if (state.count == 0) {
@@ -133,6 +136,7 @@ void Optimizer::update(const Variable& parameter, double lr, double weight_decay
   }
   require(state.moments.empty() || state.moments[0].shape() == parameter.shape(),
           "a parameter has become {} since the optimizer last saw it", parameter.shape());
+  for (Tensor& moment : state.moments) moment = moment.to(parameter.device());
   if (!grad.is_sparse() || weight_decay != 0) state.active_rows.reset();
 
   kernels::Update update{.value = kernels::contiguous(parameter.value()),

@@ -86,7 +86,7 @@ AnyGradient get_grad(const Variable& x) {
 void set_grad(const Variable& x, const AnyGradient& given) {
   Gradient grad;
   if (const auto* dense = given ? std::get_if<Variable>(&*given) : nullptr) {
-    grad.add(kernels::converted(dense->value(), x.dtype()));
+    grad.add(kernels::moved(kernels::converted(dense->value(), x.dtype()), x.device()));
   } else if (given) {
     grad = std::get<RowSparseGradient>(*given).gradient;
   }

@@ -117,6 +117,22 @@ struct type_caster<tapegrad::Shape> {
   }
 };
 
+/// Its name, such as "cuda:0".
+template <>
+struct type_caster<tapegrad::Device> {
+  PYBIND11_TYPE_CASTER(tapegrad::Device, const_name("str"));
+
+  bool load(handle source, bool /*convert*/) {
+    if (!isinstance<str>(source)) return false;
+    value = tapegrad::Device::parse(source.cast<std::string>());
+    return true;
+  }
+
+  static handle cast(tapegrad::Device device, return_value_policy /*policy*/, handle /*parent*/) {
+    return str(to_string(device)).release();
+  }
+};
+
 /// A tensor, a number or an array.
 template <>
 struct type_caster<tapegrad::Operand> {

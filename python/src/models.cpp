@@ -73,6 +73,7 @@ void bind_modules(py::module_& module) {
       .def("train", &nn::Module::train);
 
   module.def("convert_in_place", nn::convert_in_place, kReleasesGil);
+  module.def("move_in_place", nn::move_in_place, kReleasesGil);
 
   using Lengths = std::vector<int64_t>;
   py::class_<nn::MultiheadAttention, nn::Module>(module, "MultiheadAttention")

@@ -36,7 +36,7 @@ py::array to_numpy(const Variable& x) {
   }
   const Tensor copy = [&] {
     const Unlocked unlocked;
-    return kernels::clone(x.value());
+    return kernels::clone(x.value()).to(Device());
   }();
   const py::capsule owner(new Tensor(copy),
                           [](void* tensor) { delete static_cast<Tensor*>(tensor); });
@@ -54,11 +54,6 @@ py::object item(const Variable& x) {
 
 Variable leaf(Tensor value, bool requires_grad) {
   return requires_grad ? Variable::parameter(std::move(value)) : Variable(std::move(value));
-}
-
-void require_cpu(const std::string& device) {
-  if (device != "cpu")
-    throw ValueError("there is no device \"" + device + "\"; only \"cpu\" is supported");
 }
 
 // Some methods are plainer in Python.
@@ -82,7 +77,7 @@ void bind_properties(TensorClass& tensor) {
       .def_property_readonly("shape", &Variable::shape)
       .def_property_readonly("ndim", &Variable::rank)
       .def_property_readonly("dtype", &Variable::dtype)
-      .def_property_readonly("device", [](const Variable& /*x*/) { return "cpu"; })
+      .def_property_readonly("device", &Variable::device)
       .def_property_readonly("is_leaf", &Variable::is_leaf)
       .def_property("requires_grad", &Variable::requires_grad, &Variable::set_requires_grad)
       .def_property(
@@ -116,15 +111,12 @@ void bind_properties(TensorClass& tensor) {
           "Whether it is float32 or float64.")
       .def("detach", &Variable::detach, kChecksSelf, "A constant that shares the elements.")
       .def("to", cast, "dtype"_a, kComputes, "Converts the elements.")
+      .def("to", tapegrad::to, "device"_a, kComputes,
+           "Moves the tensor to 'cpu', 'cuda' or 'cuda:N'.")
       .def(
-          "to",
-          [](const Variable& x, const std::string& device) {
-            require_cpu(device);
-            return x;
-          },
-          "device"_a, "Moves the tensor. The only device is 'cpu'.")
+          "cpu", [](const Variable& x) { return to(x, Device()); }, kComputes, "to('cpu')")
       .def(
-          "cpu", [](const Variable& x) { return x; }, "The tensor itself.")
+          "cuda", [](const Variable& x) { return to(x, Device::cuda()); }, kComputes, "to('cuda')")
       .def("__len__",
            [](const Variable& x) {
              if (x.rank() == 0) throw py::type_error("a scalar tensor has no length");
@@ -197,35 +189,37 @@ void bind_conversions(TensorClass& tensor) {
 void bind_creation(py::module_& module) {
   using MaybeDType = std::optional<DType>;
   const auto dtype = "dtype"_a = py::none();
+  const auto device = "device"_a = "cpu";
   const auto requires_grad = "requires_grad"_a = false;
   module.def(
       "tensor",
-      [](const py::object& data, MaybeDType to, bool learns) {
-        return leaf(tensor_from(data, to), learns);
+      [](const py::object& data, MaybeDType to, Device on, bool learns) {
+        return leaf(tensor_from(data, to).to(on), learns);
       },
-      "data"_a, py::kw_only(), dtype, requires_grad,
+      "data"_a, py::kw_only(), dtype, device, requires_grad,
       "A copy of an array, a nested list or a number. Arrays keep their type; Python's floats "
       "become float32.");
   module.def(
       "full",
-      [](const Shape& shape, const Operand& value, MaybeDType to, bool learns) {
+      [](const Shape& shape, const Operand& value, MaybeDType to, Device on, bool learns) {
         const Variable scalar = Operand::promote(value, value, to.value_or(DType::kBool)).first;
-        return leaf(kernels::clone(scalar.value().broadcast_to(shape), to.value_or(scalar.dtype())),
-                    learns);
+        return leaf(
+            kernels::clone(scalar.value().to(on).broadcast_to(shape), to.value_or(scalar.dtype())),
+            learns);
       },
-      "size"_a, "fill_value"_a, py::kw_only(), dtype, requires_grad, kComputes,
+      "size"_a, "fill_value"_a, py::kw_only(), dtype, device, requires_grad, kComputes,
       "A tensor with one value throughout.");
 
   using Maker = Tensor (*)(const Shape&, TensorOptions);
   const auto maker = [&](const char* name, Maker make, const char* doc) {
     module.def(
         name,
-        [make](const py::args& sizes, MaybeDType to, bool learns) {
+        [make](const py::args& sizes, MaybeDType to, Device on, bool learns) {
           const Shape shape = shape_from(sizes);
           const Computing computing;
-          return leaf(make(shape, {.dtype = to.value_or(DType::kFloat32)}), learns);
+          return leaf(make(shape, {to.value_or(DType::kFloat32), on}), learns);
         },
-        dtype, requires_grad, doc);
+        dtype, device, requires_grad, doc);
   };
   maker("zeros", zeros, "A tensor of zeros.");
   maker("ones", ones, "A tensor of ones.");

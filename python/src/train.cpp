@@ -79,6 +79,7 @@ void bind_options(py::module_& module) {
       .def_readwrite("ignore_mismatched_sizes", &FinetuneOptions::ignore_mismatched_sizes)
       .def_readwrite("gradient_checkpointing", &FinetuneOptions::gradient_checkpointing)
       .def_readwrite("per_device_eval_batch_size", &FinetuneOptions::per_device_eval_batch_size)
+      .def_readwrite("device", &FinetuneOptions::device)
       .def_readonly("training", &FinetuneOptions::training)
       .def_readonly("output", &FinetuneOptions::output);
   py::class_<ColumnOptions>(module, "ColumnOptions")
@@ -163,10 +164,11 @@ void bind_finetuning(py::module_& module) {
 
   py::class_<Pipeline>(module, "Pipeline")
       .def(py::init([](const std::string& name_or_path, std::optional<int64_t> max_seq_length,
-                       std::optional<int64_t> batch_size, const models::Notify& notify) {
+                       std::optional<int64_t> batch_size, Device device,
+                       const models::Notify& notify) {
         const Computing computing;
         return std::make_unique<Pipeline>(
-            name_or_path, PipelineOptions{max_seq_length, batch_size},
+            name_or_path, PipelineOptions{max_seq_length, batch_size, device},
             Callbacks{.notify = notify, .on_download = poll_during_download});
       }))
       .def(

@@ -11,7 +11,7 @@ import numpy.typing
 import os
 import pathlib
 import typing
-__all__: list[str] = ['BertForSequenceClassification', 'BertModel', 'Checkpoint', 'ColumnOptions', 'DType', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'new_classifier', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'poison_released_memory', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
+__all__: list[str] = ['BertForSequenceClassification', 'BertModel', 'Checkpoint', 'ColumnOptions', 'DType', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'new_classifier', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'poison_released_memory', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
 class DType(enum.Enum):
     """
     The type of a tensor's elements.
@@ -200,7 +200,11 @@ class Tensor:
         """
     def cpu(self) -> Tensor:
         """
-        The tensor itself.
+        to('cpu')
+        """
+    def cuda(self) -> Tensor:
+        """
+        to('cuda')
         """
     def detach(self) -> Tensor:
         """
@@ -464,7 +468,7 @@ class Tensor:
     @typing.overload
     def to(self, device: str) -> Tensor:
         """
-        Moves the tensor. The only device is 'cpu'.
+        Moves the tensor to 'cpu', 'cuda' or 'cuda:N'.
         """
     def to_dense(self) -> Tensor:
         """
@@ -933,6 +937,7 @@ class OutputOptions:
     def save_total_limit(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
         ...
 class FinetuneOptions:
+    device: str
     gradient_checkpointing: bool
     ignore_mismatched_sizes: bool
     model_name_or_path: str
@@ -1064,7 +1069,7 @@ class TrainingResult:
     def steps(self) -> builtins.int:
         ...
 class Pipeline:
-    def __init__(self, arg0: str, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: typing.SupportsInt | typing.SupportsIndex | None, arg3: collections.abc.Callable[[str], None]) -> None:
+    def __init__(self, arg0: str, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: typing.SupportsInt | typing.SupportsIndex | None, arg3: str, arg4: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
@@ -1146,6 +1151,8 @@ def cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None = None, *
     """
     Of logits [rows, classes] and class indices [rows]. The mean of no targets is 0, not NaN.
     """
+def cuda_device_count() -> builtins.int:
+    ...
 def diagonal(input: Tensor, *, dim1: typing.SupportsInt | typing.SupportsIndex = 0, dim2: typing.SupportsInt | typing.SupportsIndex = 1) -> Tensor:
     """
     The main diagonal of two axes, as a new last axis.
@@ -1184,7 +1191,7 @@ def flatten(input: Tensor, start_dim: typing.SupportsInt | typing.SupportsIndex 
     """
     Merges a range of axes.
     """
-def full(size: builtins.int | collections.abc.Sequence[builtins.int], fill_value: Tensor | np.typing.ArrayLike, *, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+def full(size: builtins.int | collections.abc.Sequence[builtins.int], fill_value: Tensor | np.typing.ArrayLike, *, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     A tensor with one value throughout.
     """
@@ -1312,6 +1319,8 @@ def minimum(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.Array
     """
     The smaller of each pair.
     """
+def move_in_place(arg0: collections.abc.Sequence[Tensor], arg1: str) -> None:
+    ...
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = 'mean') -> Tensor:
     """
     The squared error. The shapes must be equal.
@@ -1338,7 +1347,7 @@ def norm(input: Tensor, *, dim: builtins.int | collections.abc.Sequence[builtins
     """
 def observation_count() -> builtins.int:
     ...
-def ones(*args, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+def ones(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     A tensor of ones.
     """
@@ -1362,11 +1371,11 @@ def pow(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike
     """
     input ** other. Integers give float32.
     """
-def rand(*args, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+def rand(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     Uniform random numbers between 0 and 1.
     """
-def randn(*args, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+def randn(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     Standard normal random numbers.
     """
@@ -1458,7 +1467,7 @@ def tanh(input: Tensor) -> Tensor:
     """
     The hyperbolic tangent.
     """
-def tensor(data: typing.Any, *, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+def tensor(data: typing.Any, *, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     A copy of an array, a nested list or a number. Arrays keep their type; Python's floats become float32.
     """
@@ -1492,7 +1501,7 @@ def where(condition: Tensor, input: Tensor | np.typing.ArrayLike, other: Tensor 
     """
     `input` where the bool `condition` holds, and `other` elsewhere.
     """
-def zeros(*args, dtype: DType | None = None, requires_grad: builtins.bool = False) -> Tensor:
+def zeros(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     A tensor of zeros.
     """

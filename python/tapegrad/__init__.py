@@ -1,6 +1,6 @@
 """Fine-tune and run BERT models, or write your own, as in PyTorch but without it."""
 
-from tapegrad import autograd, models, nn, optim
+from tapegrad import autograd, cuda, models, nn, optim
 from tapegrad._C import (
     DType,
     MemoryStats,
@@ -129,6 +129,7 @@ __all__ = [
     "chunk",
     "clamp",
     "clone",
+    "cuda",
     "diagonal",
     "div",
     "dtype",

@@ -14,6 +14,8 @@ def describe(x: Tensor) -> str:
     parts = [np.array2string(x.detach().numpy(), precision=4, separator=", ", prefix="tensor(")]
     if x.numel() == 0 or x.numel() > np.get_printoptions()["threshold"]:
         parts.append(f"shape={x.shape}")
+    if x.device != "cpu":
+        parts.append(f"device={x.device!r}")
     if x.dtype in (_C.DType.int32, _C.DType.float64):
         parts.append(f"dtype={x.dtype.name}")
     if x.requires_grad:
@@ -26,12 +28,14 @@ def iterate(x: Tensor) -> Iterator[Tensor]:
 
 
 def reduce(x: Tensor) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
-    return restore, (type(x), x.numpy(), x.requires_grad and x.is_leaf)
+    return restore, (type(x), x.numpy(), x.requires_grad and x.is_leaf, x.device)
 
 
-def restore(kind: type[Tensor], values: npt.NDArray[Any], requires_grad: bool) -> Tensor:
+def restore(
+    kind: type[Tensor], values: npt.NDArray[Any], requires_grad: bool, device: str = "cpu"
+) -> Tensor:
     x = kind.__new__(kind)
-    Tensor.__init__(x, _C.tensor(values, requires_grad=requires_grad))
+    Tensor.__init__(x, _C.tensor(values, device=device, requires_grad=requires_grad))
     return x
 
 

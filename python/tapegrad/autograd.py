@@ -54,14 +54,14 @@ class Function:
         outputs = _as_tuple(result)
         if not all(isinstance(output, Tensor) for output in outputs):
             raise TypeError(f"{cls.__name__}.forward must return a tensor or a tuple of tensors")
-        kinds = [(output.shape, output.dtype) for output in outputs]
+        kinds = [(output.shape, output.dtype, output.device) for output in outputs]
         wanted = context.needs_input_grad
 
         def backward(grads: Sequence[Tensor | None]) -> list[Tensor | None]:
             assert cls.backward is not None
             filled = [
-                _C.zeros(shape, dtype=dtype) if grad is None else grad
-                for grad, (shape, dtype) in zip(grads, kinds, strict=True)
+                _C.zeros(shape, dtype=dtype, device=device) if grad is None else grad
+                for grad, (shape, dtype, device) in zip(grads, kinds, strict=True)
             ]
             results = _as_tuple(cls.backward(context, *filled))
             if len(results) != len(wanted):

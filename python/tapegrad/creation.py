@@ -40,10 +40,10 @@ def eye(n: int, *, dtype: _C.DType | None = None) -> Tensor:
 
 
 def zeros_like(input: Tensor, *, dtype: _C.DType | None = None) -> Tensor:
-    """Zeros with the shape and type of `input`."""
-    return _C.zeros(input.shape, dtype=dtype or input.dtype)
+    """Zeros with the shape, type and device of `input`."""
+    return _C.zeros(input.shape, dtype=dtype or input.dtype, device=input.device)
 
 
 def ones_like(input: Tensor, *, dtype: _C.DType | None = None) -> Tensor:
-    """Ones with the shape and type of `input`."""
-    return _C.ones(input.shape, dtype=dtype or input.dtype)
+    """Ones with the shape, type and device of `input`."""
+    return _C.ones(input.shape, dtype=dtype or input.dtype, device=input.device)

@@ -40,6 +40,7 @@ class Options(TypedDict, total=False):
     save_steps: int
     save_total_limit: int
     overwrite_output_dir: bool
+    device: str
 
 
 def finetune(

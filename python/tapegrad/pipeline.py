@@ -33,9 +33,10 @@ class Pipeline:
         *,
         max_seq_length: int | None = None,
         batch_size: int | None = None,
+        device: str = "auto",
     ) -> None:
         self._name = os.fspath(name_or_path)
-        self._native = _C.Pipeline(self._name, max_seq_length, batch_size, logger.warning)
+        self._native = _C.Pipeline(self._name, max_seq_length, batch_size, device, logger.warning)
 
     def __call__(self, texts: str | Texts) -> list[Prediction]:
         """What `bert_finetune predict` prints, for each text or (text, text) pair."""

@@ -1,4 +1,8 @@
+add_library(reference_step STATIC reference_step.cpp)
+target_link_libraries(reference_step PUBLIC tapegrad_models tapegrad_optim test_support)
+target_compile_options(reference_step PRIVATE -O0)
+
 tapegrad_test(models
-  SOURCES bert_test.cpp reference_step_test.cpp same_bits_test.cpp
-  LIBRARIES tapegrad_optim
+  SOURCES bert_test.cpp same_bits_test.cpp
+  LIBRARIES reference_step
   TUNED)

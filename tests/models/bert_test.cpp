@@ -1,5 +1,7 @@
 #include <cmath>
 
+#include "models/reference_step.h"
+#include "support/instruction_set.h"
 #include "support/temporary_folder.h"
 #include "support/tensors.h"
 #include "support/throws.h"
@@ -69,6 +71,12 @@ TEST(Bert, MatchesTransformersInStatesLogitsAndGradients) {
     EXPECT_TRUE(all_close(parameter.grad().dense(), known["grad/" + name], 1e-4, 1e-6)) << name;
     EXPECT_EQ(parameter.grad().is_sparse(), name.ends_with("_embeddings.weight")) << name;
   }
+}
+
+using TunedBert = OnEachInstructionSet;
+
+TEST_F(TunedBert, ReproducesTheReferenceStep) {
+  expect_reference_step(TEST_DATA "/models/bert_step.json", Device());
 }
 
 TEST(Bert, PassesTheGradientCheckWithDropoutOn) {

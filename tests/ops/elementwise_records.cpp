@@ -101,6 +101,11 @@ OpRecords elementwise_records() {
        {{{doubles({1, NAN, 3})}, CALL(where(chosen, x[0], 9)), doubles({1, 9, 3})}},
        {{{{3}}, CALL(where(x[0], 1, 2)), "must be bool"}}},
 
+      // There and back, so that on a GPU the result is where the others are.
+      {"to",
+       {{{{3, 7}}, CALL(to(to(x[0] * 2, Device()), x[0].device()))}},
+       {{{doubles({1, 2})}, CALL(to(x[0], Device())), doubles({1, 2})}}},
+
       {"cast",
        {{{{3, 7}}, CALL(cast(x[0], DType::kFloat64))}, {{{3, 7}}, CALL(cast(x[0], DType::kInt32))}},
        {{{doubles({-1.5, 0, 2.75})}, CALL(cast(x[0], DType::kInt64)), ints({-1, 0, 2})},

@@ -8,7 +8,7 @@ from support.fixtures import ROOT, TINY
 
 import tapegrad as tg
 
-MODULES = [tg, tg.autograd, tg.models, tg.nn, tg.nn.functional, tg.optim]
+MODULES = [tg, tg.autograd, tg.cuda, tg.models, tg.nn, tg.nn.functional, tg.optim]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/profiling.md"])

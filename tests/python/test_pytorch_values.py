@@ -24,7 +24,8 @@ def test_every_op_of_the_engine_has_a_case():
     declared = set(
         re.findall(r"^(?:Variable|std::vector<Variable>) (\w+)\(", headers, re.MULTILINE)
     )
-    assert declared - op_cases.CASES.keys() == {"adjoin"}  # Only the engine's own layers use it.
+    # Only the engine's own layers use the first, and the second needs a GPU: see test_cuda.py.
+    assert declared - op_cases.CASES.keys() == {"adjoin", "to"}
 
 
 @pytest.mark.parametrize("name", training_cases.OPTIMIZERS)

@@ -111,7 +111,7 @@ def test_copies_and_pickles_are_independent():
         (lambda x: x.sum(2), IndexError, "axis 2"),
         (lambda x: bool(x), ValueError, "6 elements"),
         (lambda x: x + "1", TypeError, "unsupported operand"),
-        (lambda x: x.to("cuda"), ValueError, "no device"),
+        (lambda x: x.to("cuda:99"), ValueError, "no device"),
         (lambda x: x.backward(), RuntimeError, "Tape"),
         (lambda x: x.long().requires_grad_(), ValueError, "cannot have a gradient"),
         (lambda x: tg.zeros(np.float32(2.7)), TypeError, "integers"),

@@ -18,7 +18,8 @@ optim::Optimizer::NameOf names_in(const nn::Module& model) {
 }
 
 void put_group(NamedTensors& all, const std::string& group, const NamedTensors& tensors) {
-  for (const auto& [name, tensor] : tensors) all[group + name] = kernels::contiguous(tensor);
+  for (const auto& [name, tensor] : tensors)
+    all[group + name] = kernels::contiguous(tensor).to(Device());
 }
 
 NamedTensors take_group(NamedTensors& all, const std::string& group) {

@@ -78,6 +78,7 @@ ClassificationTask prepare_task(const FinetuneOptions& options, Examples trainin
       config, std::move(weights), saved.empty() ? Classifier::Head::kNew : Classifier::Head::kSaved,
       options.output.resume_from_checkpoint ? nullptr : callbacks.notify);
   model->bert().set_gradient_checkpointing(options.gradient_checkpointing);
+  model->to(options.device);
   return {std::move(model), encoder.tokenizer(), std::move(training_data),
           std::move(validation_data), options.per_device_eval_batch_size};
 }
@@ -87,6 +88,7 @@ ClassificationTask prepare_task(const FinetuneOptions& options, Examples trainin
 TrainingResult finetune(const FinetuneOptions& options, Examples training,
                         const std::optional<Examples>& validation, const Callbacks& callbacks) {
   options.training.validate();
+  require_available(options.device);
   require(!training.rows.empty(), "{}: there are no rows", training.source);
   ClassificationTask task = prepare_task(options, std::move(training), validation, callbacks);
   RunFolder folder(options.output);

@@ -9,11 +9,24 @@
 #include "tapegrad/train/batching.h"
 
 namespace tapegrad::train {
+namespace {
+
+std::unique_ptr<Classifier> load(const std::filesystem::path& folder, Device device,
+                                 const models::Notify& notify) {
+  require_available(device);
+  // Only the CPU's kernels pack weights.
+  auto model = Classifier::from_pretrained(
+      folder, notify, device.is_cpu() ? models::Purpose::kInference : models::Purpose::kAny);
+  model->to(device);
+  return model;
+}
+
+}  // namespace
 
 Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& options,
                    const Callbacks& callbacks)
     : folder_(models::resolve_bert(name_or_path, {.progress = callbacks.on_download})),
-      model_(Classifier::from_pretrained(folder_, callbacks.notify, models::Purpose::kInference)),
+      model_(load(folder_, options.device, callbacks.notify)),
       encoder_(folder_, model_->config(), options.max_seq_length),
       batch_size_(options.batch_size),
       notify_(callbacks.notify) {
@@ -31,7 +44,8 @@ std::vector<Prediction> Pipeline::operator()(std::span<const Example> examples) 
   std::vector<Prediction> predictions;
   const std::vector<io::Encoding> texts = encoder_.encode(examples);
   for (const auto batch : batches_by_tokens(texts, batch_size_)) {
-    const Tensor probabilities = softmax((*model_)(models::TokenBatch::pack(batch))).value();
+    const Tensor probabilities =
+        softmax((*model_)(models::TokenBatch::pack(batch))).value().to(Device());
     for (int64_t row = 0; row < probabilities.size(0); ++row) {
       const auto scores = probabilities.select(0, row).to_vector<float>();
       const auto best = std::ranges::max_element(scores);

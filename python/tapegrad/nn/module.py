@@ -151,9 +151,9 @@ class Module:
         return self
 
     def to(self, target: _C.DType | str) -> Self:
-        """Converts the float parameters and buffers to a dtype. The only device is "cpu"."""
+        """Moves the parameters and buffers to a device, or converts the float ones to a dtype."""
         if isinstance(target, str):
-            _C.zeros(0).to(target)
+            _C.move_in_place(list(self._named_tensors().values()), target)
         else:
             _C.convert_in_place(
                 [x for x in self._named_tensors().values() if x.is_floating_point()], target

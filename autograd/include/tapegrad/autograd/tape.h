@@ -23,7 +23,7 @@ class GradSink {
   const Shape& shape() const { return shape_; }
 
   /// Adds `grad`, summed over the axes along which the input was broadcast and in the input's
-  /// dtype. These two do nothing if the gradient is not wanted.
+  /// dtype and device. These two do nothing if the gradient is not wanted.
   void add(const Variable& grad) const;
   void add_rows(const Tensor& ids, const Tensor& rows) const;
 

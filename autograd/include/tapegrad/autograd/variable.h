@@ -25,6 +25,7 @@ class Variable {
   int64_t size(int axis) const { return value().size(axis); }
   int64_t numel() const { return value().numel(); }
   DType dtype() const { return value().dtype(); }
+  Device device() const { return value().device(); }
   TensorOptions options() const { return value().options(); }
   double item() const { return value().item(); }
 

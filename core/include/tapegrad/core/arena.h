@@ -2,11 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <mutex>
-#include <set>
-#include <utility>
 
+#include "tapegrad/core/free_list.h"
 #include "tapegrad/core/memory.h"
 
 namespace tapegrad {
@@ -38,22 +36,17 @@ class Arena {
   MemoryStats stats() const;
 
  private:
-  using Blocks = std::map<std::byte*, int64_t>;
-
   int64_t free_at_end() const;
   void grow(int64_t bytes);
   /// Gives the system the whole huge pages in a free block.
-  void unmap_within(Blocks::iterator block);
-  void add_free(std::byte* block, int64_t bytes);
-  void remove_free(Blocks::iterator block);
+  void unmap_within(std::byte* start, int64_t size);
 
   int64_t limit_;
   mutable std::mutex mutex_;
   std::byte* start_ = nullptr;
   std::byte* end_;
   int64_t mapped_bytes_ = 0;
-  Blocks free_by_address_;
-  std::set<std::pair<int64_t, std::byte*>> free_by_size_;
+  FreeList free_;
   MemoryStats stats_;
 };
 

@@ -9,22 +9,25 @@
 #include <memory>
 #include <span>
 
+#include "tapegrad/core/device.h"
+
 namespace tapegrad {
 
 /// A block of memory. It belongs to no view: every tensor on it shares it, and the last one frees
 /// it.
 class Storage {
  public:
-  enum class Home { kArena, kHeap, kFile };
+  enum class Home { kArena, kHeap, kFile, kGpu };
 
   /// The bytes are not initialised.
-  explicit Storage(int64_t bytes);
+  explicit Storage(int64_t bytes, Device device = {});
   /// Part of a privately mapped file, which `mapping` keeps mapped.
   Storage(std::span<std::byte> part, std::shared_ptr<const void> mapping);
   ~Storage();
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
+  Device device() const { return device_; }
   Home home() const;
   int64_t bytes() const { return bytes_; }
   const std::byte* data() const { return data_; }
@@ -60,6 +63,7 @@ class Storage {
 
   std::byte* data_;
   int64_t bytes_;
+  Device device_;
   std::shared_ptr<const void> mapping_;
   std::atomic<uint64_t> version_ = 0;
 

@@ -16,8 +16,10 @@ namespace tapegrad {
 /// What a tensor is besides its shape. `Tensor::empty(shape, x.options())` makes one of x's kind.
 struct TensorOptions {
   DType dtype = DType::kFloat32;
+  Device device;
 
-  TensorOptions with(DType other) const { return {.dtype = other}; }
+  TensorOptions with(DType other) const { return {other, device}; }
+  TensorOptions with(Device other) const { return {dtype, other}; }
 };
 
 /// A strided view of a Storage. Like std::span it is a handle: copies share the elements, and
@@ -49,7 +51,8 @@ class Tensor {
 
   bool defined() const { return storage_ != nullptr; }
   DType dtype() const { return dtype_; }
-  TensorOptions options() const { return {.dtype = dtype_}; }
+  Device device() const { return defined() ? storage_->device() : Device(); }
+  TensorOptions options() const { return {dtype_, device()}; }
   const Shape& shape() const { return shape_; }
   const Strides& strides() const { return strides_; }
   int rank() const { return shape_.rank(); }
@@ -63,10 +66,19 @@ class Tensor {
   /// Where the first element lies in the storage, in elements.
   int64_t offset() const { return offset_; }
 
-  /// The first element. The mutable forms count as a write to the storage, whether or not one
-  /// follows.
-  const std::byte* bytes() const { return storage_->data() + offset_ * size_of(dtype_); }
-  std::byte* mutable_bytes() const { return storage_->mutable_data() + offset_ * size_of(dtype_); }
+  /// The bytes from the first element to the end of the last.
+  int64_t extent() const;
+
+  /// The first element, of a tensor on the CPU. The mutable forms count as a write to the storage,
+  /// whether or not one follows.
+  const std::byte* bytes() const {
+    if (!device().is_cpu()) refuse_access();
+    return storage_->data() + offset_ * size_of(dtype_);
+  }
+  std::byte* mutable_bytes() const {
+    if (!device().is_cpu()) refuse_access();
+    return storage_->mutable_data() + offset_ * size_of(dtype_);
+  }
   template <class T>
   const T* data() const {
     require_dtype(dtype_of<T>());
@@ -78,7 +90,10 @@ class Tensor {
     return reinterpret_cast<T*>(mutable_bytes());
   }
 
-  /// The elements in row-major order, converted to T.
+  /// The tensor itself if it is on `target`, or else a copy there with the same strides.
+  Tensor to(Device target) const;
+
+  /// The elements in row-major order, converted to T. This and the next wait for a GPU.
   template <class T>
   std::vector<T> to_vector() const;
   /// The only element.
@@ -100,6 +115,7 @@ class Tensor {
   Tensor broadcast_to(const Shape& shape) const;
 
  private:
+  [[noreturn]] void refuse_access() const;
   void require_dtype(DType expected) const;
   void require_numel(const char* op, int64_t expected) const;
 

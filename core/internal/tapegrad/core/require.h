@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "tapegrad/core/device.h"
 #include "tapegrad/core/dtype.h"
 #include "tapegrad/core/error.h"
 #include "tapegrad/core/shape.h"
@@ -22,6 +23,14 @@ struct fmt::formatter<tapegrad::DType> {
   constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(tapegrad::DType dtype, format_context& context) const {
     return fmt::format_to(context.out(), "{}", tapegrad::to_string(dtype));
+  }
+};
+
+template <>
+struct fmt::formatter<tapegrad::Device> {
+  constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  auto format(tapegrad::Device device, format_context& context) const {
+    return fmt::format_to(context.out(), "{}", tapegrad::to_string(device));
   }
 };
 

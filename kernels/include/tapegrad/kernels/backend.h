@@ -81,8 +81,8 @@ class Backend {
   virtual void adamw(const AdamWStep& step, const Update& update) const = 0;
 };
 
-/// The backend that computes on tensors like `x`: the tuned one for float32, and the reference for
-/// float64, integers and bool.
+/// The backend that computes on tensors like `x`: that of its GPU; or on the CPU, the tuned one for
+/// float32, and the reference for float64, integers and bool.
 const Backend& backend_of(const Tensor& x);
 
 /// Whether the last two axes are a row-major or column-major matrix whose lines do not overlap.

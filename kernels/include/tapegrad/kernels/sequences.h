@@ -24,6 +24,9 @@ class Sequences {
   /// The first row of each sequence.
   Tensor starts() const { return offsets_.slice(0, 0, count()); }
 
+  /// Those, and then the number of tokens.
+  const Tensor& offsets() const { return offsets_; }
+
  private:
   Tensor offsets_;
 };

@@ -6,7 +6,7 @@
 
 namespace tapegrad::kernels {
 
-/// Writes `x`, broadcast and converted, over `out`.
+/// Writes `x`, broadcast, converted and moved, over `out`.
 void copy_into(const Tensor& x, const Tensor& out);
 /// Adds `x`, broadcast, to `out`.
 void add_into(const Tensor& x, const Tensor& out);
@@ -18,6 +18,8 @@ inline Tensor clone(const Tensor& x) { return clone(x, x.dtype()); }
 // These return `x` itself when it already is what is asked for.
 Tensor contiguous(const Tensor& x);
 Tensor converted(const Tensor& x, DType dtype);
+/// Unlike Tensor::to, it leaves out the gaps between elements.
+Tensor moved(const Tensor& x, Device device);
 /// Contiguous, with another shape.
 Tensor reshaped(const Tensor& x, const Shape& shape);
 /// Contiguous, as [rows, last axis].

@@ -15,6 +15,8 @@ enum class Init { kRandom, kNone };
 /// Converts floating-point leaves to another such type. Those that shared a storage still do, so
 /// that parameters which lie side by side stay that way.
 void convert_in_place(const std::vector<Variable>& leaves, DType dtype);
+/// The same for another device.
+void move_in_place(const std::vector<Variable>& leaves, Device device);
 
 /// A tree of named parameters. A module holds its children as ordinary members and registers them
 /// in its constructor, so it can be neither copied nor moved. It starts in training mode.
@@ -43,6 +45,7 @@ class Module {
 
   /// Converts the parameters to another floating-point type.
   void to(DType dtype) { convert_in_place(parameters(), dtype); }
+  void to(Device device) { move_in_place(parameters(), device); }
 
   /// While it lives, a profile files ops under the module's path. A forward pass begins with one.
   class Call {

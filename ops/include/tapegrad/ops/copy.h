@@ -11,4 +11,7 @@ Variable clone(const Variable& x);
 /// between floating-point types.
 Variable cast(Variable x, DType dtype);
 
+/// `x` itself if it is on `device`, or else a copy there. Its gradient travels back.
+Variable to(const Variable& x, Device device);
+
 }  // namespace tapegrad

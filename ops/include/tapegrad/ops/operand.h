@@ -22,6 +22,7 @@ class Operand {
 
   /// `a` and `b` as variables of one dtype, at least `lowest`. As in PyTorch, a number takes the
   /// other side's dtype if that can hold its kind: float32 * 0.5 is float32, and so is int64 * 0.5.
+  /// If one is on a GPU, a number or a constant on the CPU joins it there.
   static std::pair<Variable, Variable> promote(Operand a, Operand b, DType lowest = DType::kBool);
 
  private:

@@ -22,6 +22,7 @@ struct FinetuneOptions {
   std::optional<int64_t> per_device_eval_batch_size;
   TrainingOptions training;
   OutputOptions output;
+  Device device;
 };
 
 /// Fine-tunes a pretrained BERT to classify `training`, and leaves a Transformers folder. All that

@@ -16,6 +16,7 @@ struct PipelineOptions {
   std::optional<int64_t> max_seq_length;
   /// The most rows in a batch. Batches are otherwise filled by their number of tokens.
   std::optional<int64_t> batch_size;
+  Device device;
 };
 
 /// A fine-tuned classifier with its tokenizer: texts in, labels out. Threads may share one.

@@ -1,6 +1,7 @@
+#include "models/reference_step.h"
+
 #include <cmath>
 
-#include "support/instruction_set.h"
 #include "support/tensors.h"
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/io/json.h"
@@ -48,12 +49,10 @@ void expect_change(const io::Json& parameter, const Tensor& before, const Tensor
   EXPECT_NEAR(probe, parameter["change_probe"].get<double>(), tolerance) << parameter["name"];
 }
 
-using TunedBert = OnEachInstructionSet;
+}  // namespace
 
-// bert_step.json holds one SGD step of a two-layer BERT on 512 tokens, from a float64 TensorFlow
-// graph.
-TEST_F(TunedBert, ReproducesTheReferenceStep) {
-  const io::Json expected = io::read_json(TEST_DATA "/models/bert_step.json");
+void expect_reference_step(const std::filesystem::path& json, Device device) {
+  const io::Json expected = io::read_json(json);
   const auto row = [&](const char* key) {
     return doubles(expected[key].get<Values>()).unsqueeze(0);
   };
@@ -72,6 +71,7 @@ TEST_F(TunedBert, ReproducesTheReferenceStep) {
   for (const io::Json& parameter : expected["parameters"])
     before[parameter["name"]] = initial_value(parameter);
   model.load_state_dict(before);
+  model.to(device);
   model.eval();
   EXPECT_TRUE(all_close(model(batch).value(), row("logits_before"), 0, 1e-4));
 
@@ -86,6 +86,7 @@ TEST_F(TunedBert, ReproducesTheReferenceStep) {
 
   EXPECT_NEAR(loss.item(), expected["loss"].get<double>(), 1e-4);
   EXPECT_TRUE(all_close(model(batch).value(), row("logits_after"), 0, 1e-4));
+  model.to(Device());
   const NamedTensors after = model.state_dict();
   for (const io::Json& parameter : expected["parameters"]) {
     expect_change(parameter, before.at(parameter["name"]), after.at(parameter["name"]));
@@ -94,5 +95,4 @@ TEST_F(TunedBert, ReproducesTheReferenceStep) {
   EXPECT_TRUE(identical(after.at(words).slice(0, 90, 100), before.at(words).slice(0, 90, 100)));
 }
 
-}  // namespace
 }  // namespace tapegrad::testing

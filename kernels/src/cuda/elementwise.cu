@@ -1,0 +1,121 @@
+#include "cuda/cuda_backend.h"
+#include "cuda/dropout.h"
+#include "cuda/formulas.h"
+
+namespace tapegrad::kernels::cuda {
+namespace {
+
+/// A result, which comes first, and its inputs. The axes are listed from the innermost out, and are
+/// merged where every operand allows, so that contiguous tensors cost no division.
+template <int Count>
+struct Operands {
+  int64_t elements;
+  int rank;
+  int64_t sizes[Shape::kMaxRank];
+  int64_t strides[Shape::kMaxRank][Count];
+  Array arrays[Count];
+};
+
+template <int Count>
+Operands<Count> describe(const Call& call, const Tensor (&tensors)[Count]) {
+  const Tensor& out = tensors[0];
+  Operands<Count> operands{.elements = out.numel()};
+  for (int i = 0; i < Count; ++i)
+    operands.arrays[i] = i == 0 ? call.out_any(out) : call.in_any(tensors[i]);
+
+  int& rank = operands.rank;
+  for (int axis = out.rank() - 1; axis >= 0; --axis) {
+    if (out.size(axis) == 1) continue;
+    bool merges = rank > 0;
+    for (int i = 0; merges && i < Count; ++i) {
+      merges = tensors[i].stride(axis) == operands.strides[rank - 1][i] * operands.sizes[rank - 1];
+    }
+    if (merges) {
+      operands.sizes[rank - 1] *= out.size(axis);
+      continue;
+    }
+    for (int i = 0; i < Count; ++i) operands.strides[rank][i] = tensors[i].stride(axis);
+    operands.sizes[rank++] = out.size(axis);
+  }
+  return operands;
+}
+
+template <class T, class Formula, int Count>
+__global__ void map_elements(const Operands<Count> operands, const Formula formula) {
+  int64_t rest = thread_index();
+  if (rest >= operands.elements) return;
+  int64_t offsets[Count] = {};
+  for (int axis = 0; axis < operands.rank; ++axis) {
+    const int64_t outer = axis + 1 < operands.rank ? rest / operands.sizes[axis] : 0;
+    const int64_t position = rest - outer * operands.sizes[axis];
+    for (int i = 0; i < Count; ++i) offsets[i] += position * operands.strides[axis][i];
+    rest = outer;
+  }
+  T values[Count] = {};
+  for (int i = 1; i < Count; ++i) values[i] = load<T>(operands.arrays[i], offsets[i]);
+  store(formula(values + 1), operands.arrays[0], offsets[0]);
+}
+
+template <class T, class Formula, int Count>
+void map_as(Formula formula, const Tensor (&tensors)[Count]) {
+  const Call call(tensors[0].device());
+  call.launch(tensors[0].numel(), map_elements<T, Formula, Count>, describe(call, tensors),
+              formula);
+}
+
+/// In the arithmetic of the last operand.
+template <class Formula, int Count>
+void map(Formula formula, const Tensor (&tensors)[Count]) {
+  visit_arithmetic(tensors[Count - 1].dtype(),
+                   [&](auto zero) { map_as<decltype(zero)>(formula, tensors); });
+}
+
+template <class Formula, int Count>
+void map_floats(Formula formula, const Tensor (&tensors)[Count]) {
+  if (tensors[0].dtype() == DType::kFloat32) return map_as<float>(formula, tensors);
+  map_as<double>(formula, tensors);
+}
+
+__global__ void drop_elements(Dropout mask, int64_t count, const float* x, float* out) {
+  const int64_t first = 4 * thread_index();
+  for (int64_t i = first; i < first + 4 && i < count; ++i) out[i] = x[i] * mask.factor(i);
+}
+
+}  // namespace
+
+void CudaBackend::fill(double value, const Tensor& out) const {
+  map_as<double>(FillFormula{value}, {out});
+}
+
+void CudaBackend::copy(const Tensor& x, const Tensor& out) const { map(CopyFormula{}, {out, x}); }
+
+void CudaBackend::unary(Unary op, const Tensor& x, const Tensor& out) const {
+  map_floats(UnaryFormula{op}, {out, x});
+}
+
+void CudaBackend::unary_backward(Unary op, const Tensor& saved, const Tensor& grad,
+                                 const Tensor& out) const {
+  map_floats(UnaryGradientFormula{op}, {out, saved, grad});
+}
+
+void CudaBackend::binary(Binary op, const Tensor& a, const Tensor& b, const Tensor& out) const {
+  map(BinaryFormula{op}, {out, a, b});
+}
+
+void CudaBackend::compare(Comparison op, const Tensor& a, const Tensor& b,
+                          const Tensor& out) const {
+  map(ComparisonFormula{op}, {out, a, b});
+}
+
+void CudaBackend::where(const Tensor& condition, const Tensor& a, const Tensor& b,
+                        const Tensor& out) const {
+  map(WhereFormula{}, {out, condition, a, b});
+}
+
+void CudaBackend::dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const {
+  const Call call(out.device());
+  call.launch(divide_up(x.numel(), 4), drop_elements, Dropout(mask), x.numel(), call.in(x),
+              call.out(out));
+}
+
+}  // namespace tapegrad::kernels::cuda

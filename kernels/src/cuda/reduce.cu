@@ -1,0 +1,92 @@
+// Reductions along the middle axis of [outer, length, inner]. A long axis is cut into pieces of a
+// fixed length, whose results are reduced in turn.
+
+#include <algorithm>
+
+#include "cuda/arrays.h"
+#include "cuda/cuda_backend.h"
+
+namespace tapegrad::kernels::cuda {
+namespace {
+
+struct Pieces {
+  Array x;
+  Array out;  // [outer, pieces, inner]
+  int64_t results;
+  int64_t length;
+  int64_t inner;
+  int64_t piece_length;
+  int64_t pieces;
+};
+
+template <class T>
+__device__ T combine(Reduction op, T a, T b) {
+  return op == Reduction::kMax ? larger(a, b) : static_cast<T>(static_cast<Wrapping<T>>(a) + b);
+}
+
+/// `Team` threads share a piece: a warp if its elements are neighbours, and otherwise one, whose
+/// neighbours take the next columns.
+template <class T, int Team>
+__global__ void reduce_pieces(Reduction op, const Pieces all) {
+  const int64_t result = thread_index() / Team;
+  if (result >= all.results) return;
+  const int64_t first = result / all.inner % all.pieces * all.piece_length;
+  const int64_t line =
+      result / all.inner / all.pieces * all.length * all.inner + result % all.inner;
+
+  T total = op == Reduction::kMax ? load<T>(all.x, line + first * all.inner) : 0;
+  for (int64_t i = first + lane() % Team; i < first + all.piece_length && i < all.length;
+       i += Team) {
+    const T x = load<T>(all.x, line + i * all.inner);
+    const auto square = static_cast<T>(static_cast<Wrapping<T>>(x) * x);
+    total = combine(op, total, op == Reduction::kSumOfSquares ? square : x);
+  }
+  if constexpr (Team > 1) total = across_warp(total, [op](T a, T b) { return combine(op, a, b); });
+  if (lane() % Team == 0) store(total, all.out, result);
+}
+
+template <class T>
+__global__ void find_maxima(Array x, int64_t results, int64_t length, int64_t inner, Array out) {
+  const int64_t result = warp_index();
+  if (result >= results) return;
+  const int64_t line = result / inner * length * inner + result % inner;
+  const auto better = [=](int64_t i, int64_t j) {
+    const int64_t earlier = i < j ? i : j;
+    const int64_t later = i < j ? j : i;
+    const T best = load<T>(x, line + earlier * inner);
+    return is_nan(best) || load<T>(x, line + later * inner) <= best ? earlier : later;
+  };
+  int64_t best = 0;
+  for (int64_t i = lane(); i < length; i += kWarp) best = better(best, i);
+  best = across_warp(best, better);
+  if (lane() == 0) store(best, out, result);
+}
+
+}  // namespace
+
+void CudaBackend::reduce(Reduction op, const Tensor& x, const Tensor& out) const {
+  const int64_t inner = x.size(2);
+  const int64_t piece_length = inner == 1 ? 64 * kWarp : 64;
+  const int64_t pieces = std::max<int64_t>(divide_up(x.size(1), piece_length), 1);
+  const Tensor partial =
+      pieces == 1 ? out : Tensor::empty({x.size(0), pieces, inner}, out.options());
+
+  const Call call(out.device());
+  const Pieces all{call.in_any(x), call.out_any(partial), partial.numel(), x.size(1),
+                   inner,          piece_length,          pieces};
+  visit_arithmetic(x.dtype(), [&]<class T>(T) {
+    if (inner == 1) return call.launch(all.results * kWarp, reduce_pieces<T, kWarp>, op, all);
+    call.launch(all.results, reduce_pieces<T, 1>, op, all);
+  });
+  if (pieces > 1) reduce(op == Reduction::kMax ? op : Reduction::kSum, partial, out);
+}
+
+void CudaBackend::argmax(const Tensor& x, const Tensor& out) const {
+  const Call call(out.device());
+  visit_arithmetic(x.dtype(), [&]<class T>(T) {
+    call.launch(out.numel() * kWarp, find_maxima<T>, call.in_any(x), out.numel(), x.size(1),
+                x.size(2), call.out_any(out));
+  });
+}
+
+}  // namespace tapegrad::kernels::cuda

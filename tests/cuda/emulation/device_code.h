@@ -1,0 +1,51 @@
+#pragma once
+
+// Included before each .cu file, so that a C++ compiler takes it. Kernels then run on the CPU, a
+// warp at a time. That shows wrong indices, strides and formulas, and missing warp barriers. It
+// shows nothing about races between warps, a GPU's rounding, or speed.
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+#include <cstring>
+#include <functional>
+
+// NOLINTBEGIN(readability-identifier-naming): these are CUDA's names.
+
+#undef __shared__
+#define __shared__ static
+#define QUALIFIERS static inline
+#define cudaLaunchKernelEx emulation::launch
+
+extern uint3 threadIdx;
+extern uint3 blockIdx;
+extern dim3 blockDim;
+
+namespace emulation {
+
+void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
+
+/// Waits for the whole warp, and returns the `value` of the lane whose number differs by `flip`.
+uint64_t exchange(unsigned mask, uint64_t value, int flip);
+
+template <class... Parameters, class... Arguments>
+cudaError_t launch(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
+                   Arguments... arguments) {
+  run_grid(*config, [&] { kernel(arguments...); });
+  return cudaSuccess;
+}
+
+}  // namespace emulation
+
+inline void __syncwarp(unsigned mask = 0xFFFFFFFF) { emulation::exchange(mask, 0, 0); }
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int flip) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof(T));
+  bits = emulation::exchange(mask, bits, flip);
+  std::memcpy(&value, &bits, sizeof(T));
+  return value;
+}
+
+// NOLINTEND(readability-identifier-naming)
