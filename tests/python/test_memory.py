@@ -166,3 +166,11 @@ with tg.memory_log("log.tsv"):
 print(len(open("log.tsv").readlines()))
 """)
     assert count == 5  # The header, an allocation, its release and the two totals.
+
+
+def test_a_product_whose_left_operand_is_packed_in_several_parts():
+    random = np.random.default_rng(0)
+    a, b = (random.integers(-2, 3, shape).astype(np.float32) for shape in [(5003, 1801), (1801, 5)])
+    np.testing.assert_array_equal((tg.tensor(a) @ tg.tensor(b)).numpy(), a @ b)
+    repeated = tg.tensor(a[:700]).expand(9, 700, 1801) @ tg.tensor(np.stack([b] * 9))
+    np.testing.assert_array_equal(repeated.numpy(), np.stack([a[:700] @ b] * 9))
