@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "microseconds.h"
 #include "tapegrad/core/profile.h"
 
 namespace tapegrad {
@@ -31,10 +32,7 @@ class TraceWriter {
   }
 
  private:
-  static double in_microseconds(Moment::duration duration) {
-    return std::chrono::duration<double, std::micro>(duration).count();
-  }
-  double time_of(Moment moment) const { return in_microseconds(moment - timeline_.start); }
+  double time_of(Moment moment) const { return microseconds(timeline_.start, moment); }
 
   static Json describe(const std::vector<Timeline::Use>& uses) {
     Json list = Json::array();
@@ -51,7 +49,7 @@ class TraceWriter {
   Json slice(const Timeline::Span& span, std::string_view category) const {
     return {{"ph", "X"},          {"name", span.name},
             {"cat", category},    {"ts", time_of(span.start)},
-            {"tid", span.thread}, {"dur", in_microseconds(span.end - span.start)}};
+            {"tid", span.thread}, {"dur", microseconds(span.start, span.end)}};
   }
 
   void add_op(const Timeline::OpEvent& op) {

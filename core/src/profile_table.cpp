@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "microseconds.h"
 #include "printable.h"
 #include "tapegrad/core/profile.h"
 
@@ -8,10 +9,6 @@ namespace tapegrad {
 namespace {
 
 using Cells = std::vector<std::string>;
-
-double microseconds(Moment start, Moment end) {
-  return std::chrono::duration<double, std::micro>(end - start).count();
-}
 
 /// The time that a table accounts for.
 double whole_time(const Timeline& timeline) {

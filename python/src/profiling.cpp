@@ -58,7 +58,6 @@ void bind_memory(py::module_& module) {
       });
   module.def("memory_stats", memory_stats,
              "The memory of tensors from 4 KiB up, since the process began.");
-  module.def("poison_released_memory", poison_released_memory);
 
   py::class_<MemoryLog>(module, "MemoryLog")
       .def(py::init<const std::filesystem::path&>())
