@@ -55,7 +55,7 @@ bench: build $(PEER)/installed
 	$(PEER)/bin/python benchmarks/bench.py $(ARGS)
 
 gpu-bundle: configure
-	$(BUILD) --target bert_finetune gpu_test gpu_model_test
+	$(BUILD) --target bert_finetune gpu_steps gpu_test gpu_model_test
 	scripts/gpu-bundle dist
 
 pytorch-values: build $(PEER)/installed

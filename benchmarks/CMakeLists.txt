@@ -8,3 +8,6 @@ target_compile_definitions(fma_peak PRIVATE $<TARGET_PROPERTY:tapegrad_kernels,C
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(fma_peak PRIVATE -msse4.2)
 endif()
+
+add_executable(gpu_steps gpu_steps.cpp)
+target_link_libraries(gpu_steps PRIVATE tapegrad::tapegrad)

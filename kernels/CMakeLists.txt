@@ -20,6 +20,7 @@ tapegrad_layer(kernels
   SOURCES
     src/backend.cpp
     src/creation.cpp
+    src/precision.cpp
     src/sequences.cpp
     src/tensor_math.cpp
     src/reference/attention.cpp

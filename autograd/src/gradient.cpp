@@ -70,7 +70,7 @@ void Gradient::add_rows(const Shape& shape, const Tensor& ids, const Tensor& row
 
 void Gradient::scale_by(const Tensor& factor) {
   if (!defined()) return;
-  const Tensor scalar = kernels::clone(factor, values_.dtype()).view({}).to(values_.device());
+  const Tensor scalar = kernels::converted(factor, values_.dtype()).view({}).to(values_.device());
   scale_ = scale_.defined() ? kernels::binary(Binary::kMultiply, scale_, scalar) : scalar;
 }
 

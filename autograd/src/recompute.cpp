@@ -6,6 +6,7 @@
 
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/random.h"
+#include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
 
 namespace tapegrad {
@@ -51,10 +52,12 @@ class Watch {
   std::vector<std::pair<std::weak_ptr<Storage>, uint64_t>> versions_;
 };
 
-bool same_bits(const Variable& a, const Variable& b) {
-  const auto plain = [](const Variable& x) { return kernels::contiguous(x.value()).to(Device()); };
-  return a.shape() == b.shape() && a.dtype() == b.dtype() &&
-         std::memcmp(plain(a).bytes(), plain(b).bytes(), a.value().nbytes()) == 0;
+/// On a GPU the elements are not compared, since backward would have to wait for the answer.
+bool same_result(const Variable& a, const Variable& b) {
+  if (a.shape() != b.shape() || a.options() != b.options()) return false;
+  return !a.device().is_cpu() ||
+         std::memcmp(kernels::contiguous(a.value()).bytes(), kernels::contiguous(b.value()).bytes(),
+                     a.value().nbytes()) == 0;
 }
 
 }  // namespace
@@ -89,10 +92,12 @@ std::vector<Variable> recompute(std::function<std::vector<Variable>()> function)
   }
   // Equal results alone would not show a changed x in 0 * x, whose gradient does change.
   tape->replace_since(
-      start, [function = std::move(function), streams, results, watch = Watch(reads)]() mutable {
+      start, [function = std::move(function), streams, results, watch = Watch(reads),
+              precision = PrecisionScope::current()]() mutable {
+        const PrecisionScope scope(precision);
         const size_t draws = streams.size();
         const RandomReplay replay(streams, RandomReplay::Run::kSecond);
-        return watch.saw_no_write() && std::ranges::equal(function(), results, same_bits) &&
+        return watch.saw_no_write() && std::ranges::equal(function(), results, same_result) &&
                replay.draws() == draws;
       });
   return results;

@@ -26,7 +26,8 @@ void GradSink::add(const Variable& grad) const {
 }
 
 void GradSink::add_rows(const Tensor& ids, const Tensor& rows) const {
-  if (gradient_ != nullptr) gradient_->add_rows(shape_, ids, rows);
+  if (gradient_ != nullptr)
+    gradient_->add_rows(shape_, ids, kernels::converted(rows, options_.dtype));
 }
 
 Tensor GradSink::accumulator() const {

@@ -9,13 +9,12 @@
 #include <fstream>
 
 #include "tapegrad/core/require.h"
+#include "tapegrad/core/rounding.h"
 
 namespace tapegrad {
 namespace {
 
 constexpr int64_t kHugePage = int64_t{2} << 20;
-
-int64_t round_up(int64_t bytes, int64_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 // The spare line keeps power-of-two blocks off each other's cache sets, and is ASan's red zone.
 int64_t block_size(int64_t bytes) { return round_up(bytes, Arena::kAlignment) + Arena::kAlignment; }
@@ -66,7 +65,7 @@ std::byte* Arena::allocate(int64_t bytes) {
   // The addresses after the end were taken, and the arena goes on where the system has put it.
   if (!free_.has_room(needed)) grow(needed);
 
-  std::byte* block = free_.take(needed);
+  std::byte* block = free_.take(needed, end_);
   stats_.live_bytes += bytes;
   stats_.peak_live_bytes = std::max(stats_.peak_live_bytes, stats_.live_bytes);
   ASAN_UNPOISON_MEMORY_REGION(block, bytes);

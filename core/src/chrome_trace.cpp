@@ -1,4 +1,5 @@
-// A timeline in the Trace Event Format. A device is a process, and its threads are tracks.
+// A timeline in the Trace Event Format. A device is a process, and its threads or streams are
+// tracks.
 
 #include <nlohmann/json.hpp>
 
@@ -9,6 +10,8 @@ namespace tapegrad {
 namespace {
 
 using Json = nlohmann::json;
+
+constexpr int kCpu = 1;  // The GPUs follow.
 
 class TraceWriter {
  public:
@@ -22,6 +25,7 @@ class TraceWriter {
     for (const Timeline::Span& step : timeline_.steps) add(slice(step, "step"));
     for (const Timeline::Span& work : timeline_.work) add(slice(work, "work"));
     for (const Timeline::OpEvent& op : timeline_.ops) add_op(op);
+    for (const Timeline::GpuEvent& event : timeline_.gpu) add_gpu_work(event);
     for (const auto& [moment, bytes] : timeline_.memory) {
       add({{"ph", "C"},
            {"name", "memory"},
@@ -40,8 +44,8 @@ class TraceWriter {
     return list;
   }
 
-  void add(Json event) {
-    event["pid"] = 1;
+  void add(Json event, int process = kCpu) {
+    event["pid"] = process;
     events_ += events_.empty() ? "\n" : ",\n";
     events_ += event.dump(-1, ' ', false, Json::error_handler_t::replace);
   }
@@ -52,12 +56,14 @@ class TraceWriter {
             {"tid", span.thread}, {"dur", microseconds(span.start, span.end)}};
   }
 
+  static std::string title_of(const OpRun& run) {
+    const bool plain = run.origin.pass == Pass::kForward || run.origin.pass == Pass::kUpdate;
+    return plain ? run.name : run.name + ' ' + std::string(to_string(run.origin.pass));
+  }
+
   void add_op(const Timeline::OpEvent& op) {
     const OpRun& run = op.run;
-    const std::string pass(to_string(run.origin.pass));
-    const bool plain = run.origin.pass == Pass::kForward || run.origin.pass == Pass::kUpdate;
-    Json event =
-        slice({plain ? run.name : run.name + ' ' + pass, op.thread, run.start, run.end}, pass);
+    Json event = slice({title_of(run), op.thread, run.start, run.end}, to_string(run.origin.pass));
     event["args"] = {{"module", run.origin.module},
                      {"inputs", describe(op.inputs)},
                      {"outputs", describe(op.outputs)},
@@ -70,6 +76,30 @@ class TraceWriter {
       add_arrow_end("s", input.name, timeline_.ops[*input.producer]);
       add_arrow_end("f", input.name, op);
     }
+  }
+
+  void add_gpu_work(const Timeline::GpuEvent& event) {
+    const GpuWork& work = event.work;
+    const int process = kCpu + 1 + work.gpu.index();
+    // No thread has such an id: Linux stops at 2^22.
+    const auto [entry, is_new] =
+        streams_.try_emplace({process, work.stream}, (1 << 23) + static_cast<int>(streams_.size()));
+    const int track = entry->second;
+    if (is_new) {
+      add({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", to_string(work.gpu)}}}},
+          process);
+      add({{"ph", "M"}, {"name", "thread_name"}, {"tid", track}, {"args", {{"name", work.stream}}}},
+          process);
+    }
+
+    const OpRun* run = event.op ? &timeline_.ops[*event.op].run : nullptr;
+    const std::string op = run != nullptr ? title_of(*run) : "outside any op";
+    const bool is_copy = !work.copy.empty();
+    Json span = slice({is_copy ? std::string(work.copy) : op, track, work.start, work.end},
+                      is_copy ? "copy" : "kernel");
+    span["args"] = {{"op", op}, {"module", run != nullptr ? run->origin.module : ""}};
+    if (is_copy) span["args"]["bytes"] = work.bytes;
+    add(std::move(span), process);
   }
 
   /// An arrow's ends belong to the slices that enclose them.
@@ -86,6 +116,7 @@ class TraceWriter {
   const Timeline& timeline_;
   std::string events_;
   int64_t arrows_ = 0;
+  std::map<std::pair<int, std::string_view>, int> streams_;
 };
 
 }  // namespace

@@ -30,9 +30,9 @@ Accelerator& load_module() {
           "later is on the PATH",
           path);
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = module != nullptr ? dlsym(module, "tapegrad_cuda_module_1") : nullptr;
+  void* entry = module != nullptr ? dlsym(module, "tapegrad_cuda_module_2") : nullptr;
   if (entry == nullptr) fail("the CUDA backend cannot be loaded: {}", dlerror());
-  return *reinterpret_cast<decltype(&tapegrad_cuda_module_1)>(entry)();
+  return *reinterpret_cast<decltype(&tapegrad_cuda_module_2)>(entry)();
 }
 
 Accelerator& accelerator() {
@@ -80,6 +80,10 @@ Accelerator& accelerator_of(Device gpu) try {
   return accelerator();
 } catch (const Error& error) {
   fail("there is no device \"{}\": {}", gpu, error.what());
+}
+
+void collect_gpu_work() {
+  if (installed != nullptr) installed.load()->report_work();
 }
 
 void install_accelerator(Accelerator& accelerator) { installed = &accelerator; }

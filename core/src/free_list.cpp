@@ -6,8 +6,10 @@ bool FreeList::has_room(int64_t bytes) const {
   return !by_size_.empty() && by_size_.rbegin()->first >= bytes;
 }
 
-std::byte* FreeList::take(int64_t bytes) {
-  const auto [size, block] = *by_size_.lower_bound({bytes, nullptr});
+std::byte* FreeList::take(int64_t bytes, const std::byte* growing_end) {
+  auto fit = by_size_.lower_bound({bytes, nullptr});
+  if (fit->second + fit->first == growing_end && std::next(fit) != by_size_.end()) ++fit;
+  const auto [size, block] = *fit;
   remove(block);
   if (size > bytes) add(block + bytes, size - bytes);
   return block;

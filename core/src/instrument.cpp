@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "observer.h"
-#include "tapegrad/core/accelerator.h"
 
 namespace tapegrad {
 namespace {
@@ -31,6 +30,7 @@ Observers& observers() {
 }
 
 std::atomic<uint64_t> observations = 0;
+std::atomic<uint64_t> runs = 0;
 thread_local Origin current_origin;
 thread_local OpRun* current_run = nullptr;
 
@@ -58,6 +58,10 @@ void detail::notify_all(const std::function<void(Observer&)>& call) {
 
 const OpRun* running_op() { return current_run; }
 
+void report_gpu_work(const GpuWork& work) {
+  notify([&](Observer& observer) { observer.on_gpu_work(work); });
+}
+
 std::string_view to_string(Pass pass) {
   constexpr std::array kNames{"forward", "recompute", "backward", "update"};
   return kNames[static_cast<int>(pass)];
@@ -80,17 +84,14 @@ void OriginScope::leave() { current_origin = *std::move(outer_); }
 
 void Op::begin() {
   if (current_run != nullptr) return;
-  run_ = std::make_unique<OpRun>(OpRun{.name = name_, .origin = current_origin, .start = now()});
+  run_ = std::make_unique<OpRun>(
+      OpRun{.id = ++runs, .name = name_, .origin = current_origin, .start = now()});
   current_run = run_.get();
 }
 
 void Op::finish(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
   const std::unique_ptr<OpRun> run = std::move(run_);
   current_run = nullptr;
-  // Or the time would be that of queueing the op.
-  for (const Tensor& x : outputs) {
-    if (!x.device().is_cpu()) accelerator_of(x.device()).synchronize(x.device());
-  }
   run->end = now();
   notify([&](Observer& observer) { observer.on_op(*run, inputs, outputs); });
 }

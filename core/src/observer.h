@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "tapegrad/core/instrument.h"
+#include "tapegrad/core/accelerator.h"
 
 namespace tapegrad {
 
@@ -20,6 +20,8 @@ class Observer {
 
   virtual void on_name(const Tensor& /*tensor*/, const std::string& /*name*/) {}
   virtual void on_step(Moment /*start*/, Moment /*end*/) {}
+  /// Some time after the op that queued it.
+  virtual void on_gpu_work(const GpuWork& /*work*/) {}
   /// A thread of the pool has done its share of a parallel loop in `op`.
   virtual void on_work(int /*worker*/, const std::string& /*op*/, Moment /*start*/,
                        Moment /*end*/) {}
@@ -37,9 +39,6 @@ template <class Call>
 void notify(const Call& call) {
   if (is_observed()) detail::notify_all(call);
 }
-
-/// The op that this thread is running, if it is observed.
-const OpRun* running_op();
 
 inline Moment now() { return std::chrono::steady_clock::now(); }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "microseconds.h"
 #include "observer.h"
 #include "tapegrad/core/memory.h"
 #include "tapegrad/core/require.h"
@@ -61,6 +62,7 @@ class TensorNames {
 class Profile::Recorder final : public Observer {
  public:
   Timeline timeline{.start = now()};
+  bool stopped = false;
 
   void on_op(const OpRun& run, std::span<const Tensor> inputs,
              std::span<const Tensor> outputs) override {
@@ -108,6 +110,23 @@ class Profile::Recorder final : public Observer {
     timeline.work.push_back({op, gettid(), start, end});
   }
 
+  void on_gpu_work(const GpuWork& work) override {
+    const bool wanted = !timeline.full || work.op <= timeline.ops.back().run.id;
+    if (wanted && work.end >= timeline.start) timeline.gpu.push_back({work});
+  }
+
+  /// Only at the end, since an op and its work may be reported in either order.
+  void credit_gpu_work() {
+    std::map<uint64_t, size_t> positions;
+    for (size_t i = 0; i < timeline.ops.size(); ++i) positions[timeline.ops[i].run.id] = i;
+    for (auto& [work, op] : timeline.gpu) {
+      if (!positions.contains(work.op)) continue;
+      op = positions[work.op];
+      auto& total = timeline.ops[*op].gpu_microseconds;
+      if (work.copy.empty()) total = total.value_or(0) + microseconds(work.start, work.end);
+    }
+  }
+
  private:
   int this_thread() {
     const int id = gettid();
@@ -130,9 +149,12 @@ Profile::Profile() : recorder_(std::make_unique<Recorder>()) { attach(*recorder_
 Profile::~Profile() { detach(*recorder_); }
 
 const Timeline& Profile::stop() {
-  detach(*recorder_);
   Timeline& timeline = recorder_->timeline;
-  if (timeline.end == Moment()) timeline.end = now();
+  if (std::exchange(recorder_->stopped, true)) return timeline;
+  collect_gpu_work();
+  detach(*recorder_);
+  recorder_->credit_gpu_work();
+  if (!timeline.full) timeline.end = now();
   return timeline;
 }
 

@@ -81,11 +81,11 @@ std::vector<ProfileRow> to_rows(const Timeline& timeline, GroupBy grouping) {
     double longest = -1;
   };
   std::map<std::tuple<std::string, std::string, Pass>, Group> groups;
-  for (const auto& [run, thread, inputs, outputs] : timeline.ops) {
+  for (const auto& [run, thread, inputs, outputs, gpu_time] : timeline.ops) {
     if (!is_accounted(timeline, run)) continue;
     auto& [row, longest] =
         groups[{grouping == GroupBy::kModule ? run.origin.module : "", run.name, run.origin.pass}];
-    const double time = microseconds(run.start, run.end);
+    const double time = gpu_time.value_or(microseconds(run.start, run.end));
     ++row.calls;
     row.microseconds += time;
     row.flops += run.flops;

@@ -32,12 +32,39 @@ std::byte* allocate(int64_t bytes, Device device) {
   return Arena::host().allocate(bytes);
 }
 
+void release(std::byte* block, int64_t bytes, Device device) {
+  if (!device.is_cpu()) return accelerator_of(device).release(device, block, bytes);
+  if (poisoning.load(std::memory_order_relaxed)) std::memset(block, 0xFF, bytes);
+  if (bytes < kSmallestArenaBlock) return ::operator delete(block);
+  Arena::host().release(block, bytes);
+}
+
+std::byte* copy_across(Device from, const std::byte* source, Device to, int64_t bytes) {
+  if (bytes == 0) return allocate(bytes, to);
+  if (!to.is_cpu()) return accelerator_of(to).copy_to_gpu(from, source, to, bytes);
+  std::byte* block = allocate(bytes, to);
+  try {
+    accelerator_of(from).copy_to_cpu(from, source, block, bytes);
+  } catch (...) {
+    release(block, bytes, to);
+    throw;
+  }
+  return block;
+}
+
 }  // namespace
 
 void poison_released_memory(bool on) { poisoning = on; }
 
 Storage::Storage(int64_t bytes, Device device)
     : data_(allocate(bytes, device)), bytes_(bytes), device_(device) {
+  notify([&](Observer& observer) { observer.on_allocate(*this); });
+}
+
+Storage::Storage(const Storage& source, int64_t first, int64_t bytes, Device device)
+    : data_(copy_across(source.device(), source.data() + first, device, bytes)),
+      bytes_(bytes),
+      device_(device) {
   notify([&](Observer& observer) { observer.on_allocate(*this); });
 }
 
@@ -48,13 +75,10 @@ Storage::Storage(std::span<std::byte> part, std::shared_ptr<const void> mapping)
 
 Storage::~Storage() {
   notify([&](Observer& observer) { observer.on_release(*this); });
-  if (poisoning.load(std::memory_order_relaxed) && !mapping_ && device_.is_cpu())
-    std::memset(data_, 0xFF, bytes_);
-  switch (home()) {
-    case Home::kArena: Arena::host().release(data_, bytes_); break;
-    case Home::kHeap: ::operator delete(data_); break;
-    case Home::kGpu: accelerator_of(device_).release(device_, data_, bytes_); break;
-    case Home::kFile: return_pages_to_file(); break;
+  if (mapping_) {
+    return_pages_to_file();
+  } else {
+    release(data_, bytes_, device_);
   }
 }
 

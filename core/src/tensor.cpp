@@ -2,7 +2,6 @@
 
 #include <bitset>
 
-#include "tapegrad/core/accelerator.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/core/strided_rows.h"
 
@@ -59,12 +58,8 @@ Tensor Tensor::to(Device target) const {
   if (target == device()) return *this;
   require(defined(), "cannot move an undefined tensor");
   Tensor copy = *this;
-  copy.storage_ = std::make_shared<Storage>(extent(), target);
+  copy.storage_ = std::make_shared<Storage>(*storage_, offset_ * size_of(dtype_), extent(), target);
   copy.offset_ = 0;
-  if (numel() == 0) return copy;
-  accelerator_of(target.is_cpu() ? device() : target)
-      .copy(device(), storage_->data() + offset_ * size_of(dtype_), target,
-            copy.storage_->mutable_data(), extent());
   return copy;
 }
 

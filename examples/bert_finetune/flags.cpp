@@ -97,6 +97,15 @@ void add_machine_flags(CLI::App& sub, Flags& flags) {
          },
          "auto, cpu, cuda or cuda:N; auto is the CPU")
       ->default_str("auto");
+  // bfloat16 leaves no product to TF32, so it wins whichever comes first.
+  for (const auto& [name, precision, help] :
+       {std::tuple("--tf32", tapegrad::Precision::kTf32, "On a GPU, products round their factors"),
+        {"--bf16", tapegrad::Precision::kBFloat16,
+         "On a GPU, mixed precision with float32 weights"}}) {
+    auto& chosen = flags.options.training.precision;
+    sub.add_flag_callback(
+        name, [&chosen, wanted = precision] { chosen = std::max(chosen, wanted); }, help);
+  }
   sub.add_option("--profile", flags.profile, "Write a Chrome trace here, and print where time went")
       ->check(not_empty);
   sub.add_option("--memory_log", flags.memory_log, "List every allocation here, as TSV")

@@ -53,7 +53,8 @@ train::Pipeline load_pipeline(const Flags& flags, Console& console) {
   return train::Pipeline(options.model_name_or_path,
                          {.max_seq_length = options.max_seq_length,
                           .batch_size = options.per_device_eval_batch_size,
-                          .device = options.device},
+                          .device = options.device,
+                          .precision = options.training.precision},
                          console.callbacks());
 }
 

@@ -18,4 +18,10 @@ Sequences Sequences::uniform(int64_t count, int64_t length) {
   return Sequences(std::vector<int64_t>(count, length));
 }
 
+int64_t Sequences::longest() const {
+  int64_t most = 0;
+  for (int64_t i = 0; i < count(); ++i) most = std::max(most, length(i));
+  return most;
+}
+
 }  // namespace tapegrad

@@ -66,8 +66,8 @@ Tensor reduce(Reduction op, const Tensor& x, const Axes& axes) {
     Shape shape = result.shape();
     for (; end > begin; --end) shape[static_cast<int>(axes[end - 1])] = 1;
 
-    result = Tensor::empty(shape, x.options());
-    backend_of(x).reduce(op, in, result.view(in.shape().without(1)));
+    result = Tensor::empty(shape, x.options().with(widen(x.dtype())));
+    backend_of(in).reduce(op, in, result.view(in.shape().without(1)));
     if (op == Reduction::kSumOfSquares) op = Reduction::kSum;
   }
   return result;
@@ -75,6 +75,11 @@ Tensor reduce(Reduction op, const Tensor& x, const Axes& axes) {
 
 Tensor reduce(Reduction op, const Tensor& x) {
   return reduce(op, reshaped(x, {x.numel()}), {0}).view({});
+}
+
+void sum_rows(const Tensor& x, const Tensor& out) {
+  backend_of(x).reduce(Reduction::kSum, contiguous(x.transpose(0, 1)).unsqueeze(0),
+                       out.unsqueeze(0));
 }
 
 bool all_finite(const Tensor& x) {

@@ -11,8 +11,9 @@ namespace {
 
 using kernels::backend_of;
 
-Tensor with_contiguous_heads(const Variable& x) {
-  return x.value().stride(2) == 1 ? x.value() : kernels::clone(x.value());
+Tensor as_operand(const Variable& x, DType dtype) {
+  return x.value().stride(2) == 1 && x.dtype() == dtype ? x.value()
+                                                        : kernels::clone(x.value(), dtype);
 }
 
 Tensor empty_like(const Tensor& x) { return Tensor::empty(x.shape(), x.options()); }
@@ -32,7 +33,7 @@ Variable attention(const Variable& query, const Variable& key, const Variable& v
                    const Sequences& queries, const Sequences& keys,
                    const AttentionOptions& options) {
   const Op op("attention");
-  require_same_floats("attention", {query, key, value});
+  const DType dtype = checked_product_dtype("attention", {query, key, value});
   require(query.rank() == 3 && key.rank() == 3 && key.shape() == value.shape() &&
               query.shape().without(0) == key.shape().without(0) && query.size(2) > 0,
           "attention: a query of {}, key of {} and value of {} are not [tokens, heads, head size] "
@@ -49,10 +50,11 @@ Variable attention(const Variable& query, const Variable& key, const Variable& v
                                    .scale = options.scale.value_or(1 / std::sqrt(query.size(2))),
                                    .causal = options.causal,
                                    .dropout = checked_dropout("attention", options.dropout)};
-  const kernels::QueryKeyValue in{with_contiguous_heads(query), with_contiguous_heads(key),
-                                  with_contiguous_heads(value)};
+  const kernels::QueryKeyValue in{as_operand(query, dtype), as_operand(key, dtype),
+                                  as_operand(value, dtype)};
   const Tensor out = empty_like(in.query);
-  const Tensor log_sum_exp = Tensor::empty(query.shape().without(2), query.options());
+  const Tensor log_sum_exp =
+      Tensor::empty(query.shape().without(2), query.options().with(widen(dtype)));
   backend_of(out).attention(problem, in, out, log_sum_exp);
   if (is_observed()) Op::count_flops(2 * flops_of_one_product(problem, in.query));
 

@@ -1,6 +1,7 @@
 #include "checks.h"
 
 #include "tapegrad/core/random.h"
+#include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/ops/copy.h"
 
@@ -24,9 +25,21 @@ void require_same_floats(const char* op, std::initializer_list<Variable> inputs)
   require(is_floating(dtype), "{}: needs floating-point tensors, got {}", op, dtype);
   for (const Variable& input : inputs) {
     if (!input.defined()) continue;
-    require(input.dtype() == dtype, "{}: cannot mix {} and {}", op, dtype, input.dtype());
+    require(widen(input.dtype()) == widen(dtype), "{}: cannot mix {} and {}", op, dtype,
+            input.dtype());
     require_same_device(op, *inputs.begin(), input);
   }
+}
+
+DType checked_product_dtype(const char* op, std::initializer_list<Variable> inputs) {
+  require_same_floats(op, inputs);
+  const TensorOptions first = inputs.begin()->options();
+  return product_dtype(first.with(widen(first.dtype)));
+}
+
+Variable widened(Variable x) {
+  const DType dtype = widen(x.dtype());
+  return cast(std::move(x), dtype);
 }
 
 Tensor checked_ids(const char* op, const Tensor& ids, int64_t count,

@@ -15,8 +15,14 @@ void require_same_device(const char* op, const Variable& a, const Variable& b);
 /// `x` on `device`. Only a constant on the CPU, such as a mask or the targets, is moved there.
 Variable as_input_on(Device device, Variable x);
 
-/// The defined ones among `inputs` have one floating-point dtype, and one device.
+/// The defined ones among `inputs` have one device, and one floating-point dtype once widened.
 void require_same_floats(const char* op, std::initializer_list<Variable> inputs);
+
+/// The same, and returns the dtype in which a product takes them at the current precision.
+DType checked_product_dtype(const char* op, std::initializer_list<Variable> inputs);
+
+/// `x`, or a float32 copy if it is bfloat16.
+Variable widened(Variable x);
 
 /// `ids` as contiguous int64 on the CPU, each of them below `count` or equal to `ignored`.
 Tensor checked_ids(const char* op, const Tensor& ids, int64_t count,

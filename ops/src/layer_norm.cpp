@@ -20,18 +20,22 @@ Variable layer_norm(Variable x, const Variable& weight, const Variable& bias,
   const Shape residual_shape = residual.defined() ? residual.shape() : x.shape();
   require(residual_shape == x.shape(), "layer_norm: a residual of {} does not fit an input of {}",
           residual_shape, x.shape());
+  // Only a GPU's kernels take bfloat16. There, the result has the dtype of `x`.
+  if (x.device().is_cpu()) x = widened(std::move(x));
+  const TensorOptions wide = x.options().with(widen(x.dtype()));
   const Shape width{x.size(-1)};
   const auto affine = [&](const Variable& given, double identity) {
-    if (!given.defined()) return full(width, identity, x.options());
+    if (!given.defined()) return full(width, identity, wide);
     require(given.shape() == width,
             "layer_norm: a weight or bias of {} does not fit an input of {}", given.shape(),
             x.shape());
-    return kernels::contiguous(given.value());
+    return kernels::contiguous(kernels::converted(given.value(), wide.dtype));
   };
   const Tensor normalized = reuse_or_empty(x);
   const kernels::LayerNorm norm{
       .x = as_rows(x.value()),
-      .residual = residual.defined() ? as_rows(residual.value()) : Tensor(),
+      .residual =
+          residual.defined() ? as_rows(kernels::converted(residual.value(), x.dtype())) : Tensor(),
       .dropout = checked_dropout("layer_norm", options.dropout),
       .weight = affine(weight, 1),
       .bias = affine(bias, 0),
@@ -42,7 +46,7 @@ Variable layer_norm(Variable x, const Variable& weight, const Variable& bias,
   if (wants_grad({x, residual, weight, bias})) {
     out = Tensor::empty(x.shape(), x.options());
     state = {.normalized = as_rows(normalized),
-             .inverse_std = Tensor::empty({norm.x.size(0)}, x.options())};
+             .inverse_std = Tensor::empty({norm.x.size(0)}, wide)};
   }
   backend_of(out).layer_norm(norm, as_rows(out), state);
 
@@ -55,8 +59,8 @@ Variable layer_norm(Variable x, const Variable& weight, const Variable& bias,
                      const kernels::LayerNormGradients grads{
                          .residual = as_rows(sum_grad),
                          .x = as_rows(x_grad),
-                         .weight = Tensor::empty(weight->shape(), grad.options()),
-                         .bias = Tensor::empty(weight->shape(), grad.options())};
+                         .weight = Tensor::empty(weight->shape(), weight->options()),
+                         .bias = Tensor::empty(weight->shape(), weight->options())};
                      backend_of(grad).layer_norm_backward(state, *weight, mask, as_rows(grad),
                                                           grads);
                      inputs[0].add(x_grad);

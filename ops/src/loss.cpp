@@ -26,7 +26,7 @@ Variable checked_targets(const char* op, const Variable& predictions, const Vari
   require(predictions.shape() == targets.shape(),
           "{}: the predictions are {}, but the targets are {}", op, predictions.shape(),
           targets.shape());
-  return as_input_on(predictions.device(), cast(targets, predictions.dtype()));
+  return as_input_on(predictions.device(), cast(targets, widen(predictions.dtype())));
 }
 
 Variable floored_log(const Variable& x) { return maximum(log(x), -100); }
@@ -35,6 +35,7 @@ Variable floored_log(const Variable& x) { return maximum(log(x), -100); }
 
 Variable cross_entropy(const Variable& logits, const Tensor& targets,
                        const CrossEntropyOptions& options) {
+  if (logits.dtype() == DType::kBFloat16) return cross_entropy(widened(logits), targets, options);
   const Op op("cross_entropy");
   require_same_floats("cross_entropy", {logits});
   require(logits.rank() == 2 && targets.shape() == Shape{logits.size(0)},
@@ -82,14 +83,14 @@ Variable binary_cross_entropy_with_logits(const Variable& logits, const Variable
             "{}: a pos_weight of {} does not fit targets of {}", op, weight.shape(), y.shape());
     positive = positive * cast(weight, y.dtype());
   }
-  return reduced(positive + (1 - y) * softplus(logits), options.reduction);
+  return reduced(positive + (1 - y) * softplus(widened(logits)), options.reduction);
 }
 
 Variable binary_cross_entropy(const Variable& probabilities, const Variable& targets,
                               Reduction reduction) {
   const Variable y = checked_targets("binary_cross_entropy", probabilities, targets);
   const Op op("binary_cross_entropy");
-  const Tensor& p = probabilities.value();
+  const Tensor p = kernels::converted(probabilities.value(), y.dtype());
   require(sum(lt(p, 0) + gt(p, 1)).item() == 0,
           "binary_cross_entropy: probabilities must be from 0 to 1; for logits, use "
           "binary_cross_entropy_with_logits");

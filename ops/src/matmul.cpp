@@ -2,6 +2,7 @@
 
 #include "checks.h"
 #include "tapegrad/autograd/record.h"
+#include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/ops/views.h"
 
@@ -9,6 +10,7 @@ namespace tapegrad {
 namespace {
 
 using kernels::backend_of;
+using kernels::converted;
 using kernels::Lifetime;
 using kernels::Unary;
 
@@ -31,18 +33,33 @@ void multiply(const Tensor& a, const Tensor& b, const kernels::Epilogue& epilogu
   Op::count_flops(2 * out.numel() * a.size(-1));
 }
 
-Tensor product(const Tensor& a, const Tensor& b) {
+Tensor product(const Tensor& a, const Tensor& b, const kernels::Epilogue& epilogue = {}) {
   Tensor out = Tensor::empty(product_shape(a, b), a.options());
-  multiply(a, b, {}, out);
+  multiply(a, b, epilogue, out);
   return out;
 }
 
-/// Adds `a * b` to a gradient: in place, unless batch axes have to be summed away.
-void add_product(const Tensor& a, const Tensor& b, const GradSink& sink) {
+/// Adds `a * b` to a gradient: in place, unless batch axes have to be summed away, or it is
+/// narrower.
+void add_product(const Tensor& a, const Tensor& b, const GradSink& sink,
+                 const Tensor& row_sums = {}) {
   const Shape shape = product_shape(a, b);
-  if (shape.numel() != sink.shape().numel()) return sink.add(product(a, b));
+  if (shape.numel() != sink.shape().numel() ||
+      (sink.dtype() != a.dtype() && sink.dtype() != widen(a.dtype()))) {
+    return sink.add(product(a, b, {.row_sums = row_sums}));
+  }
   const auto [target, write] = sink.target();
-  multiply(a, b, {.write = write}, target.view(shape));
+  multiply(a, b, {.write = write, .row_sums = row_sums}, target.view(shape));
+}
+
+/// A weight or bias in the dtype of the product. A copy that lasts is kept until the next write.
+Tensor converted_weight(const Tensor& weight, DType dtype, Lifetime lifetime) {
+  if (weight.dtype() == dtype || lifetime == Lifetime::kOneCall || !weight.is_contiguous())
+    return converted(weight, dtype);
+  const auto copy = weight.storage()->arranged_copy(
+      {"converted", {static_cast<int64_t>(dtype), weight.offset(), weight.numel()}},
+      [&] { return converted(weight, dtype).storage(); });
+  return Tensor::on(copy, weight.shape(), weight.options().with(dtype));
 }
 
 /// As [rows, last axis], without a copy if it already is a matrix.
@@ -62,7 +79,7 @@ std::optional<Unary> kernel_of(Activation activation) {
 }  // namespace
 
 Variable matmul(const Variable& a, const Variable& b) {
-  require_same_floats("matmul", {a, b});
+  const DType dtype = checked_product_dtype("matmul", {a, b});
   require(a.rank() > 0 && b.rank() > 0, "matmul: cannot multiply {} by {}: one is a scalar",
           a.shape(), b.shape());
   const int64_t inner = b.size(b.rank() == 1 ? 0 : -2);
@@ -77,9 +94,12 @@ Variable matmul(const Variable& a, const Variable& b) {
   }
 
   const Op op("matmul");
-  return record_op(op, product(a.value(), b.value()), {a, b},
-                   [a = save_for(b, a.value()), b = save_for(a, b.value())](const Tensor& grad,
-                                                                            GradSinks inputs) {
+  const Tensor left = converted(a.value(), dtype);
+  const Tensor right = converted(b.value(), dtype);
+  return record_op(op, product(left, right), {a, b},
+                   [a = save_for(b, left), b = save_for(a, right),
+                    precision = PrecisionScope::current()](const Tensor& grad, GradSinks inputs) {
+                     const PrecisionScope scope(precision);
                      if (inputs[0]) add_product(grad, transposed(*b), inputs[0]);
                      if (inputs[1]) add_product(transposed(*a), grad, inputs[1]);
                    });
@@ -88,41 +108,47 @@ Variable matmul(const Variable& a, const Variable& b) {
 Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
                 Activation activation) {
   const Op op("linear");
-  require_same_floats("linear", {x, weight, bias});
+  const DType dtype = checked_product_dtype("linear", {x, weight, bias});
   require(x.rank() > 0 && weight.rank() == 2 && x.size(-1) == weight.size(1),
           "linear: cannot apply a weight of {} to an input of {}", weight.shape(), x.shape());
   const Shape bias_shape = bias.defined() ? bias.shape() : Shape{weight.size(0)};
   require(bias_shape == Shape{weight.size(0)}, "linear: a bias of {} does not fit a weight of {}",
           bias_shape, weight.shape());
 
-  const Tensor rows = as_matrix(x.value());
-  const Tensor out = Tensor::empty({rows.size(0), weight.size(0)}, x.options());
+  // In training a weight is about to change, and the memory is needed for activations.
+  const Lifetime lifetime = Tape::current() != nullptr ? Lifetime::kOneCall : Lifetime::kManyCalls;
+  if (lifetime == Lifetime::kOneCall) weight.value().storage()->drop_arranged_copies();
+  const Tensor matrix = converted_weight(weight.value(), dtype, lifetime);
+  const Tensor rows = as_matrix(converted(x.value(), dtype));
+  const Tensor out = Tensor::empty({rows.size(0), weight.size(0)}, rows.options());
   const std::optional<Unary> kernel = kernel_of(activation);
   kernels::Epilogue epilogue{.activation = kernel};
-  if (bias.defined()) epilogue.bias = kernels::contiguous(bias.value());
+  if (bias.defined())
+    epilogue.bias = kernels::contiguous(converted_weight(bias.value(), dtype, lifetime));
   Tensor for_derivative;
   if (kernel && derivative_uses_output(*kernel)) {
     for_derivative = out;
   } else if (kernel && wants_grad({x, weight, bias})) {
     for_derivative = epilogue.pre_activation = Tensor::empty(out.shape(), out.options());
   }
-  // In training a weight is about to change, and the memory is needed for activations.
-  const bool training = Tape::current() != nullptr;
-  if (training) weight.value().storage()->drop_arranged_copies();
-  multiply(rows, transposed(weight.value()), epilogue, out,
-           training ? Lifetime::kOneCall : Lifetime::kManyCalls);
+  multiply(rows, transposed(matrix), epilogue, out, lifetime);
 
   return record_op(
       op, out.view(x.shape().with(-1, weight.size(0))), {x, weight, bias},
       [kernel, saved = Saved(for_derivative), rows = save_for(weight, rows),
-       weight = save_for(x, weight.value())](const Tensor& output_grad, GradSinks inputs) {
+       weight = save_for(x, matrix),
+       precision = PrecisionScope::current()](const Tensor& output_grad, GradSinks inputs) {
+        const PrecisionScope scope(precision);
         Tensor grad = kernel ? reuse_or_empty(output_grad) : output_grad;
         if (kernel) {
           backend_of(grad).unary_backward(*kernel, saved->view(grad.shape()), output_grad, grad);
         }
         grad = as_matrix(grad);
-        inputs[2].add(grad);
-        if (inputs[1]) add_product(transposed(grad), *rows, inputs[1]);
+        Tensor sums;  // The weight's product can find the bias's gradient on its way.
+        if (inputs[1] && inputs[2])
+          sums = Tensor::empty({grad.size(1)}, grad.options().with(widen(grad.dtype())));
+        if (inputs[1]) add_product(transposed(grad), *rows, inputs[1], sums);
+        inputs[2].add(sums.defined() ? sums : grad);
         if (inputs[0]) add_product(grad, *weight, inputs[0]);
       });
 }

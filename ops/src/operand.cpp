@@ -10,7 +10,7 @@ double Operand::number() const {
 }
 
 std::pair<Variable, Variable> Operand::promote(Operand a, Operand b, DType lowest) {
-  DType dtype = std::max({a.lowest_dtype(), b.lowest_dtype(), lowest});
+  DType dtype = tapegrad::promote(tapegrad::promote(a.lowest_dtype(), b.lowest_dtype()), lowest);
   const auto is_int32 = [](const Operand& x) {
     return !x.is_number() && x.lowest_dtype() == DType::kInt32;
   };

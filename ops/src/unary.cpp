@@ -11,7 +11,8 @@ using kernels::backend_of;
 using kernels::Unary;
 
 Variable apply(const char* name, Unary kernel, Variable x) {
-  if (!is_floating(x.dtype())) x = cast(x, DType::kFloat32);
+  if (const DType dtype = promote(x.dtype(), DType::kFloat32); dtype != x.dtype())
+    x = cast(x, dtype);
   const Op op(name);
   const bool uses_output = derivative_uses_output(kernel);
   const Saved input = uses_output ? Saved() : save_for(x, x.value());

@@ -1,7 +1,6 @@
 #include "tapegrad/optim/adamw.h"
 
 #include "tapegrad/core/require.h"
-#include "tapegrad/kernels/backend.h"
 
 namespace tapegrad::optim {
 
@@ -14,16 +13,9 @@ AdamW::AdamW(std::vector<ParameterGroup> groups, const AdamWOptions& options)
   require(options.eps > 0, "AdamW: eps must be positive, got {}", options.eps);
 }
 
-void AdamW::apply(const Step& step, const kernels::Update& update) const {
-  const kernels::AdamWStep adamw{.learning_rate = step.lr,
-                                 .beta1 = options_.beta1,
-                                 .beta2 = options_.beta2,
-                                 .epsilon = options_.eps,
-                                 .weight_decay = step.weight_decay,
-                                 .step = step.count,
-                                 .first_moment = step.moments[0],
-                                 .second_moment = step.moments[1]};
-  kernels::backend_of(update.value).adamw(adamw, update);
+void AdamW::apply(const kernels::Backend& backend, std::span<const kernels::Update> updates) const {
+  backend.adamw({.beta1 = options_.beta1, .beta2 = options_.beta2, .epsilon = options_.eps},
+                updates);
 }
 
 }  // namespace tapegrad::optim

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <unordered_set>
 
+#include "by_kind.h"
 #include "tapegrad/core/instrument.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
@@ -103,13 +105,35 @@ double Optimizer::learning_rate(size_t group) const {
 
 void Optimizer::step() {
   const OriginScope origin("", Pass::kUpdate);
+  const Op op("optimizer_step");
+  for (const ParameterGroup& group : groups_) {
+    require_valid(group);
+    for (const Variable& parameter : group.parameters) require_fitting(parameter);
+  }
+
+  std::vector<Tensor> values;
+  std::vector<kernels::Update> updates;
+  std::deque<WriteScope> writing;
   for (size_t i = 0; i < groups_.size(); ++i) {
     const double lr = learning_rate(i);
     for (const Variable& parameter : groups_[i].parameters) {
-      if (parameter.grad().defined()) update(parameter, lr, *groups_[i].weight_decay);
+      if (!parameter.grad().defined()) continue;
+      writing.emplace_back(values.emplace_back(parameter.value()));
+      updates.push_back(plan_update(parameter, lr, *groups_[i].weight_decay));
     }
   }
+  for (const auto& alike : by_kind(updates, &kernels::Update::value)) {
+    apply(kernels::backend_of(alike[0].value), alike);
+  }
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!values[i].is_contiguous()) kernels::copy_into(updates[i].value, values[i]);
+  }
   ++step_count_;
+
+  if (!op.observed()) return;
+  std::vector<Tensor> inputs = values;
+  for (const kernels::Update& update : updates) inputs.push_back(update.grad.values);
+  op.finish(inputs, values);
 }
 
 void Optimizer::zero_grad() {
@@ -120,28 +144,39 @@ void Optimizer::zero_grad() {
   }
 }
 
-void Optimizer::update(const Variable& parameter, double lr, double weight_decay) {
-  const Op op("optimizer_step");
+void Optimizer::require_fitting(const Variable& parameter) const {
   const Gradient& grad = parameter.grad();
+  if (!grad.defined()) return;
+  require(parameter.dtype() != DType::kBFloat16,
+          "a parameter of {} is bfloat16, which would round its updates away; keep it float32",
+          parameter.shape());
   require(grad.shape() == parameter.shape(), "a gradient of {} does not fit a parameter of {}",
           grad.shape(), parameter.shape());
   require(grad.values().device() == parameter.device(),
           "a parameter of {} is on {}, but its gradient is on {}", parameter.shape(),
           parameter.device(), grad.values().device());
+  const auto state = states_.find(parameter.identity());
+  require(state == states_.end() || state->second.count == 0 || moment_names_.empty() ||
+              state->second.moments[0].shape() == parameter.shape(),
+          "a parameter has become {} since the optimizer last saw it", parameter.shape());
+}
 
+kernels::Update Optimizer::plan_update(const Variable& parameter, double lr, double weight_decay) {
+  const Gradient& grad = parameter.grad();
   State& state = states_[parameter.identity()];
   if (state.count == 0) {
     state = {.moments = std::vector<Tensor>(moment_names_.size()), .active_rows = Rows()};
     for (Tensor& moment : state.moments) moment = zeros(parameter.shape(), parameter.options());
   }
-  require(state.moments.empty() || state.moments[0].shape() == parameter.shape(),
-          "a parameter has become {} since the optimizer last saw it", parameter.shape());
   for (Tensor& moment : state.moments) moment = moment.to(parameter.device());
   if (!grad.is_sparse() || weight_decay != 0) state.active_rows.reset();
 
   kernels::Update update{.value = kernels::contiguous(parameter.value()),
-                         .grad = kernels::contiguous(grad.values()),
-                         .grad_scale = grad.pending_scale()};
+                         .grad = {kernels::contiguous(grad.values()), grad.pending_scale()},
+                         .learning_rate = lr,
+                         .weight_decay = weight_decay,
+                         .step = ++state.count};
+  std::ranges::copy(state.moments, update.moments.begin());
   if (grad.is_sparse()) {
     const Rows ids = grad.ids().to_vector<int64_t>();
     const Rows rows = state.active_rows ? merged(*state.active_rows, ids)
@@ -150,12 +185,7 @@ void Optimizer::update(const Variable& parameter, double lr, double weight_decay
     update.rows = Tensor::from(rows);
     update.grad_rows = Tensor::from(positions_in(ids, rows));
   }
-  const WriteScope writing(update.value);
-  apply({.lr = lr, .weight_decay = weight_decay, .count = ++state.count, .moments = state.moments},
-        update);
-  if (!parameter.value().is_contiguous()) kernels::copy_into(update.value, parameter.value());
-  if (op.observed())
-    op.finish(std::array{parameter.value(), grad.values()}, {&parameter.value(), 1});
+  return update;
 }
 
 NamedTensors Optimizer::state_dict(const NameOf& name_of) const {

@@ -1,7 +1,6 @@
 #include "tapegrad/optim/sgd.h"
 
 #include "tapegrad/core/require.h"
-#include "tapegrad/kernels/backend.h"
 
 namespace tapegrad::optim {
 
@@ -13,13 +12,8 @@ SGD::SGD(std::vector<ParameterGroup> groups, const SgdOptions& options)
   require(!options.nesterov || options.momentum > 0, "SGD: Nesterov's form needs momentum");
 }
 
-void SGD::apply(const Step& step, const kernels::Update& update) const {
-  const kernels::SgdStep sgd{.learning_rate = step.lr,
-                             .momentum = options_.momentum,
-                             .weight_decay = step.weight_decay,
-                             .nesterov = options_.nesterov,
-                             .velocity = step.moments.empty() ? Tensor() : step.moments[0]};
-  kernels::backend_of(update.value).sgd(sgd, update);
+void SGD::apply(const kernels::Backend& backend, std::span<const kernels::Update> updates) const {
+  backend.sgd({.momentum = options_.momentum, .nesterov = options_.nesterov}, updates);
 }
 
 }  // namespace tapegrad::optim

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "tapegrad/core/threads.h"
+#include "tapegrad/kernels/precision.h"
 #include "tapegrad/ops/operand.h"
 
 namespace tapegrad::python {
@@ -130,6 +131,23 @@ struct type_caster<tapegrad::Device> {
 
   static handle cast(tapegrad::Device device, return_value_policy /*policy*/, handle /*parent*/) {
     return str(to_string(device)).release();
+  }
+};
+
+/// Its name, such as "tf32".
+template <>
+struct type_caster<tapegrad::Precision> {
+  PYBIND11_TYPE_CASTER(tapegrad::Precision, const_name("str"));
+
+  bool load(handle source, bool /*convert*/) {
+    if (!isinstance<str>(source)) return false;
+    value = tapegrad::parse_precision(source.cast<std::string>());
+    return true;
+  }
+
+  static handle cast(tapegrad::Precision precision, return_value_policy /*policy*/,
+                     handle /*parent*/) {
+    return str(to_string(precision)).release();
   }
 };
 

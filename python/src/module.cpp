@@ -68,6 +68,7 @@ void bind_process_state(py::module_& module) {
   module.def("set_num_threads", set_num_threads, "count"_a,
              "Sets the number of threads. It never changes a result.");
   module.def("cuda_device_count", cuda_device_count, kReleasesGil);
+  module.def("exchange_precision", PrecisionScope::exchange);
   module.def("instruction_set", instruction_set, "The vector instructions in use, such as 'avx2'.");
 }
 

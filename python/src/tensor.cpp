@@ -36,7 +36,7 @@ py::array to_numpy(const Variable& x) {
   }
   const Tensor copy = [&] {
     const Unlocked unlocked;
-    return kernels::clone(x.value()).to(Device());
+    return kernels::clone(x.value(), widen(x.dtype())).to(Device());
   }();
   const py::capsule owner(new Tensor(copy),
                           [](void* tensor) { delete static_cast<Tensor*>(tensor); });
@@ -108,7 +108,7 @@ void bind_properties(TensorClass& tensor) {
           "Whether the layout is row-major.")
       .def(
           "is_floating_point", [](const Variable& x) { return is_floating(x.dtype()); },
-          "Whether it is float32 or float64.")
+          "Whether it is float32, float64 or bfloat16.")
       .def("detach", &Variable::detach, kChecksSelf, "A constant that shares the elements.")
       .def("to", cast, "dtype"_a, kComputes, "Converts the elements.")
       .def("to", tapegrad::to, "device"_a, kComputes,
@@ -136,7 +136,7 @@ void bind_properties(TensorClass& tensor) {
 }
 
 void bind_conversions(TensorClass& tensor) {
-  tensor.def("numpy", to_numpy, "A copy of the elements, as an array.")
+  tensor.def("numpy", to_numpy, "A copy of the elements, as an array. bfloat16 becomes float32.")
       .def(
           "item", [](const Variable& x) { return item(x); },
           "The only element, as a Python number.")
@@ -233,11 +233,11 @@ void bind_creation(py::module_& module) {
       "Standard normal random numbers.");
   module.def(
       "randperm",
-      [](int64_t count) {
+      [](int64_t count, Device on) {
         if (count < 0) throw ValueError("randperm: the count must not be negative");
-        return Variable(Tensor::from(random_permutation(count, next_random_stream())));
+        return Variable(Tensor::from(random_permutation(count, next_random_stream())).to(on));
       },
-      "n"_a, kComputes, "The numbers below n in a random order.");
+      "n"_a, py::kw_only(), device, kComputes, "The numbers below n in a random order.");
 }
 
 }  // namespace
@@ -249,11 +249,11 @@ Tensor tensor_from(const py::handle& data, std::optional<DType> dtype) {
   if (own == DType::kFloat64 && !py::hasattr(data, "dtype")) own = DType::kFloat32;
 
   Tensor tensor = Tensor::empty(Shape(std::span<const int64_t>(given.shape(), given.ndim())),
-                                {.dtype = dtype.value_or(own)});
+                                {.dtype = widen(dtype.value_or(own))});
   const py::array plain = numpy.attr("ascontiguousarray")(given, numpy_dtype(tensor.dtype()));
   const Unlocked unlocked;
   std::copy_n(static_cast<const std::byte*>(plain.data()), tensor.nbytes(), tensor.mutable_bytes());
-  return tensor;
+  return kernels::converted(tensor, dtype.value_or(own));
 }
 
 void overwrite(const Variable& target, const Operand& source) {
@@ -282,6 +282,7 @@ TensorClass bind_tensor(py::module_& module) {
       .value("int64", DType::kInt64)
       .value("float32", DType::kFloat32)
       .value("float64", DType::kFloat64)
+      .value("bfloat16", DType::kBFloat16)
       .finalize();
 
   TensorClass tensor(

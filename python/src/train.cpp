@@ -63,6 +63,7 @@ void bind_options(py::module_& module) {
       .def_readwrite("lr_scheduler_type", &TrainingOptions::lr_scheduler_type)
       .def_readwrite("warmup_ratio", &TrainingOptions::warmup_ratio)
       .def_readwrite("seed", &TrainingOptions::seed)
+      .def_readwrite("precision", &TrainingOptions::precision)
       .def_readwrite("logging_steps", &TrainingOptions::logging_steps)
       .def_readwrite("save_steps", &TrainingOptions::save_steps);
   py::class_<OutputOptions>(module, "OutputOptions")
@@ -164,11 +165,11 @@ void bind_finetuning(py::module_& module) {
 
   py::class_<Pipeline>(module, "Pipeline")
       .def(py::init([](const std::string& name_or_path, std::optional<int64_t> max_seq_length,
-                       std::optional<int64_t> batch_size, Device device,
+                       std::optional<int64_t> batch_size, Device device, Precision precision,
                        const models::Notify& notify) {
         const Computing computing;
         return std::make_unique<Pipeline>(
-            name_or_path, PipelineOptions{max_seq_length, batch_size, device},
+            name_or_path, PipelineOptions{max_seq_length, batch_size, device, precision},
             Callbacks{.notify = notify, .on_download = poll_during_download});
       }))
       .def(

@@ -11,11 +11,12 @@ import numpy.typing
 import os
 import pathlib
 import typing
-__all__: list[str] = ['BertForSequenceClassification', 'BertModel', 'Checkpoint', 'ColumnOptions', 'DType', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'new_classifier', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
+__all__: list[str] = ['BertForSequenceClassification', 'BertModel', 'Checkpoint', 'ColumnOptions', 'DType', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exchange_precision', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'new_classifier', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
 class DType(enum.Enum):
     """
     The type of a tensor's elements.
     """
+    bfloat16: typing.ClassVar[DType]
     bool: typing.ClassVar[DType]
     float32: typing.ClassVar[DType]
     float64: typing.ClassVar[DType]
@@ -272,7 +273,7 @@ class Tensor:
         """
     def is_floating_point(self) -> builtins.bool:
         """
-        Whether it is float32 or float64.
+        Whether it is float32, float64 or bfloat16.
         """
     def item(self) -> typing.Any:
         """
@@ -374,7 +375,7 @@ class Tensor:
         """
     def numpy(self) -> np.ndarray:
         """
-        A copy of the elements, as an array.
+        A copy of the elements, as an array. bfloat16 becomes float32.
         """
     def permute(self, *args) -> Tensor:
         """
@@ -840,6 +841,7 @@ class Checkpoint:
 class TrainingOptions:
     lr_scheduler_type: str
     optim: str
+    precision: str
     def __reduce__(self) -> None:
         ...
     @property
@@ -1069,7 +1071,7 @@ class TrainingResult:
     def steps(self) -> builtins.int:
         ...
 class Pipeline:
-    def __init__(self, arg0: str, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: typing.SupportsInt | typing.SupportsIndex | None, arg3: str, arg4: collections.abc.Callable[[str], None]) -> None:
+    def __init__(self, arg0: str, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: typing.SupportsInt | typing.SupportsIndex | None, arg3: str, arg4: str, arg5: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
@@ -1177,6 +1179,8 @@ def eq(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike)
     """
     input == other
     """
+def exchange_precision(arg0: str) -> str:
+    ...
 def exp(input: Tensor) -> Tensor:
     """
     The exponential.
@@ -1377,7 +1381,7 @@ def randn(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad:
     """
     Standard normal random numbers.
     """
-def randperm(n: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+def randperm(n: typing.SupportsInt | typing.SupportsIndex, *, device: str = 'cpu') -> Tensor:
     """
     The numbers below n in a random order.
     """

@@ -97,6 +97,7 @@ dtype = DType
 bool = dtype.bool
 int32 = dtype.int32
 int64 = long = dtype.int64
+bfloat16 = dtype.bfloat16
 float32 = dtype.float32
 float64 = dtype.float64
 
@@ -123,6 +124,7 @@ __all__ = [
     "argmin",
     "as_tensor",
     "autograd",
+    "bfloat16",
     "bool",
     "broadcast_to",
     "cat",

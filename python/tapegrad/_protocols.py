@@ -16,7 +16,7 @@ def describe(x: Tensor) -> str:
         parts.append(f"shape={x.shape}")
     if x.device != "cpu":
         parts.append(f"device={x.device!r}")
-    if x.dtype in (_C.DType.int32, _C.DType.float64):
+    if x.dtype in (_C.DType.int32, _C.DType.float64, _C.DType.bfloat16):
         parts.append(f"dtype={x.dtype.name}")
     if x.requires_grad:
         parts.append("requires_grad=True")
@@ -28,14 +28,18 @@ def iterate(x: Tensor) -> Iterator[Tensor]:
 
 
 def reduce(x: Tensor) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
-    return restore, (type(x), x.numpy(), x.requires_grad and x.is_leaf, x.device)
+    return restore, (type(x), x.numpy(), x.requires_grad and x.is_leaf, x.device, x.dtype)
 
 
 def restore(
-    kind: type[Tensor], values: npt.NDArray[Any], requires_grad: bool, device: str = "cpu"
+    kind: type[Tensor],
+    values: npt.NDArray[Any],
+    requires_grad: bool,
+    device: str = "cpu",
+    dtype: _C.DType | None = None,
 ) -> Tensor:
     x = kind.__new__(kind)
-    Tensor.__init__(x, _C.tensor(values, device=device, requires_grad=requires_grad))
+    Tensor.__init__(x, _C.tensor(values, dtype=dtype, device=device, requires_grad=requires_grad))
     return x
 
 

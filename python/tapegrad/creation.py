@@ -25,18 +25,25 @@ def from_dlpack(source: Any) -> Tensor:
 
 
 def arange(
-    start: float, end: float | None = None, step: float = 1, *, dtype: _C.DType | None = None
+    start: float,
+    end: float | None = None,
+    step: float = 1,
+    *,
+    dtype: _C.DType | None = None,
+    device: str = "cpu",
 ) -> Tensor:
     """Evenly spaced numbers, as Python's range gives them."""
     values = np.arange(0, start, step) if end is None else np.arange(start, end, step)
     return _C.tensor(
-        values, dtype=dtype or (_C.DType.float32 if values.dtype.kind == "f" else None)
+        values,
+        dtype=dtype or (_C.DType.float32 if values.dtype.kind == "f" else None),
+        device=device,
     )
 
 
-def eye(n: int, *, dtype: _C.DType | None = None) -> Tensor:
+def eye(n: int, *, dtype: _C.DType | None = None, device: str = "cpu") -> Tensor:
     """The identity matrix."""
-    return _C.tensor(np.eye(n), dtype=dtype or _C.DType.float32)
+    return _C.tensor(np.eye(n), dtype=dtype or _C.DType.float32, device=device)
 
 
 def zeros_like(input: Tensor, *, dtype: _C.DType | None = None) -> Tensor:

@@ -6,6 +6,7 @@ from typing import TypedDict, Unpack
 
 from tapegrad import _C
 from tapegrad._messages import logger
+from tapegrad.cuda import precision_of
 from tapegrad.pipeline import Texts, with_pairs
 from tapegrad.tokenizer import as_list
 
@@ -41,6 +42,8 @@ class Options(TypedDict, total=False):
     save_total_limit: int
     overwrite_output_dir: bool
     device: str
+    bf16: bool
+    tf32: bool
 
 
 def finetune(
@@ -70,6 +73,10 @@ def finetune(
         # The empty path stands for the newest.
         newest = resume_from_checkpoint is True
         settings.output.resume_from_checkpoint = "" if newest else resume_from_checkpoint  # type: ignore[assignment]
+
+    settings.training.precision = precision_of(
+        options.pop("bf16", False), options.pop("tf32", False)
+    )
 
     columns = _C.ColumnOptions()
     for name, value in options.items():

@@ -8,6 +8,7 @@ import numpy as np
 
 from tapegrad import _C
 from tapegrad._messages import logger
+from tapegrad.cuda import precision_of
 from tapegrad.tokenizer import as_list, as_texts
 
 Texts = Iterable[str] | Iterable[Sequence[str]]
@@ -34,9 +35,13 @@ class Pipeline:
         max_seq_length: int | None = None,
         batch_size: int | None = None,
         device: str = "auto",
+        bf16: bool = False,
+        tf32: bool = False,
     ) -> None:
         self._name = os.fspath(name_or_path)
-        self._native = _C.Pipeline(self._name, max_seq_length, batch_size, device, logger.warning)
+        self._native = _C.Pipeline(
+            self._name, max_seq_length, batch_size, device, precision_of(bf16, tf32), logger.warning
+        )
 
     def __call__(self, texts: str | Texts) -> list[Prediction]:
         """What `bert_finetune predict` prints, for each text or (text, text) pair."""

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include <cmath>
 #include "support/throws.h"
 
 namespace tapegrad::testing {
@@ -76,6 +77,14 @@ TEST(Tensor, RefusesWhatWouldLeaveItsStorage) {
   EXPECT_TRUE(throws([&] { x.data<float>(); }, "float32, got int32"));
   EXPECT_TRUE(throws([] { Tensor::empty({2, -1}); }, "negative"));
   EXPECT_TRUE(throws([] { Tensor::empty({int64_t{1} << 40, int64_t{1} << 40}); }, "too large"));
+}
+
+TEST(BFloat16, RoundsToTheNearestAndTiesToEven) {
+  EXPECT_EQ(BFloat16(257), 256);
+  EXPECT_EQ(BFloat16(257.01), 258);
+  EXPECT_EQ(BFloat16(-259), -260);
+  EXPECT_EQ(BFloat16(3.4e38F), INFINITY);
+  EXPECT_TRUE(std::isnan(BFloat16(std::bit_cast<float>(0x7F800001))));
 }
 
 }  // namespace

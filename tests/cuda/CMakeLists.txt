@@ -1,18 +1,18 @@
 # The same tests run twice: on a GPU, where there is one, and with the backend's sources compiled for
-# the CPU against stand-ins for the CUDA runtime and cuBLASLt.
-
-find_package(CUDAToolkit REQUIRED)
+# the CPU against stand-ins for the CUDA runtime, cuBLASLt and cuDNN.
 
 get_target_property(kernel_sources cuda_host KERNEL_SOURCES)
 set_source_files_properties(${kernel_sources} PROPERTIES
   LANGUAGE CXX
-  COMPILE_OPTIONS "-include;emulation/device_code.h")
+  COMPILE_OPTIONS "-include;emulation/device_code.h;-Wno-unknown-pragmas")
 add_library(cuda_emulation OBJECT
-  ${kernel_sources} emulation/blas.cpp emulation/runtime.cpp emulation/warps.cpp)
+  ${kernel_sources}
+  emulation/blas.cpp emulation/blocks.cpp emulation/cudnn.cpp emulation/memory.cpp
+  emulation/streams.cpp)
 target_include_directories(cuda_emulation PRIVATE .)
 target_link_libraries(cuda_emulation PRIVATE cuda_host)
 
-add_library(cuda_cases OBJECT cuda_test.cpp)
+add_library(cuda_cases OBJECT cuda_test.cpp precision_test.cpp)
 target_link_libraries(cuda_cases PUBLIC op_records tapegrad_optim fmt::fmt)
 target_compile_options(cuda_cases PRIVATE -O0)
 
@@ -24,10 +24,24 @@ function(cuda_test name)
 endfunction()
 
 cuda_test(emulated_cuda cuda_cases cuda_emulation)
-cuda_test(gpu cuda_cases cuda_kernels CUDA::cudart_static CUDA::cublasLt)
-cuda_test(gpu_model reference_step cuda_kernels CUDA::cudart_static CUDA::cublasLt)
+cuda_test(gpu cuda_cases cuda_kernels cuda_cudnn)
+cuda_test(gpu_model reference_step cuda_kernels cuda_cudnn)
 target_sources(gpu_model_test PRIVATE model_test.cpp)
 set_tests_properties(gpu gpu_model PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU to test on")
+
+# The real cuDNN plans and compiles our graphs for GPUs that are only described to it.
+get_target_property(has_cudnn cuda_cudnn FOUND)
+if(has_cudnn)
+  add_library(described_driver SHARED described/driver.cpp)
+  set_target_properties(described_driver PROPERTIES
+    OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY described)
+  cuda_test(cudnn_plans cuda_kernels cuda_cudnn tapegrad_kernels test_support)
+  target_sources(cudnn_plans_test PRIVATE described/plans_test.cpp)
+  target_link_options(cudnn_plans_test PRIVATE LINKER:--wrap=cudaGetDevice,--wrap=cudaGetDeviceProperties)
+  add_dependencies(cudnn_plans_test described_driver)
+  set_tests_properties(cudnn_plans PROPERTIES ENVIRONMENT_MODIFICATION
+    "LD_LIBRARY_PATH=path_list_prepend:${CUDAToolkit_LIBRARY_DIR};LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:described_driver>")
+endif()
 
 # For the tests of the program and the Python package, through TAPEGRAD_CUDA_MODULE.
 add_library(emulated_cuda MODULE)

@@ -49,8 +49,8 @@ TEST_F(Cuda, IntegersKeepEveryDigit) {
 TEST_F(Cuda, OptimizersAndClippingFollowTheCpuOnDenseAndSparseGradients) {
   const auto train = [](Device device, bool adamw) {
     manual_seed(1);
-    const Variable table = Variable::parameter(normal({9, 5}, 0, 1, {.device = device}));
-    const Variable weight = Variable::parameter(normal({4, 5}, 0, 1, {.device = device}));
+    const Variable table = Variable::parameter(normal({900, 5}, 0, 1, {.device = device}));
+    const Variable weight = Variable::parameter(normal({1001, 5}, 0, 1, {.device = device}));
     const std::vector<optim::ParameterGroup> groups{{{table}}, {{weight}, {}, 0.1}};
     optim::AdamW adam(groups, {.lr = 0.01, .weight_decay = 0});
     optim::SGD sgd(groups, {.lr = 0.1, .momentum = 0.9, .nesterov = true});
@@ -58,7 +58,8 @@ TEST_F(Cuda, OptimizersAndClippingFollowTheCpuOnDenseAndSparseGradients) {
     for (int64_t step = 0; step < 4; ++step) {
       Tape tape;
       tape.backward(tape.record([&] {
-        return cross_entropy(linear(embedding(table, ints({step, 7, 7})), weight), ints({0, 1, 2}));
+        return cross_entropy(linear(embedding(table, ints({step, 899, 899})), weight),
+                             ints({0, 1, 2}));
       }));
       optim::clip_grad_norm_({table, weight}, 0.5);
       optimizer.step();
@@ -74,6 +75,27 @@ TEST_F(Cuda, OptimizersAndClippingFollowTheCpuOnDenseAndSparseGradients) {
 TEST_F(Cuda, ACopyLargerThanThePinnedBuffersArrivesWhole) {
   const Tensor x = arange(2'500'003);
   EXPECT_EQ(x.to(kGpu).to_vector<int64_t>(), x.to_vector<int64_t>());
+}
+
+TEST_F(Cuda, UploadsDoNotOverwriteWhatQueuedKernelsHaveYetToRead) {
+  // Enough small ones to go round the inbox and the pinned buffers, and some too large for the
+  // inbox.
+  for (const auto& [elements, count] : {std::pair(100'000, 90), {200'000, 4}}) {
+    Variable total = zeros({}, kFloats);
+    for (int i = 1; i <= count; ++i) total = total + select(full({elements}, i).to(kGpu), 0, -1);
+    EXPECT_EQ(total.item(), count * (count + 1) / 2);
+  }
+}
+
+TEST_F(Cuda, RowsWithOneIdAreAllAddedHoweverManyTheyAre) {
+  std::vector<int64_t> ids(200, 2);
+  ids[70] = 0;
+  const Variable table = Variable::parameter(zeros({3, 6}, kFloats));
+  Tape tape;
+  tape.backward(
+      tape.record([&] { return sum(embedding(table, ints(ids)) * arange(200).unsqueeze(1)); }));
+  EXPECT_EQ(table.grad().dense().select(1, 5).to_vector<float>(),
+            (std::vector<float>{70, 0, 19830}));
 }
 
 TEST_F(Cuda, TheGradientOfAMoveGoesBackThroughEachDevice) {

@@ -11,7 +11,7 @@ namespace tapegrad::testing {
 class OnGpu : public ::testing::Test {
  protected:
   void SetUp() override try {
-    install_accelerator(*tapegrad_cuda_module_1());
+    install_accelerator(*tapegrad_cuda_module_2());
   } catch (const ValueError& missing) {
     GTEST_SKIP() << "no GPU to test on: " << missing.what();
   }

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support import programs
 from support.fixtures import PROGRAM, REVIEWS, TINY
 
 TRAIN = f"train --model_name_or_path {TINY} --train_file reviews.csv --output_dir out"
@@ -18,9 +19,7 @@ def command(arguments):
 
 
 def run(arguments, stdin="", status=0):
-    result = subprocess.run(command(arguments), input=stdin, capture_output=True, text=True)
-    assert result.returncode == status, result.stderr
-    return result
+    return programs.run(*command(arguments), input=stdin, status=status)
 
 
 def json_lines(text):

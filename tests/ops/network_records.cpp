@@ -46,6 +46,7 @@ OpRecord attention_record() {
        {cross, attend({2, 4}, {5, 2}, {.causal = true})},
        {std::vector<Shape>(3, {0, 2, 3}), attend({}, {})},
        {std::vector<Shape>(3, {130, 2, 64}), attend({101, 29}, {101, 29}, {.dropout = 0.1})},
+       {{{3, 1, 70}, {40, 1, 70}, {40, 1, 70}}, attend({1, 2}, {33, 7})},
        {{{55, 1, 21}, {300, 1, 21}, {300, 1, 21}},
         attend({55}, {300}, {.causal = true, .dropout = 0.1})}},
       {{known, attend({2, 1}, {2, 1}),

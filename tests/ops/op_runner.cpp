@@ -100,15 +100,17 @@ bool is_small(const Sample& sample) {
   return std::ranges::all_of(sample.shapes, [](const Shape& shape) { return shape.numel() < 200; });
 }
 
+double largest_of(const Tensor& x) {
+  double largest = 1;
+  for (const double value : x.to_vector<double>()) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
 void expect_match_with_reference(const Sample& sample, TensorOptions options, Layout layout) {
   const NamedTensors tuned = run(sample, options, layout);
   for (const auto& [name, expected] : run(sample, {DType::kFloat64}, Layout::kContiguous)) {
-    // A sum's rounding error goes with its largest terms, however small the sum turns out.
-    double largest = 1;
-    for (const double value : expected.to_vector<double>())
-      largest = std::max(largest, std::abs(value));
     EXPECT_TRUE(tuned.at(name).device() == options.device) << name;
-    EXPECT_TRUE(all_close(tuned.at(name), expected, 1e-5, 2e-6 * largest)) << name;
+    EXPECT_TRUE(all_close(tuned.at(name), expected, 1e-5, 2e-6 * largest_of(expected))) << name;
   }
 }
 

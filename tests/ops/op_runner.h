@@ -23,6 +23,10 @@ Inputs make_inputs(const Sample& sample, TensorOptions options, Layout layout);
 /// The output and, if it has a gradient, that of each input.
 NamedTensors run(const Sample& sample, TensorOptions options, Layout layout);
 
+/// In magnitude, and at least 1. A sum's rounding error goes with its largest terms, however small
+/// the sum turns out.
+double largest_of(const Tensor& x);
+
 void expect_known_answers(const OpRecord& record, TensorOptions options, double tolerance);
 void expect_match_with_reference(const Sample& sample, TensorOptions options, Layout layout);
 

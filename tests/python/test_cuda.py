@@ -1,12 +1,12 @@
 """The program and the package with --device cuda, emulated, and on a GPU if there is one."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from support.fixtures import PROGRAM, ROOT, TINY
+from support.programs import run
 
 import tapegrad as tg
 
@@ -22,15 +22,10 @@ def backend(request, monkeypatch):
         pytest.skip("no GPU to test on")
 
 
-def run(*command, status=0):
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert result.returncode == status, result.stderr
-    return result
-
-
 def train(folder, flags, **options):
-    fixed = "--train_file reviews.csv --per_device_train_batch_size 3 --logging_steps 1"
-    command = f"train --model_name_or_path {TINY} {fixed} --learning_rate 1e-3"
+    usual = {"per_device_train_batch_size": 3, "logging_steps": 1, "learning_rate": 1e-3}
+    Path("usual.json").write_text(json.dumps(usual))
+    command = f"train --model_name_or_path {TINY} --train_file reviews.csv --config usual.json"
     return run(PROGRAM, *f"{command} --output_dir {folder} {flags}".split(), **options)
 
 
@@ -63,6 +58,75 @@ def test_training_follows_the_cpu_and_a_checkpoint_resumes_on_either_device(back
     assert on_gpu == pytest.approx(on_cpu, abs=1e-5)
 
 
+def test_mixed_precision_stays_near_the_cpu_repeats_and_saves_float32(backend):
+    train("cpu", "--max_steps 4 --dropout 0")
+    train("mixed", "--max_steps 4 --dropout 0 --device cuda --bf16")
+    assert losses("mixed") == pytest.approx(losses("cpu"), abs=3e-2)
+    assert losses("mixed") != pytest.approx(losses("cpu"), abs=1e-5)
+
+    for folder, flags in ("first", ""), ("second", "--gradient_checkpointing --logging_steps 9"):
+        train(folder, f"--max_steps 2 --device cuda --bf16 {flags}")
+    first, second = (Path(x, "model.safetensors").read_bytes() for x in ("first", "second"))
+    assert first == second
+    assert b'"F32"' in first and b'"BF16"' not in first
+
+
+def test_a_precision_that_the_cpu_lacks_is_refused():
+    assert "tf32 is for GPUs" in train("out", "--tf32", status=1).stderr
+    with pytest.raises(ValueError, match="bfloat16 is for GPUs"):
+        tg.Pipeline(TINY, bf16=True)
+
+
+def test_the_trace_has_a_track_for_each_stream_with_kernels_and_copies(backend):
+    tables = train("out", "--max_steps 2 --device cuda --profile trace.json").stderr
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    names = {(e["pid"], e.get("tid")): e["args"]["name"] for e in events if e["ph"] == "M"}
+    slices = {
+        (names[e["pid"], None], names[e["pid"], e["tid"]], e["name"])
+        for e in events
+        if e["ph"] == "X"
+    }
+    assert {
+        ("cpu", "main", "linear backward"),
+        ("cuda:0", "compute", "linear backward"),
+        ("cuda:0", "compute", "device to host"),
+        ("cuda:0", "uploads", "host to device"),
+    } <= slices
+
+    # One launch updates every parameter, and the table has its time on the GPU.
+    (update,) = (e for e in events if e.get("cat") == "kernel" and e["name"] == "optimizer_step")
+    row = next(line for line in tables.splitlines() if line.startswith("optimizer_step"))
+    assert float(row.split()[3]) == pytest.approx(update["dur"], abs=1)
+
+
+STALLS = f"""
+import ctypes, tapegrad as tg
+stalls = ctypes.CDLL("{EMULATED}").emulated_stalls
+
+def count(steps, logging_steps):
+    before, reports = stalls(), []
+    tg.finetune("{TINY}", "reviews.csv", output_dir="out", overwrite_output_dir=True, device="cuda",
+                bf16=True, gradient_checkpointing=True, per_device_train_batch_size=1,
+                max_steps=steps, logging_steps=logging_steps, callback=reports.append)
+    assert [report.step for report in reports] == list(range(1, steps + 1))
+    return stalls() - before
+
+assert count(1, 100) == count(4, 100) == count(4, 2) - 1
+"""
+
+
+@emulated
+def test_a_step_waits_for_the_gpu_only_to_log(monkeypatch):
+    monkeypatch.setenv("TAPEGRAD_CUDA_MODULE", str(EMULATED))
+    run(sys.executable, "-c", STALLS)
+
+
+def test_a_loss_that_is_not_finite_names_its_step_though_it_is_read_later(backend):
+    flags = "--device cuda --max_steps 3 --logging_steps 9 --learning_rate 1e30"
+    assert "step 2: the loss is not finite" in train("out", flags, status=1).stderr
+    assert not list(Path("out").glob("*.h5"))
+
+
 PYTHON = f"""
 import pickle, numpy as np, tapegrad as tg
 assert tg.cuda.is_available() and tg.cuda.device_count() >= 1
@@ -91,6 +155,18 @@ x[0, [1, 2]] = 7
 x += 1
 assert x[x > 4].tolist() == [8, 8, 5, 6] and x.cpu().device == "cpu" and "cuda:0" in repr(x)
 assert pickle.loads(pickle.dumps(x)).device == "cuda:0"
+
+with tg.cuda.precision("bfloat16"):
+    y = x @ x.T
+    assert (x.cpu() @ x.cpu().T).dtype == tg.float32
+assert y.dtype == pickle.loads(pickle.dumps(y)).dtype == tg.bfloat16 and "bfloat16" in repr(y)
+assert (y + 1).dtype == (x @ x.T).dtype == tg.float32 and y.tolist() == [[129, 92], [92, 77]]
+
+if tg.cuda.device_count() > 1:
+    with tg.profile() as profile:
+        x.to("cuda:1")
+    profile.export_chrome_trace("trace.json")
+    assert all(text in open("trace.json").read() for text in ("cuda:1", "peer to peer"))
 """
 
 

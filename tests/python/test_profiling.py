@@ -40,7 +40,7 @@ def test_rows_have_the_path_the_pass_the_shape_and_the_work():
     assert forward.flops == 2 * 2 * IDS.size * width * inner
     assert backward.flops == 2 * forward.flops
     assert ("classifier", "linear", "backward") in rows
-    assert rows["", "optimizer_step", "update"].calls == 2 * len(list(model.parameters()))
+    assert rows["", "optimizer_step", "update"].calls == 2
 
     times = [row.microseconds for row in profile.rows()]
     assert times == sorted(times, reverse=True)

@@ -88,7 +88,7 @@ ClassificationTask prepare_task(const FinetuneOptions& options, Examples trainin
 TrainingResult finetune(const FinetuneOptions& options, Examples training,
                         const std::optional<Examples>& validation, const Callbacks& callbacks) {
   options.training.validate();
-  require_available(options.device);
+  require_available(options.device, options.training.precision);
   require(!training.rows.empty(), "{}: there are no rows", training.source);
   ClassificationTask task = prepare_task(options, std::move(training), validation, callbacks);
   RunFolder folder(options.output);

@@ -11,13 +11,14 @@
 namespace tapegrad::train {
 namespace {
 
-std::unique_ptr<Classifier> load(const std::filesystem::path& folder, Device device,
-                                 const models::Notify& notify) {
-  require_available(device);
+std::unique_ptr<Classifier> load(const std::filesystem::path& folder,
+                                 const PipelineOptions& options, const models::Notify& notify) {
+  require_available(options.device, options.precision);
   // Only the CPU's kernels pack weights.
   auto model = Classifier::from_pretrained(
-      folder, notify, device.is_cpu() ? models::Purpose::kInference : models::Purpose::kAny);
-  model->to(device);
+      folder, notify,
+      options.device.is_cpu() ? models::Purpose::kInference : models::Purpose::kAny);
+  model->to(options.device);
   return model;
 }
 
@@ -26,9 +27,10 @@ std::unique_ptr<Classifier> load(const std::filesystem::path& folder, Device dev
 Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& options,
                    const Callbacks& callbacks)
     : folder_(models::resolve_bert(name_or_path, {.progress = callbacks.on_download})),
-      model_(load(folder_, options.device, callbacks.notify)),
+      model_(load(folder_, options, callbacks.notify)),
       encoder_(folder_, model_->config(), options.max_seq_length),
       batch_size_(options.batch_size),
+      precision_(options.precision),
       notify_(callbacks.notify) {
   require_valid_batch_size(batch_size_);
 }
@@ -41,6 +43,7 @@ std::vector<Prediction> Pipeline::operator()(std::span<const Example> examples) 
   }
 
   const Recording paused(nullptr);
+  const PrecisionScope scope(precision_);
   std::vector<Prediction> predictions;
   const std::vector<io::Encoding> texts = encoder_.encode(examples);
   for (const auto batch : batches_by_tokens(texts, batch_size_)) {
@@ -58,6 +61,7 @@ std::vector<Prediction> Pipeline::operator()(std::span<const Example> examples) 
 
 Metrics Pipeline::evaluate(const Examples& examples) const {
   const Recording paused(nullptr);
+  const PrecisionScope scope(precision_);
   return train::evaluate(*model_, LabelledTexts(examples, encoder_, config(), notify_),
                          batch_size_);
 }

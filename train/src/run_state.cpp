@@ -24,12 +24,14 @@ std::vector<std::string> differences(const RunState::Settings& saved,
 }  // namespace
 
 RunState::RunState(const Task& task, const TrainingOptions& options, int64_t total_steps)
-    : identity(task.identity()), tuning{{"learning_rate", text(options.learning_rate)},
-                                        {"weight_decay", text(options.weight_decay)},
-                                        {"max_grad_norm", text(options.max_grad_norm)},
-                                        {"lr_scheduler_type", options.lr_scheduler_type},
-                                        {"warmup_ratio", text(options.warmup_ratio)},
-                                        {"the number of steps", text(total_steps)}} {
+    : identity(task.identity()),
+      tuning{{"learning_rate", text(options.learning_rate)},
+             {"weight_decay", text(options.weight_decay)},
+             {"max_grad_norm", text(options.max_grad_norm)},
+             {"lr_scheduler_type", options.lr_scheduler_type},
+             {"warmup_ratio", text(options.warmup_ratio)},
+             {"the precision", text(to_string(options.precision))},
+             {"the number of steps", text(total_steps)}} {
   identity.insert({{"seed", text(options.seed)},
                    {"per_device_train_batch_size", text(options.per_device_train_batch_size)},
                    {"gradient_accumulation_steps", text(options.gradient_accumulation_steps)},

@@ -6,6 +6,7 @@
 
 #include "run_state.h"
 #include "tapegrad/autograd/tape.h"
+#include "tapegrad/core/accelerator.h"
 #include "tapegrad/core/instrument.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
@@ -58,6 +59,29 @@ std::unique_ptr<optim::Optimizer> make_optimizer(const nn::Module& model,
   return std::make_unique<optim::AdamW>(groups, optim::AdamWOptions{.lr = options.learning_rate});
 }
 
+/// A step whose figures may still be on a GPU.
+struct UnreadStep {
+  StepReport report;
+  std::vector<Tensor> losses;  // They add up to its loss.
+  Tensor grad_norm;
+};
+
+void require_finite(bool finite, int64_t step, std::string_view subject) {
+  require<Error>(finite,
+                 "step {}: {} not finite, so training has stopped without saving this step; try "
+                 "a lower learning rate",
+                 step, subject);
+}
+
+StepReport read(const UnreadStep& step) {
+  StepReport report = step.report;
+  for (const Tensor& loss : step.losses) report.loss += loss.item();
+  report.grad_norm = step.grad_norm.item();
+  require_finite(std::isfinite(report.loss), report.step, "the loss is");
+  require_finite(std::isfinite(report.grad_norm), report.step, "the gradient is");
+  return report;
+}
+
 class Trainer {
  public:
   Trainer(Task& task, const TrainingOptions& options, RunFolder& folder, const Callbacks& callbacks)
@@ -66,6 +90,7 @@ class Trainer {
         folder_(folder),
         callbacks_(callbacks),
         total_steps_(count_steps(options, task.size())),
+        parameters_(task.model().parameters()),
         optimizer_(make_optimizer(task.model(), options)),
         state_(task, options, total_steps_) {
     optimizer_->set_schedule(make_schedule(options, total_steps_));
@@ -76,16 +101,18 @@ class Trainer {
     folder_.begin(state_.step);
     if (callbacks_.on_start) callbacks_.on_start();
 
+    const PrecisionScope precision(options_.precision);
     while (state_.step < total_steps_) {
-      StepReport report = take_step();
+      take_step();
       const bool last = state_.step == total_steps_;
       const bool validating = last || state_.next_row == 0;
-      if (validating || state_.step % options_.logging_steps == 0)
-        report.logged = log(report, validating);
-      if (callbacks_.on_step) callbacks_.on_step(report);
+      const bool logging = validating || state_.step % options_.logging_steps == 0;
+      const bool saving = last || state_.step % options_.save_steps == 0;
+      if (logging || saving || steps_are_cheap_to_read()) report_steps(logging, validating);
 
       const bool stopping = !last && callbacks_.should_stop && callbacks_.should_stop();
-      if (last || stopping || state_.step % options_.save_steps == 0) save_checkpoint();
+      if (stopping) report_steps(false, false);
+      if (saving || stopping) save_checkpoint();
       if (stopping) return {.steps = state_.step, .finished = false, .metrics = state_.last_logged};
     }
     task_.model().eval();
@@ -107,10 +134,10 @@ class Trainer {
     return rows;
   }
 
-  /// Leaves the gradient of the mean loss in the parameters, and returns that loss.
-  double accumulate_gradients(Rows rows) {
+  /// Leaves the gradient of the mean loss in the parameters, and returns each batch's share of it.
+  std::vector<Tensor> accumulate_gradients(Rows rows) {
     const int64_t targets = std::max<int64_t>(task_.count_targets(rows), 1);
-    double total = 0;
+    std::vector<Tensor> losses;
     while (!rows.empty()) {
       const Rows batch =
           rows.first(std::min(std::ssize(rows), options_.per_device_train_batch_size));
@@ -118,40 +145,33 @@ class Trainer {
       Tape tape;
       const Variable loss = tape.record([&] { return task_.summed_loss(batch) / targets; });
       tape.backward(loss);
-      total += loss.item();
+      losses.push_back(loss.value());
     }
-    return total;
+    return losses;
   }
 
-  StepReport take_step() try {
+  void take_step() try {
     const StepScope scope;
-    const auto start = std::chrono::steady_clock::now();
+    if (unread_.empty()) unread_since_ = std::chrono::steady_clock::now();
     const Rows rows = next_rows();
-    const int64_t step = ++state_.step;
-    set_random_state({.seed = options_.seed, .step = static_cast<uint32_t>(step)});
+    set_random_state({.seed = options_.seed, .step = static_cast<uint32_t>(++state_.step)});
     task_.model().train();
 
-    const double loss = accumulate_gradients(rows);
-    const double max_norm = options_.max_grad_norm > 0 ? options_.max_grad_norm
-                                                       : std::numeric_limits<double>::infinity();
-    const double grad_norm = optim::clip_grad_norm_(task_.model().parameters(), max_norm).item();
-    require_finite(std::isfinite(loss), "the loss is");
-    require_finite(std::isfinite(grad_norm), "the gradient is");
-    const double learning_rate = optimizer_->learning_rate();
-    optimizer_->step();
-    optimizer_->zero_grad();
-
-    state_.unlogged_loss += loss;
-    ++state_.unlogged_steps;
-    return {
-        .step = step,
+    UnreadStep& step = unread_.emplace_back();
+    step.report = {
+        .step = state_.step,
         .total_steps = total_steps_,
         .epoch = static_cast<double>(state_.epoch) + ratio(state_.next_row, task_.size()),
-        .loss = loss,
-        .learning_rate = learning_rate,
-        .grad_norm = grad_norm,
-        .tokens = task_.count_tokens(rows),
-        .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+        .learning_rate = optimizer_->learning_rate(),
+        .tokens = task_.count_tokens(rows)};
+    step.losses = accumulate_gradients(rows);
+    const double max_norm = options_.max_grad_norm > 0 ? options_.max_grad_norm
+                                                       : std::numeric_limits<double>::infinity();
+    step.grad_norm = optim::clip_grad_norm_(parameters_, max_norm);
+    if (step.grad_norm.device().is_cpu()) read(step);  // So that a NaN is never applied.
+    optimizer_->step();
+    optimizer_->zero_grad();
+    if (is_observed()) collect_gpu_work();  // So that the step's time includes it.
   } catch (const OutOfMemoryError& error) {
     fail<OutOfMemoryError>(
         "step {}: {} (per_device_train_batch_size, which gradient_accumulation_steps makes up for, "
@@ -159,11 +179,22 @@ class Trainer {
         state_.step, error.what());
   }
 
-  void require_finite(bool finite, std::string_view subject) const {
-    require<Error>(finite,
-                   "step {}: {} not finite, so training has stopped without saving this step; try "
-                   "a lower learning rate",
-                   state_.step, subject);
+  bool steps_are_cheap_to_read() const {
+    return is_observed() || unread_.back().grad_norm.device().is_cpu();
+  }
+
+  /// Waits for the steps taken so far. Only the last can be one to log.
+  void report_steps(bool logging, bool validating) {
+    std::vector<StepReport> reports;
+    for (const UnreadStep& step : std::exchange(unread_, {})) reports.push_back(read(step));
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - unread_since_;
+    for (StepReport& report : reports) {
+      report.seconds = time.count() / static_cast<double>(reports.size());
+      state_.unlogged_loss += report.loss;
+      ++state_.unlogged_steps;
+      if (logging && report.step == state_.step) report.logged = log(report, validating);
+      if (callbacks_.on_step) callbacks_.on_step(report);
+    }
   }
 
   Metrics log(const StepReport& report, bool validating) {
@@ -174,7 +205,7 @@ class Trainer {
     if (validating) {
       task_.model().eval();
       for (const auto& [name, value] : task_.validate()) {
-        require_finite(std::isfinite(value), "the validation result is");
+        require_finite(std::isfinite(value), state_.step, "the validation result is");
         figures["eval_" + name] = value;
       }
     }
@@ -186,8 +217,8 @@ class Trainer {
 
   void save_checkpoint() {
     // The last update has not been through a forward pass yet, which would have shown an overflow.
-    for (const Variable& parameter : task_.model().parameters()) {
-      require_finite(kernels::all_finite(parameter.value()), "the weights are");
+    for (const Variable& parameter : parameters_) {
+      require_finite(kernels::all_finite(parameter.value()), state_.step, "the weights are");
     }
     io::CheckpointFile checkpoint = capture(task_.model(), optimizer_.get());
     checkpoint.texts[kStateName] = state_.to_json();
@@ -216,9 +247,12 @@ class Trainer {
   RunFolder& folder_;
   const Callbacks& callbacks_;
   int64_t total_steps_;
+  std::vector<Variable> parameters_;
   std::unique_ptr<optim::Optimizer> optimizer_;
   RunState state_;
   std::vector<int64_t> order_;
+  std::vector<UnreadStep> unread_;
+  Moment unread_since_;
 };
 
 }  // namespace

@@ -46,8 +46,9 @@ class CpuBackend final : public Backend {
   void attention_backward(const Attention& attention, const QueryKeyValue& in, const Tensor& output,
                           const Tensor& log_sum_exp, const Tensor& grad,
                           const QueryKeyValue& out) const override;
-  void sgd(const SgdStep& step, const Update& update) const override;
-  void adamw(const AdamWStep& step, const Update& update) const override;
+  void squared_norm(std::span<const Scaled> tensors, const Tensor& out) const override;
+  void sgd(const Sgd& rule, std::span<const Update> updates) const override;
+  void adamw(const AdamW& rule, std::span<const Update> updates) const override;
 };
 
 }  // namespace tapegrad::kernels

@@ -7,6 +7,7 @@
 
 #include "cpu/cpu_backend.h"
 #include "cpu/runs.h"
+#include "tapegrad/kernels/tensor_math.h"
 
 #define HWY_TARGET_INCLUDE "cpu/matmul.cpp"
 #include <hwy/foreach_target.h>
@@ -51,8 +52,8 @@ int64_t packed_offset(int64_t inner, int64_t column, int64_t columns, int64_t de
 /// All of `b`, in the order in which tasks read it. It is kept until `b` is written to.
 std::shared_ptr<Storage> packed_whole(const Tensor& b) {
   const Matrix right = matrix_of(b, 0);
-  const Storage::CopyKey key{b.offset(), right.rows, right.columns, right.row_stride,
-                             right.column_stride};
+  const Storage::CopyKey key{
+      "packed", {b.offset(), right.rows, right.columns, right.row_stride, right.column_stride}};
   return b.storage()->arranged_copy(key, [&]() HWY_ATTR {
     const Tensor copy = Tensor::empty({Strips::size(right.rows, right.columns)});
     auto* out = copy.mutable_data<float>();
@@ -214,6 +215,7 @@ HWY_EXPORT(multiply_tensors);
 
 void CpuBackend::matmul(const Tensor& a, const Tensor& b, Lifetime lifetime,
                         const Epilogue& epilogue, const Tensor& out) const {
+  if (epilogue.row_sums.defined()) sum_rows(a, epilogue.row_sums);
   if (out.numel() > 0) HWY_DYNAMIC_DISPATCH(multiply_tensors)(a, b, lifetime, epilogue, out);
 }
 

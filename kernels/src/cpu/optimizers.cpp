@@ -1,8 +1,10 @@
-#include <cmath>
+#include <limits>
 
+#include "adamw_factors.h"
 #include "cpu/cpu_backend.h"
 #include "cpu/runs.h"
 #include "tapegrad/core/threads.h"
+#include "tapegrad/kernels/tensor_math.h"
 
 #define HWY_TARGET_INCLUDE "cpu/optimizers.cpp"
 #include <hwy/foreach_target.h>
@@ -15,8 +17,8 @@ namespace tapegrad::kernels::HWY_NAMESPACE {
 /// Calls `body(Lanes, gradient)`, in parallel, on each vector of the parameter that is to change.
 template <class Body>
 HWY_INLINE void for_each_gradient(const Update& update, const Body& body) {
-  const float scale = update.grad_scale.defined() ? *update.grad_scale.data<float>() : 1;
-  const auto* grads = update.grad.data<float>();
+  const float scale = update.grad.scale.defined() ? *update.grad.scale.data<float>() : 1;
+  const auto* grads = update.grad.values.data<float>();
   const auto sweep = [&](int64_t position, int64_t length, const float* grad) HWY_ATTR {
     // Local copies: the compiler cannot know that the stores leave the originals alone.
     const Body local = body;
@@ -48,13 +50,13 @@ HWY_INLINE Floats flush_denormals(Floats x) {
   return hn::IfThenZeroElse(hn::Abs(x) < splat(std::numeric_limits<float>::min()), x);
 }
 
-void sgd_update(const SgdStep& step, const Update& update) {
-  const auto rate = static_cast<float>(step.learning_rate);
-  const auto momentum = static_cast<float>(step.momentum);
-  const auto decay = static_cast<float>(step.weight_decay);
-  const bool nesterov = step.nesterov;
+void sgd_update(const Sgd& rule, const Update& update) {
+  const auto rate = static_cast<float>(update.learning_rate);
+  const auto momentum = static_cast<float>(rule.momentum);
+  const auto decay = static_cast<float>(update.weight_decay);
+  const bool nesterov = rule.nesterov;
   auto* values = update.value.mutable_data<float>();
-  float* velocities = step.velocity.defined() ? step.velocity.mutable_data<float>() : nullptr;
+  float* velocities = rule.momentum > 0 ? update.moments[0].mutable_data<float>() : nullptr;
 
   for_each_gradient(update, [=](Lanes at, Floats grad) HWY_ATTR {
     const Floats value = at.load(values);
@@ -69,28 +71,22 @@ void sgd_update(const SgdStep& step, const Update& update) {
   });
 }
 
-void adamw_update(const AdamWStep& step, const Update& update) {
-  const auto beta1 = static_cast<float>(step.beta1);
-  const auto beta2 = static_cast<float>(step.beta2);
-  const auto gain1 = static_cast<float>(1 - step.beta1);
-  const auto gain2 = static_cast<float>(1 - step.beta2);
-  const auto shrink = static_cast<float>(1 - step.learning_rate * step.weight_decay);
-  const auto rate = static_cast<float>(step.learning_rate / (1 - std::pow(step.beta1, step.step)));
-  const auto unbias = static_cast<float>(1 / std::sqrt(1 - std::pow(step.beta2, step.step)));
-  const auto epsilon = static_cast<float>(step.epsilon);
+void adamw_update(const AdamW& rule, const Update& update) {
+  const AdamWFactors f = factors_of(rule, update);
   auto* values = update.value.mutable_data<float>();
-  auto* firsts = step.first_moment.mutable_data<float>();
-  auto* seconds = step.second_moment.mutable_data<float>();
+  auto* firsts = update.moments[0].mutable_data<float>();
+  auto* seconds = update.moments[1].mutable_data<float>();
 
   for_each_gradient(update, [=](Lanes at, Floats grad) HWY_ATTR {
     const Floats first =
-        flush_denormals(hn::MulAdd(splat(beta1), at.load(firsts), splat(gain1) * grad));
+        flush_denormals(hn::MulAdd(splat(f.beta1), at.load(firsts), splat(f.gain1) * grad));
     const Floats second =
-        flush_denormals(hn::MulAdd(splat(beta2), at.load(seconds), splat(gain2) * grad * grad));
+        flush_denormals(hn::MulAdd(splat(f.beta2), at.load(seconds), splat(f.gain2) * grad * grad));
     at.store(first, firsts);
     at.store(second, seconds);
-    const Floats direction = first / hn::MulAdd(hn::Sqrt(second), splat(unbias), splat(epsilon));
-    at.store(hn::NegMulAdd(splat(rate), direction, at.load(values) * splat(shrink)), values);
+    const Floats direction =
+        first / hn::MulAdd(hn::Sqrt(second), splat(f.unbias), splat(f.epsilon));
+    at.store(hn::NegMulAdd(splat(f.rate), direction, at.load(values) * splat(f.shrink)), values);
   });
 }
 
@@ -103,12 +99,21 @@ namespace tapegrad::kernels {
 HWY_EXPORT(sgd_update);
 HWY_EXPORT(adamw_update);
 
-void CpuBackend::sgd(const SgdStep& step, const Update& update) const {
-  HWY_DYNAMIC_DISPATCH(sgd_update)(step, update);
+void CpuBackend::squared_norm(std::span<const Scaled> tensors, const Tensor& out) const {
+  double total = 0;
+  for (const Scaled& x : tensors) {
+    const double scale = x.scale.defined() ? x.scale.item() : 1;
+    total += scale * scale * kernels::reduce(Reduction::kSumOfSquares, x.values).item();
+  }
+  *out.mutable_data<double>() = total;
 }
 
-void CpuBackend::adamw(const AdamWStep& step, const Update& update) const {
-  HWY_DYNAMIC_DISPATCH(adamw_update)(step, update);
+void CpuBackend::sgd(const Sgd& rule, std::span<const Update> updates) const {
+  for (const Update& update : updates) HWY_DYNAMIC_DISPATCH(sgd_update)(rule, update);
+}
+
+void CpuBackend::adamw(const AdamW& rule, std::span<const Update> updates) const {
+  for (const Update& update : updates) HWY_DYNAMIC_DISPATCH(adamw_update)(rule, update);
 }
 
 }  // namespace tapegrad::kernels

@@ -6,6 +6,7 @@
 #include <functional>
 #include <initializer_list>
 
+#include "tapegrad/core/rounding.h"
 #include "tapegrad/core/threads.h"
 #include "tapegrad/kernels/arguments.h"
 
@@ -27,9 +28,6 @@ void for_each_row(const Tensor& matrix, const Body& body) {
 
 /// In elements.
 constexpr int64_t kCacheLine = 16;
-
-constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-constexpr int64_t round_up(int64_t a, int64_t unit) { return divide_up(a, unit) * unit; }
 
 /// Calls `body(task, scratch)` for each task, in parallel. `scratch` is `size` floats that are the
 /// thread's own, so that tasks allocate nothing.

@@ -11,7 +11,7 @@ namespace tapegrad::kernels::cuda {
 /// Calls `visitor(T{})` with the type in which elements of `dtype` are computed.
 template <class Visitor>
 void visit_arithmetic(DType dtype, Visitor visitor) {
-  if (dtype == DType::kFloat32) return visitor(float{});
+  if (widen(dtype) == DType::kFloat32) return visitor(float{});
   if (dtype == DType::kFloat64) return visitor(double{});
   return visitor(int64_t{});
 }
@@ -20,6 +20,7 @@ void visit_arithmetic(DType dtype, Visitor visitor) {
 template <class Visitor>
 __device__ auto visit_element(Array array, int64_t index, Visitor visitor) {
   if (array.dtype == DType::kFloat32) return visitor(static_cast<float*>(array.data)[index]);
+  if (array.dtype == DType::kBFloat16) return visitor(static_cast<BFloat16*>(array.data)[index]);
   if (array.dtype == DType::kFloat64) return visitor(static_cast<double*>(array.data)[index]);
   if (array.dtype == DType::kInt64) return visitor(static_cast<int64_t*>(array.data)[index]);
   if (array.dtype == DType::kInt32) return visitor(static_cast<int32_t*>(array.data)[index]);

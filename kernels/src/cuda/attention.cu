@@ -1,38 +1,29 @@
-// Attention in float32, which cuDNN lacks. A warp owns one head of one token, and goes through the
-// tokens on the other side 32 at a time: first each lane finds the weight of one, and then the
-// lanes divide the head's elements to add up the weighted vectors. No score is stored.
+// Attention for what cuDNN does not take, and so for all of float32. No score is stored. Queries
+// own their outputs and gradients, and keys theirs, so no sum is shared between blocks.
 
 #include <cfloat>
 
+#include "cuda/attention_tiles.h"
 #include "cuda/cuda_backend.h"
+#include "cuda/cudnn_attention.h"
 #include "cuda/dropout.h"
 
 namespace tapegrad::kernels::cuda {
 namespace {
 
 /// A tensor of [tokens, heads, head size].
-template <class T>
 struct Heads {
-  T* data;
+  Floats data;
   int64_t token_stride;
   int64_t head_stride;
-
-  __device__ T* at(int64_t token, int64_t head) const {
-    return data + token * token_stride + head * head_stride;
-  }
 };
 
-Heads<const float> read(const Call& call, const Tensor& x) {
-  return {call.in(x), x.stride(0), x.stride(1)};
+Heads read(const Call& call, const Tensor& x) {
+  return {call.in_floats(x), x.stride(0), x.stride(1)};
 }
-Heads<float> write(const Call& call, const Tensor& x) {
-  return {call.out(x), x.stride(0), x.stride(1)};
+Heads write(const Call& call, const Tensor& x) {
+  return {call.out_floats(x), x.stride(0), x.stride(1)};
 }
-
-struct Range {
-  int64_t begin;
-  int64_t end;
-};
 
 struct Problem {
   Problem(Call& call, const Attention& attention, const QueryKeyValue& in)
@@ -43,204 +34,218 @@ struct Problem {
         key_starts(call.indices(attention.keys.offsets())),
         sequences(attention.queries.count()),
         heads(in.query.size(1)),
-        size(in.query.size(2)),
+        size(static_cast<int>(in.query.size(2))),
+        parts(divide_up(size, kPartSize)),
         scale(static_cast<float>(attention.scale)),
         causal(attention.causal) {}
 
-  __device__ int64_t sequence_of(const int64_t* starts, int64_t token) const {
-    Range range{0, sequences};
-    while (range.end - range.begin > 1) {
-      const int64_t middle = (range.begin + range.end) / 2;
-      (starts[middle] <= token ? range.begin : range.end) = middle;
-    }
-    return range.begin;
+  /// A block for each part of each head of each tile, as if all were as long as the longest.
+  int64_t threads_for(const Sequences& owners) const {
+    return divide_up(owners.longest(), kTileTokens) * sequences * heads * parts * kBlockThreads;
   }
 
-  // A causal mask aligns the ends of the two sequences.
-  __device__ Range keys_seen_by(int64_t query_token) const {
-    const int64_t i = sequence_of(query_starts, query_token);
-    const int64_t hidden = causal ? query_starts[i + 1] - 1 - query_token : 0;
-    return {key_starts[i], key_starts[i + 1] - hidden};
-  }
-  __device__ Range queries_that_see(int64_t sequence, int64_t key_token) const {
-    const int64_t end = query_starts[sequence + 1];
-    const int64_t first = end - (key_starts[sequence + 1] - key_token);
-    return {causal ? larger(first, query_starts[sequence]) : query_starts[sequence], end};
-  }
-
-  __device__ float dot(const float* a, const float* b) const {
-    float total = 0;
-    for (int64_t i = 0; i < size; ++i) total += a[i] * b[i];
-    return total;
-  }
-  __device__ float score(int64_t query_token, int64_t key_token, int64_t head) const {
-    return scale * dot(query.at(query_token, head), key.at(key_token, head));
-  }
-  /// As Attention::first_mask_element has it.
-  __device__ uint64_t mask_element(int64_t query_token, int64_t head, int64_t key_position) const {
-    return (static_cast<uint64_t>(query_token * heads + head) << 32) + key_position;
-  }
-
-  Heads<const float> query;
-  Heads<const float> key;
-  Heads<const float> value;
+  Heads query;
+  Heads key;
+  Heads value;
   const int64_t* query_starts;
   const int64_t* key_starts;
   int64_t sequences;
   int64_t heads;
-  int64_t size;
+  int size;
+  int64_t parts;
   float scale;
   bool causal;
 };
 
-/// A weighted sum of one head's vectors. Each lane keeps its own elements of it.
-class WeightedSum {
- public:
-  __device__ WeightedSum(float* out, int64_t size) : out_(out), size_(size) {
-    for (int64_t i = lane(); i < size_; i += kWarp) out_[i] = 0;
+/// A block's share. Its queries and keys are numbered within their sequence.
+struct Share {
+  __device__ explicit Share(const Problem& problem)
+      : all(problem),
+        part(static_cast<int>(blockIdx.x % all.parts) * kPartSize),
+        head(blockIdx.x / all.parts % all.heads),
+        sequence(blockIdx.x / all.parts / all.heads % all.sequences),
+        first(static_cast<int>(blockIdx.x / all.parts / all.heads / all.sequences) * kTileTokens),
+        first_query(all.query_starts[sequence]),
+        first_key(all.key_starts[sequence]),
+        queries(static_cast<int>(all.query_starts[sequence + 1] - first_query)),
+        keys(static_cast<int>(all.key_starts[sequence + 1] - first_key)) {}
+
+  __device__ Vectors of_queries(const Heads& x) const { return vectors(x, first_query, queries); }
+  __device__ Vectors of_keys(const Heads& x) const { return vectors(x, first_key, keys); }
+  __device__ Vectors vectors(const Heads& x, int64_t token, int count) const {
+    return {x.data, token * x.token_stride + head * x.head_stride, x.token_stride, count, all.size};
   }
 
-  __device__ void scale(float factor) const {
-    for (int64_t i = lane(); i < size_; i += kWarp) out_[i] *= factor;
+  /// A causal mask aligns the ends of the two sequences.
+  __device__ bool sees(int query, int key) const {
+    return query < queries && key < keys && (!all.causal || keys - key >= queries - query);
+  }
+  /// Where a query's statistics are.
+  __device__ int64_t row_of(int query) const { return (first_query + query) * all.heads + head; }
+  __device__ uint64_t mask_element(int query, int key) const {
+    return Attention::first_mask_element(first_query + query, head, all.heads) + key;
   }
 
-  /// Adds those of the first 32 of `tokens`. Each lane gives the `weight` of one.
-  __device__ void add(float weight, Heads<const float> vectors, Range tokens, int64_t head) const {
-    __shared__ float of_block[kBlockWarps][kWarp];
-    float* weights = of_block[threadIdx.x / kWarp];
-    weights[lane()] = weight;
-    __syncwarp();
-    for (int64_t i = lane(); i < size_; i += kWarp) {
-      float total = 0;
-      for (int j = 0; j < kWarp && tokens.begin + j < tokens.end; ++j) {
-        total += weights[j] * vectors.at(tokens.begin + j, head)[i];
-      }
-      out_[i] += total;
-    }
-    __syncwarp();
-  }
-
- private:
-  float* out_;
-  int64_t size_;
+  const Problem& all;
+  int part;
+  int64_t head;
+  int64_t sequence;
+  int first;  // Of the tokens that it owns.
+  int64_t first_query;
+  int64_t first_key;
+  int queries;
+  int keys;
 };
 
-__global__ void attend(const Problem all, Dropout mask, Heads<float> out, float* log_sum_exp) {
-  const int64_t token = warp_index() / all.heads;
-  const int64_t head = warp_index() % all.heads;
-  if (token >= all.query_starts[all.sequences]) return;
-  const Range keys = all.keys_seen_by(token);
+__global__ void attend(const Problem all, Dropout mask, Heads out, float* log_sum_exp) {
+  __shared__ Tiles tiles;
+  const Share share(all);
+  if (share.first >= share.queries) return;
 
   // The sums so far are relative to the highest score so far, and shrink when that rises.
-  const WeightedSum context(out.at(token, head), all.size);
-  float peak = -FLT_MAX;
-  float total = 0;
-  for (Range rest = keys; rest.begin < rest.end; rest.begin += kWarp) {
-    const int64_t key = rest.begin + lane();
-    const float score = key < rest.end ? all.score(token, key, head) : -INFINITY;
-    const float new_peak = fmaxf(peak, warp_max(score));
-    const float shrink = expf(peak - new_peak);
-    const float weight = expf(score - new_peak);
-    peak = new_peak;
-    total = total * shrink + warp_sum(weight);
-    context.scale(shrink);
-    context.add(weight * mask.factor(all.mask_element(token, head, key - keys.begin)), all.value,
-                rest, head);
+  Sums context;
+  Pairs totals;
+  Pairs peaks;
+  for (float& peak : peaks.of) peak = -FLT_MAX;
+  for (int start = 0; start < share.keys; start += kTileTokens) {
+    Pairs weights = tiles.dot_products(share.of_queries(all.query).from(share.first),
+                                       share.of_keys(all.key).from(start));
+#pragma unroll
+    for (int row = 0; row < kWarpTokens; ++row) {
+      const int query = share.first + own_token(row);
+      const int key = start + lane();
+      if (query >= share.queries) continue;
+      const float score = share.sees(query, key) ? all.scale * weights.of[row] : -INFINITY;
+      const float peak = fmaxf(peaks.of[row], warp_max(score));
+      const float shrink = expf(peaks.of[row] - peak);
+      const float weight = expf(score - peak);
+      peaks.of[row] = peak;
+      totals.of[row] = totals.of[row] * shrink + weight;
+      for (float& sum : context.of[row]) sum *= shrink;
+      weights.of[row] = weight * mask.factor(share.mask_element(query, key));
+    }
+    tiles.add_weighted(weights, share.of_keys(all.value).from(start), share.part, context);
   }
-  context.scale(total == 0 ? 0 : 1 / total);
-  if (lane() == 0) log_sum_exp[warp_index()] = peak + logf(total);
+
+#pragma unroll
+  for (int row = 0; row < kWarpTokens; ++row) {
+    const int query = share.first + own_token(row);
+    if (query >= share.queries) continue;
+    const float total = warp_sum(totals.of[row]);
+    for (float& sum : context.of[row]) sum = total == 0 ? 0 : sum / total;
+    if (share.part == 0 && lane() == 0)
+      log_sum_exp[share.row_of(query)] = peaks.of[row] + logf(total);
+  }
+  store(context, share.of_queries(out).from(share.first), share.part);
+}
+
+/// For each query and head, the dot product of its output and its gradient. Softmax's backward
+/// subtracts it. Both tensors are contiguous.
+__global__ void find_means(Floats output, Floats grad, int64_t rows, int64_t size, float* means) {
+  if (warp_index() >= rows) return;
+  const int64_t start = warp_index() * size;
+  const float mean = row_sum(size, [&](int64_t i) { return output[start + i] * grad[start + i]; });
+  if (lane() == 0) means[warp_index()] = mean;
 }
 
 struct Backward {
-  Heads<const float> output;
-  Heads<const float> grad;
+  Heads grad;
   const float* log_sum_exp;
-  /// For each query, the dot product of its output and its gradient. Softmax's backward subtracts
-  /// it.
-  float* means;
+  const float* means;
 };
 
-struct PairGradient {
-  float weight = 0;  // The probability, after dropout.
-  float score_grad = 0;
-};
-
-__device__ PairGradient differentiate_pair(const Problem& all, const Backward& saved, float factor,
-                                           int64_t query, int64_t key, int64_t head) {
-  const int64_t row = query * all.heads + head;
-  const float log_total = saved.log_sum_exp[row];
+/// Turns the dot product of a query and a key into its weight after dropout, and that of the
+/// query's output gradient and the key's value into the first product's gradient.
+__device__ void differentiate_pair(const Share& share, const Backward& saved, Dropout& mask,
+                                   int query, int key, float& weight, float& grad) {
+  if (!share.sees(query, key)) {
+    weight = grad = 0;
+    return;
+  }
+  const float log_total = saved.log_sum_exp[share.row_of(query)];
   const float probability =
-      expf(all.score(query, key, head) - (log_total == -INFINITY ? 0 : log_total));
-  const float weight_grad = all.dot(saved.grad.at(query, head), all.value.at(key, head));
-  return {probability * factor,
-          probability * (weight_grad * factor - saved.means[row]) * all.scale};
+      expf(share.all.scale * weight - (log_total == -INFINITY ? 0 : log_total));
+  const float factor = mask.factor(share.mask_element(query, key));
+  weight = probability * factor;
+  grad = probability * (grad * factor - saved.means[share.row_of(query)]) * share.all.scale;
 }
 
 __global__ void differentiate_queries(const Problem all, const Backward saved, Dropout mask,
-                                      Heads<float> query_grads) {
-  const int64_t token = warp_index() / all.heads;
-  const int64_t head = warp_index() % all.heads;
-  if (token >= all.query_starts[all.sequences]) return;
-  const float mean = row_sum(all.size, [&](int64_t i) {
-    return saved.output.at(token, head)[i] * saved.grad.at(token, head)[i];
-  });
-  if (lane() == 0) saved.means[warp_index()] = mean;
-  __syncwarp();
-
-  const Range keys = all.keys_seen_by(token);
-  const WeightedSum query_grad(query_grads.at(token, head), all.size);
-  for (Range rest = keys; rest.begin < rest.end; rest.begin += kWarp) {
-    PairGradient pair;
-    if (const int64_t key = rest.begin + lane(); key < rest.end) {
-      const float factor = mask.factor(all.mask_element(token, head, key - keys.begin));
-      pair = differentiate_pair(all, saved, factor, token, key, head);
+                                      Heads query_grads) {
+  __shared__ Tiles tiles;
+  const Share share(all);
+  if (share.first >= share.queries) return;
+  Sums query_grad;
+  for (int start = 0; start < share.keys; start += kTileTokens) {
+    const Vectors keys = share.of_keys(all.key).from(start);
+    Pairs weights = tiles.dot_products(share.of_queries(all.query).from(share.first), keys);
+    Pairs grads = tiles.dot_products(share.of_queries(saved.grad).from(share.first),
+                                     share.of_keys(all.value).from(start));
+#pragma unroll
+    for (int row = 0; row < kWarpTokens; ++row) {
+      differentiate_pair(share, saved, mask, share.first + own_token(row), start + lane(),
+                         weights.of[row], grads.of[row]);
     }
-    query_grad.add(pair.score_grad, all.key, rest, head);
+    tiles.add_weighted(grads, keys, share.part, query_grad);
   }
+  store(query_grad, share.of_queries(query_grads).from(share.first), share.part);
 }
 
 __global__ void differentiate_keys(const Problem all, const Backward saved, Dropout mask,
-                                   Heads<float> key_grads, Heads<float> value_grads) {
-  const int64_t token = warp_index() / all.heads;
-  const int64_t head = warp_index() % all.heads;
-  if (token >= all.key_starts[all.sequences]) return;
-  const int64_t sequence = all.sequence_of(all.key_starts, token);
-  const int64_t position = token - all.key_starts[sequence];
-
-  const WeightedSum key_grad(key_grads.at(token, head), all.size);
-  const WeightedSum value_grad(value_grads.at(token, head), all.size);
-  for (Range rest = all.queries_that_see(sequence, token); rest.begin < rest.end;
-       rest.begin += kWarp) {
-    PairGradient pair;
-    if (const int64_t query = rest.begin + lane(); query < rest.end) {
-      const float factor = mask.factor(all.mask_element(query, head, position));
-      pair = differentiate_pair(all, saved, factor, query, token, head);
+                                   Heads key_grads, Heads value_grads) {
+  __shared__ Tiles tiles;
+  const Share share(all);
+  if (share.first >= share.keys) return;
+  Sums key_grad;
+  Sums value_grad;
+  for (int start = 0; start < share.queries; start += kTileTokens) {
+    const Vectors queries = share.of_queries(all.query).from(start);
+    const Vectors output_grads = share.of_queries(saved.grad).from(start);
+    Pairs weights = tiles.dot_products(share.of_keys(all.key).from(share.first), queries);
+    Pairs grads = tiles.dot_products(share.of_keys(all.value).from(share.first), output_grads);
+#pragma unroll
+    for (int row = 0; row < kWarpTokens; ++row) {
+      differentiate_pair(share, saved, mask, start + lane(), share.first + own_token(row),
+                         weights.of[row], grads.of[row]);
     }
-    key_grad.add(pair.score_grad, all.query, rest, head);
-    value_grad.add(pair.weight, saved.grad, rest, head);
+    tiles.add_weighted(grads, queries, share.part, key_grad);
+    tiles.add_weighted(weights, output_grads, share.part, value_grad);
   }
+  store(key_grad, share.of_keys(key_grads).from(share.first), share.part);
+  store(value_grad, share.of_keys(value_grads).from(share.first), share.part);
 }
 
 }  // namespace
 
 void CudaBackend::attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
                             const Tensor& log_sum_exp) const {
+  if (const auto fused = CudnnAttention::find(attention, in, CudnnAttention::Pass::kForward)) {
+    return fused->run(attention, {in.query, in.key, in.value, out, log_sum_exp.unsqueeze(2)});
+  }
   Call call(out.device());
-  call.launch(log_sum_exp.numel() * kWarp, attend, Problem(call, attention, in),
-              Dropout(attention.dropout), write(call, out), call.out(log_sum_exp));
+  const Problem all(call, attention, in);
+  call.launch(all.threads_for(attention.queries), attend, all, Dropout(attention.dropout),
+              write(call, out), call.out(log_sum_exp));
 }
 
 void CudaBackend::attention_backward(const Attention& attention, const QueryKeyValue& in,
                                      const Tensor& output, const Tensor& log_sum_exp,
                                      const Tensor& grad, const QueryKeyValue& out) const {
+  if (const auto fused = CudnnAttention::find(attention, in, CudnnAttention::Pass::kBackward)) {
+    return fused->run(attention, {in.query, in.key, in.value, output, log_sum_exp.unsqueeze(2),
+                                  grad, out.query, out.key, out.value});
+  }
   Call call(grad.device());
   const Problem all(call, attention, in);
+  auto* means = static_cast<float*>(call.scratch(log_sum_exp.nbytes()));
+  call.launch(log_sum_exp.numel() * kWarp, find_means, call.in_floats(output), call.in_floats(grad),
+              log_sum_exp.numel(), grad.size(2), means);
+
+  const Backward saved{read(call, grad), call.in(log_sum_exp), means};
   const Dropout mask(attention.dropout);
-  const Tensor means = Tensor::empty(log_sum_exp.shape(), log_sum_exp.options());
-  const Backward saved{read(call, output), read(call, grad), call.in(log_sum_exp), call.out(means)};
-  call.launch(means.numel() * kWarp, differentiate_queries, all, saved, mask,
+  call.launch(all.threads_for(attention.queries), differentiate_queries, all, saved, mask,
               write(call, out.query));
-  call.launch(in.key.size(0) * all.heads * kWarp, differentiate_keys, all, saved, mask,
+  call.launch(all.threads_for(attention.keys), differentiate_keys, all, saved, mask,
               write(call, out.key), write(call, out.value));
 }
 

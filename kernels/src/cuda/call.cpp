@@ -5,8 +5,6 @@
 
 namespace tapegrad::kernels::cuda {
 
-Call::Call(Device gpu) : gpu_(gpu), scope_(gpu.index()), stream_(Context::of(gpu).stream()) {}
-
 Array Call::in_any(const Tensor& x) const {
   if (!x.defined()) return {nullptr, DType::kFloat32};
   require(x.device() == gpu_, "a tensor of {} is on {}, but the op runs on {}; move it with to()",
@@ -21,12 +19,40 @@ Array Call::out_any(const Tensor& x) const {
 
 const int64_t* Call::indices(const Tensor& x) {
   if (!x.defined()) return nullptr;
-  return static_cast<const int64_t*>(in_any(uploads_.emplace_back(x.to(gpu_))).data);
+  kept_.push_back(x.storage()->arranged_copy({"uploaded", {gpu_.index(), x.offset(), x.numel()}},
+                                             [&] { return x.to(gpu_).storage(); }));
+  return reinterpret_cast<const int64_t*>(kept_.back()->data());
 }
 
-float* Call::as_floats(Array array) {
+const void* Call::upload(const void* data, int64_t bytes) {
+  Storage source(bytes);
+  std::copy_n(static_cast<const std::byte*>(data), bytes, source.mutable_data());
+  return kept_.emplace_back(std::make_shared<Storage>(source, 0, bytes, gpu_))->data();
+}
+
+void* Call::scratch(int64_t bytes) {
+  return kept_.emplace_back(std::make_shared<Storage>(bytes, gpu_))->mutable_data();
+}
+
+void Call::run(const std::function<void(cudaStream_t)>& enqueue) const {
+  Context::of(gpu_).compute().run(enqueue);
+}
+
+Floats Call::as_floats(Array array) {
+  if (array.dtype == DType::kBFloat16) return {array.data, true};
+  return {as_float32(array), false};
+}
+
+float* Call::as_float32(Array array) {
   require(array.dtype == DType::kFloat32, "on a GPU this op takes float32, not {}", array.dtype);
   return static_cast<float*>(array.data);
+}
+
+unsigned Call::count_blocks(int64_t threads) {
+  const int64_t blocks = divide_up(threads, kBlockThreads);
+  require(blocks <= INT32_MAX, "an op needs {} threads, which is more than a GPU can start",
+          threads);
+  return static_cast<unsigned>(blocks);
 }
 
 }  // namespace tapegrad::kernels::cuda

@@ -4,13 +4,16 @@
 
 #include <vector>
 
+#include "cuda/floats.h"
 #include "cuda/status.h"
+#include "tapegrad/core/rounding.h"
 #include "tapegrad/core/tensor.h"
 
 namespace tapegrad::kernels::cuda {
 
 constexpr int kWarp = 32;
 constexpr int kBlockWarps = 4;
+constexpr int kBlockThreads = kBlockWarps * kWarp;
 
 /// Elements of any dtype.
 struct Array {
@@ -18,41 +21,57 @@ struct Array {
   DType dtype;
 };
 
-/// One call to the backend: it finds its operands on a GPU, and queues kernels there.
+/// One call to the backend: it finds its operands on a GPU, and queues work there.
 class Call {
  public:
-  explicit Call(Device gpu);
+  explicit Call(Device gpu) : gpu_(gpu), scope_(gpu.index()) {}
 
-  // An operand's first element, or null for an undefined one. Each throws for another device's.
+  // An operand's first element, or null for an undefined one. Each throws for another device's, and
+  // for a dtype that its result cannot point to.
 
   Array in_any(const Tensor& x) const;
   Array out_any(const Tensor& x) const;
-  const float* in(const Tensor& x) const { return as_floats(in_any(x)); }
-  float* out(const Tensor& x) const { return as_floats(out_any(x)); }
-  /// Uploads them, unless they are there.
-  const int64_t* indices(const Tensor& x);
+  Floats in_floats(const Tensor& x) const { return as_floats(in_any(x)); }
+  Floats out_floats(const Tensor& x) const { return as_floats(out_any(x)); }
+  const float* in(const Tensor& x) const { return as_float32(in_any(x)); }
+  float* out(const Tensor& x) const { return as_float32(out_any(x)); }
 
-  cudaStream_t stream() const { return stream_; }
+  /// Uploads them, unless that was done since they were last written.
+  const int64_t* indices(const Tensor& x);
+  /// A copy on the GPU, for this call.
+  template <class T>
+  const T* upload(const std::vector<T>& table) {
+    return static_cast<const T*>(upload(table.data(), std::ssize(table) * sizeof(T)));
+  }
+  /// Memory for this call, aligned to 256 bytes.
+  void* scratch(int64_t bytes);
+
+  /// Gives `enqueue` the stream, for a library's kernels.
+  void run(const std::function<void(cudaStream_t)>& enqueue) const;
 
   /// On at least `threads` threads, in whole blocks.
   template <class... Parameters, class... Arguments>
   void launch(int64_t threads, void (*kernel)(Parameters...), Arguments... arguments) const {
     if (threads == 0) return;
-    constexpr int kThreads = kBlockWarps * kWarp;
-    cudaLaunchConfig_t config{};
-    config.gridDim = static_cast<unsigned>((threads + kThreads - 1) / kThreads);
-    config.blockDim = kThreads;
-    config.stream = stream_;
-    check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+    const auto enqueue = [&](cudaStream_t stream) {
+      cudaLaunchConfig_t config{};
+      config.gridDim = count_blocks(threads);
+      config.blockDim = kBlockThreads;
+      config.stream = stream;
+      check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+    };
+    run(std::cref(enqueue));
   }
 
  private:
-  static float* as_floats(Array array);
+  static Floats as_floats(Array array);
+  static float* as_float32(Array array);
+  static unsigned count_blocks(int64_t threads);
+  const void* upload(const void* data, int64_t bytes);
 
   Device gpu_;
   DeviceScope scope_;
-  cudaStream_t stream_;
-  std::vector<Tensor> uploads_;
+  std::vector<std::shared_ptr<Storage>> kept_;
 };
 
 }  // namespace tapegrad::kernels::cuda

@@ -5,7 +5,8 @@
 namespace tapegrad::kernels::cuda {
 
 /// The kernels for GPUs. Element-wise ones, reductions and look-ups take any dtype, and the rest
-/// float32. Indices and sequences stay with the CPU, where they were checked, and are uploaded.
+/// float32; all but softmax and the losses also bfloat16. Indices and sequences stay with the CPU,
+/// where they were checked, and are uploaded.
 class CudaBackend final : public Backend {
  public:
   void fill(double value, const Tensor& out) const override;
@@ -43,8 +44,9 @@ class CudaBackend final : public Backend {
   void attention_backward(const Attention& attention, const QueryKeyValue& in, const Tensor& output,
                           const Tensor& log_sum_exp, const Tensor& grad,
                           const QueryKeyValue& out) const override;
-  void sgd(const SgdStep& step, const Update& update) const override;
-  void adamw(const AdamWStep& step, const Update& update) const override;
+  void squared_norm(std::span<const Scaled> tensors, const Tensor& out) const override;
+  void sgd(const Sgd& rule, std::span<const Update> updates) const override;
+  void adamw(const AdamW& rule, std::span<const Update> updates) const override;
 };
 
 }  // namespace tapegrad::kernels::cuda

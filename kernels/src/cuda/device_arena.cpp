@@ -4,6 +4,7 @@
 
 #include "cuda/status.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/core/rounding.h"
 
 namespace tapegrad::kernels::cuda {
 namespace {
@@ -11,12 +12,9 @@ namespace {
 constexpr int64_t kAlignment = 256;  // What cuBLASLt likes best.
 constexpr int64_t kChunkBytes = int64_t{256} << 20;
 
-/// With a spare unit, which is ASan's red zone when the kernels are emulated.
-int64_t block_size(int64_t bytes) {
-  return (bytes + kAlignment - 1) / kAlignment * kAlignment + kAlignment;
-}
-
 }  // namespace
+
+int64_t DeviceArena::block_size(int64_t bytes) { return round_up(bytes, kAlignment) + kAlignment; }
 
 std::byte* DeviceArena::allocate(int64_t bytes) {
   const int64_t needed = block_size(bytes);

@@ -12,6 +12,9 @@ class DeviceArena {
  public:
   explicit DeviceArena(int index) : index_(index) {}
 
+  /// Aligned, and with a spare unit, which is ASan's red zone when the kernels are emulated.
+  static int64_t block_size(int64_t bytes);
+
   std::byte* allocate(int64_t bytes);
   void release(std::byte* block, int64_t bytes);
 

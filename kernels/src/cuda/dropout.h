@@ -30,6 +30,12 @@ class Dropout {
     return (element % 2 == 0 ? even : odd) < threshold_ ? 0 : scale_;
   }
 
+  /// To the elements from `first` on.
+  __device__ Four apply(Four x, uint64_t first) {
+    for (int i = 0; i < 4; ++i) x[i] *= factor(first + i);
+    return x;
+  }
+
  private:
   __device__ static uint32_t low(uint64_t x) { return static_cast<uint32_t>(x); }
   __device__ static uint32_t high(uint64_t x) { return static_cast<uint32_t>(x >> 32); }

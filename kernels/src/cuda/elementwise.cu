@@ -40,27 +40,66 @@ Operands<Count> describe(const Call& call, const Tensor (&tensors)[Count]) {
   return operands;
 }
 
-template <class T, class Formula, int Count>
-__global__ void map_elements(const Operands<Count> operands, const Formula formula) {
-  int64_t rest = thread_index();
-  if (rest >= operands.elements) return;
-  int64_t offsets[Count] = {};
+/// Finds each operand's element at a position in row-major order.
+template <int Count>
+__device__ void locate(const Operands<Count>& operands, int64_t position,
+                       int64_t (&offsets)[Count]) {
   for (int axis = 0; axis < operands.rank; ++axis) {
-    const int64_t outer = axis + 1 < operands.rank ? rest / operands.sizes[axis] : 0;
-    const int64_t position = rest - outer * operands.sizes[axis];
-    for (int i = 0; i < Count; ++i) offsets[i] += position * operands.strides[axis][i];
-    rest = outer;
+    const int64_t outer = axis + 1 < operands.rank ? position / operands.sizes[axis] : 0;
+    const int64_t index = position - outer * operands.sizes[axis];
+    for (int i = 0; i < Count; ++i) offsets[i] += index * operands.strides[axis][i];
+    position = outer;
   }
+}
+
+template <class T, class Formula, int Count>
+__global__ void map_elements(const __grid_constant__ Operands<Count> operands,
+                             const Formula formula) {
+  if (thread_index() >= operands.elements) return;
+  int64_t offsets[Count] = {};
+  locate(operands, thread_index(), offsets);
   T values[Count] = {};
   for (int i = 1; i < Count; ++i) values[i] = load<T>(operands.arrays[i], offsets[i]);
   store(formula(values + 1), operands.arrays[0], offsets[0]);
 }
 
+/// Whether they are all floats, and every four elements in order are neighbours.
+template <int Count>
+bool come_in_fours(const Operands<Count>& operands) {
+  bool fit = operands.rank == 1 || (operands.rank > 1 && operands.sizes[0] % 4 == 0);
+  for (int i = 0; fit && i < Count; ++i)
+    fit = operands.strides[0][i] == 1 && widen(operands.arrays[i].dtype) == DType::kFloat32;
+  return fit;
+}
+
+template <class Formula, int Count>
+__global__ void map_fours(const __grid_constant__ Operands<Count> operands, const Formula formula) {
+  const int64_t count = operands.elements - 4 * thread_index();
+  if (count <= 0) return;
+  int64_t offsets[Count] = {};
+  locate(operands, 4 * thread_index(), offsets);
+  const auto floats = [&](int i) {
+    return Floats{operands.arrays[i].data, operands.arrays[i].dtype == DType::kBFloat16};
+  };
+  Four fours[Count];
+  for (int i = 1; i < Count; ++i) fours[i] = floats(i).four(offsets[i], count);
+#pragma unroll
+  for (int k = 0; k < 4; ++k) {
+    float values[Count] = {};
+    for (int i = 1; i < Count; ++i) values[i] = fours[i][k];
+    fours[0][k] = formula(values + 1);
+  }
+  floats(0).set_four(offsets[0], count, fours[0]);
+}
+
 template <class T, class Formula, int Count>
 void map_as(Formula formula, const Tensor (&tensors)[Count]) {
   const Call call(tensors[0].device());
-  call.launch(tensors[0].numel(), map_elements<T, Formula, Count>, describe(call, tensors),
-              formula);
+  const Operands<Count> operands = describe(call, tensors);
+  if (come_in_fours(operands))
+    return call.launch(divide_up(operands.elements, 4), map_fours<Formula, Count>, operands,
+                       formula);
+  call.launch(operands.elements, map_elements<T, Formula, Count>, operands, formula);
 }
 
 /// In the arithmetic of the last operand.
@@ -72,19 +111,20 @@ void map(Formula formula, const Tensor (&tensors)[Count]) {
 
 template <class Formula, int Count>
 void map_floats(Formula formula, const Tensor (&tensors)[Count]) {
-  if (tensors[0].dtype() == DType::kFloat32) return map_as<float>(formula, tensors);
+  if (widen(tensors[0].dtype()) == DType::kFloat32) return map_as<float>(formula, tensors);
   map_as<double>(formula, tensors);
 }
 
-__global__ void drop_elements(Dropout mask, int64_t count, const float* x, float* out) {
+__global__ void drop_elements(Dropout mask, int64_t count, Floats x, Floats out) {
   const int64_t first = 4 * thread_index();
-  for (int64_t i = first; i < first + 4 && i < count; ++i) out[i] = x[i] * mask.factor(i);
+  if (first < count)
+    out.set_four(first, count - first, mask.apply(x.four(first, count - first), first));
 }
 
 }  // namespace
 
 void CudaBackend::fill(double value, const Tensor& out) const {
-  map_as<double>(FillFormula{value}, {out});
+  map_floats(FillFormula{value}, {out});
 }
 
 void CudaBackend::copy(const Tensor& x, const Tensor& out) const { map(CopyFormula{}, {out, x}); }
@@ -114,8 +154,8 @@ void CudaBackend::where(const Tensor& condition, const Tensor& a, const Tensor& 
 
 void CudaBackend::dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const {
   const Call call(out.device());
-  call.launch(divide_up(x.numel(), 4), drop_elements, Dropout(mask), x.numel(), call.in(x),
-              call.out(out));
+  call.launch(divide_up(x.numel(), 4), drop_elements, Dropout(mask), x.numel(), call.in_floats(x),
+              call.out_floats(out));
 }
 
 }  // namespace tapegrad::kernels::cuda

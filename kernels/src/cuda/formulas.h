@@ -130,7 +130,10 @@ struct CopyFormula {
 struct FillFormula {
   double value;
 
-  __device__ double operator()(const double* /*in*/) const { return value; }
+  template <class T>
+  __device__ T operator()(const T* /*in*/) const {
+    return static_cast<T>(value);
+  }
 };
 
 }  // namespace tapegrad::kernels::cuda

@@ -7,39 +7,66 @@
 namespace tapegrad::kernels::cuda {
 namespace {
 
+/// Up to four elements of a row.
+struct Place {
+  int64_t column;
+  int64_t element;
+  int64_t count;
+
+  __device__ Four get(Floats matrix) const { return matrix.four(element, count); }
+  __device__ Four get_from_vector(Floats vector) const { return vector.four(column, count); }
+  __device__ void set(Floats matrix, const Four& x) const { matrix.set_four(element, count, x); }
+};
+
+/// Calls `body(place)` for this lane's share of the warp's row.
+template <class Body>
+__device__ void for_each_place(int64_t width, Body body) {
+  for_each_four(width, [&](int64_t column) {
+    body(Place{column, warp_index() * width + column, width - column});
+  });
+}
+
 struct Forward {
   int64_t rows;
   int64_t width;
-  const float* x;
-  const float* residual;
-  const float* weight;
-  const float* bias;
+  Floats x;
+  Floats residual;
+  Floats weight;
+  Floats bias;
   float epsilon;
-  float* normalized;
+  Floats normalized;
   float* inverse_std;
-  float* out;
+  Floats out;
 };
 
 __global__ void normalize_rows(const Forward all, Dropout mask) {
   if (warp_index() >= all.rows) return;
-  const int64_t start = warp_index() * all.width;
-  const auto count = static_cast<float>(all.width);
-  float* row = all.normalized + start;
+  const auto width = static_cast<float>(all.width);
 
-  const float mean = row_sum(all.width,
-                             [&](int64_t i) {
-                               const float residual =
-                                   all.residual != nullptr ? all.residual[start + i] : 0;
-                               return row[i] = all.x[start + i] * mask.factor(start + i) + residual;
-                             }) /
-                     count;
-  const float squares =
-      row_sum(all.width, [&](int64_t i) { return (row[i] - mean) * (row[i] - mean); });
-  const float inverse_std = 1 / sqrtf(squares / count + all.epsilon);
+  float sum = 0;
+  for_each_place(all.width, [&](Place at) {
+    Four x = mask.apply(at.get(all.x), at.element);
+    const Four residual = all.residual ? at.get(all.residual) : Four{};
+    for (int i = 0; i < 4; ++i) sum += x[i] = all.normalized.rounded(x[i] + residual[i]);
+    at.set(all.normalized, x);
+  });
+  const float mean = warp_sum(sum) / width;
 
-  for_each_column(all.width, [&](int64_t i) {
-    row[i] = (row[i] - mean) * inverse_std;
-    all.out[start + i] = row[i] * all.weight[i] + all.bias[i];
+  float squares = 0;
+  for_each_place(all.width, [&](Place at) {
+    const Four x = at.get(all.normalized);
+    for (int i = 0; i < 4; ++i) squares += i < at.count ? (x[i] - mean) * (x[i] - mean) : 0;
+  });
+  const float inverse_std = 1 / sqrtf(warp_sum(squares) / width + all.epsilon);
+
+  for_each_place(all.width, [&](Place at) {
+    Four x = at.get(all.normalized);
+    for (int i = 0; i < 4; ++i) x[i] = (x[i] - mean) * inverse_std;
+    if (all.inverse_std != nullptr) at.set(all.normalized, x);
+    const Four weight = at.get_from_vector(all.weight);
+    const Four bias = at.get_from_vector(all.bias);
+    for (int i = 0; i < 4; ++i) x[i] = x[i] * weight[i] + bias[i];
+    at.set(all.out, x);
   });
   if (lane() == 0 && all.inverse_std != nullptr) all.inverse_std[warp_index()] = inverse_std;
 }
@@ -47,42 +74,65 @@ __global__ void normalize_rows(const Forward all, Dropout mask) {
 struct Backward {
   int64_t rows;
   int64_t width;
-  const float* normalized;
+  Floats normalized;
   const float* inverse_std;
-  const float* weight;
-  const float* grad;
+  Floats weight;
+  Floats grad;
 };
 
-constexpr int64_t kPieceRows = 32;
+constexpr int64_t kPieceRows = 16;
 
-/// A thread sums one column of a piece of the rows.
-__global__ void sum_affine_gradients(const Backward all, float* weights, float* biases) {
-  const int64_t first = thread_index() / all.width * kPieceRows;
-  if (first >= all.rows) return;
-  float weight = 0;
-  float bias = 0;
-  for (int64_t row = first; row < first + kPieceRows && row < all.rows; ++row) {
-    const int64_t at = row * all.width + thread_index() % all.width;
-    weight += all.grad[at] * all.normalized[at];
-    bias += all.grad[at];
+/// A thread sums four columns of a piece of the rows.
+__global__ void sum_affine_gradients(const Backward all, Floats weights, Floats biases) {
+  const int64_t piece = thread_index() / divide_up(all.width, 4);
+  const int64_t column = thread_index() % divide_up(all.width, 4) * 4;
+  if (piece * kPieceRows >= all.rows) return;
+  const auto in_row = [&](int64_t row) {
+    return Place{column, row * all.width + column, all.width - column};
+  };
+  Four weight{};
+  Four bias{};
+  for (int64_t row = piece * kPieceRows; row < (piece + 1) * kPieceRows && row < all.rows; ++row) {
+    const Four grad = in_row(row).get(all.grad);
+    const Four unit = in_row(row).get(all.normalized);
+    for (int i = 0; i < 4; ++i) {
+      weight[i] += grad[i] * unit[i];
+      bias[i] += grad[i];
+    }
   }
-  weights[thread_index()] = weight;
-  biases[thread_index()] = bias;
+  in_row(piece).set(weights, weight);
+  in_row(piece).set(biases, bias);
 }
 
-__global__ void differentiate_rows(const Backward all, Dropout mask, float* residual, float* x) {
+__global__ void differentiate_rows(const Backward all, Dropout mask, Floats residual, Floats x) {
   if (warp_index() >= all.rows) return;
-  const int64_t start = warp_index() * all.width;
-  const auto count = static_cast<float>(all.width);
-  const float* unit = all.normalized + start;
-  const auto scaled = [&](int64_t i) { return all.grad[start + i] * all.weight[i]; };
+  const auto scaled = [&](Place at) {
+    Four grad = at.get(all.grad);
+    const Four weight = at.get_from_vector(all.weight);
+    for (int i = 0; i < 4; ++i) grad[i] *= weight[i];
+    return grad;
+  };
 
-  const float mean = row_sum(all.width, scaled) / count;
-  const float slope = row_sum(all.width, [&](int64_t i) { return scaled(i) * unit[i]; }) / count;
-  for_each_column(all.width, [&](int64_t i) {
-    const float result = (scaled(i) - mean - unit[i] * slope) * all.inverse_std[warp_index()];
-    residual[start + i] = result;
-    if (x != nullptr) x[start + i] = result * mask.factor(start + i);
+  float mean = 0;
+  float slope = 0;
+  for_each_place(all.width, [&](Place at) {
+    const Four grad = scaled(at);
+    const Four unit = at.get(all.normalized);
+    for (int i = 0; i < 4; ++i) {
+      mean += grad[i];
+      slope += grad[i] * unit[i];
+    }
+  });
+  mean = warp_sum(mean) / static_cast<float>(all.width);
+  slope = warp_sum(slope) / static_cast<float>(all.width);
+
+  const float inverse_std = all.inverse_std[warp_index()];
+  for_each_place(all.width, [&](Place at) {
+    Four grad = scaled(at);
+    const Four unit = at.get(all.normalized);
+    for (int i = 0; i < 4; ++i) grad[i] = (grad[i] - mean - unit[i] * slope) * inverse_std;
+    at.set(residual, grad);
+    if (x) at.set(x, mask.apply(grad, at.element));
   });
 }
 
@@ -91,16 +141,17 @@ __global__ void differentiate_rows(const Backward all, Dropout mask, float* resi
 void CudaBackend::layer_norm(const LayerNorm& norm, const Tensor& out,
                              const LayerNormState& state) const {
   const Call call(out.device());
-  const Forward all{.rows = out.size(0),
-                    .width = out.size(1),
-                    .x = call.in(norm.x),
-                    .residual = call.in(norm.residual),
-                    .weight = call.in(norm.weight),
-                    .bias = call.in(norm.bias),
-                    .epsilon = static_cast<float>(norm.epsilon),
-                    .normalized = call.out(state.normalized.defined() ? state.normalized : out),
-                    .inverse_std = call.out(state.inverse_std),
-                    .out = call.out(out)};
+  const Forward all{
+      .rows = out.size(0),
+      .width = out.size(1),
+      .x = call.in_floats(norm.x),
+      .residual = call.in_floats(norm.residual),
+      .weight = call.in_floats(norm.weight),
+      .bias = call.in_floats(norm.bias),
+      .epsilon = static_cast<float>(norm.epsilon),
+      .normalized = call.out_floats(state.normalized.defined() ? state.normalized : out),
+      .inverse_std = call.out(state.inverse_std),
+      .out = call.out_floats(out)};
   call.launch(all.rows * kWarp, normalize_rows, all, Dropout(norm.dropout));
 }
 
@@ -110,21 +161,22 @@ void CudaBackend::layer_norm_backward(const LayerNormState& state, const Tensor&
   const Call call(grad.device());
   const Backward all{.rows = grad.size(0),
                      .width = grad.size(1),
-                     .normalized = call.in(state.normalized),
+                     .normalized = call.in_floats(state.normalized),
                      .inverse_std = call.in(state.inverse_std),
-                     .weight = call.in(weight),
-                     .grad = call.in(grad)};
+                     .weight = call.in_floats(weight),
+                     .grad = call.in_floats(grad)};
 
   // First, because the rows' gradients may overwrite `grad`.
-  const Shape pieces{1, divide_up(all.rows, kPieceRows), all.width};
-  const Tensor weights = Tensor::empty(pieces, grad.options());
-  const Tensor biases = Tensor::empty(pieces, grad.options());
-  call.launch(pieces.numel(), sum_affine_gradients, all, call.out(weights), call.out(biases));
+  const int64_t pieces = divide_up(all.rows, kPieceRows);
+  const Tensor weights = Tensor::empty({1, pieces, all.width}, weight.options());
+  const Tensor biases = Tensor::empty(weights.shape(), weight.options());
+  call.launch(pieces * divide_up(all.width, 4), sum_affine_gradients, all, call.out_floats(weights),
+              call.out_floats(biases));
   reduce(Reduction::kSum, weights, out.weight.unsqueeze(0));
   reduce(Reduction::kSum, biases, out.bias.unsqueeze(0));
 
-  call.launch(all.rows * kWarp, differentiate_rows, all, Dropout(dropout), call.out(out.residual),
-              dropout.active() ? call.out(out.x) : nullptr);
+  call.launch(all.rows * kWarp, differentiate_rows, all, Dropout(dropout),
+              call.out_floats(out.residual), dropout.active() ? call.out_floats(out.x) : Floats());
 }
 
 }  // namespace tapegrad::kernels::cuda

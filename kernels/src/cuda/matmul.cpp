@@ -11,6 +11,8 @@
 #include "cuda/call.h"
 #include "cuda/cuda_backend.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/kernels/precision.h"
+#include "tapegrad/kernels/tensor_math.h"
 
 namespace tapegrad::kernels::cuda {
 namespace {
@@ -27,7 +29,7 @@ uint32_t alignment_of(uintptr_t bytes) { return 1U << std::countr_zero(bytes | 2
 
 /// The transposes of [batch, rows, columns] matrices, as cuBLASLt sees them.
 struct Operand {
-  Operand(const Tensor& x, const float* first) : data(first) {
+  Operand(const Tensor& x, Floats first) : data(first.data) {
     const bool row_major =
         (x.size(2) == 1 || x.stride(2) == 1) && (x.size(1) == 1 || x.stride(1) >= x.size(2));
     const int along = row_major ? 2 : 1;
@@ -37,13 +39,13 @@ struct Operand {
     const auto batches = static_cast<int32_t>(x.size(0));
     const int64_t batch_stride = batches == 1 ? 0 : x.stride(0);
 
-    check_blas(
-        cublasLtMatrixLayoutInit(&layout, CUDA_R_32F, x.size(along), x.size(across), leading),
-        "describe a matrix");
+    check_blas(cublasLtMatrixLayoutInit(&layout, first.narrow ? CUDA_R_16BF : CUDA_R_32F,
+                                        x.size(along), x.size(across), leading),
+               "describe a matrix");
     set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, batches);
     set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, batch_stride);
-    alignment =
-        alignment_of(reinterpret_cast<uintptr_t>(data) | (leading | batch_stride) * sizeof(float));
+    alignment = alignment_of(reinterpret_cast<uintptr_t>(data) |
+                             (leading | batch_stride) * size_of(x.dtype()));
   }
 
   void set(cublasLtMatrixLayoutAttribute_t attribute, const auto& value) {
@@ -51,7 +53,7 @@ struct Operand {
                "describe a batch");
   }
 
-  const float* data;
+  void* data;
   cublasOperation_t operation;
   cublasLtMatrixLayoutOpaque_t layout{};
   uint32_t alignment;
@@ -61,27 +63,28 @@ struct Product {
   Operand left;  // Of cuBLASLt's product, and so our `b`.
   Operand right;
   Operand out;
+  Write write;
+  cublasComputeType_t arithmetic;
+  cublasLtEpilogue_t epilogue;
+  const void* vector;  // What the epilogue reads or writes. It has the dtype of `out`.
 };
 
-/// A GPU's handle and workspace.
+/// A GPU's handle.
 class Library {
  public:
   static Library& of(Device gpu) {
     static auto& libraries = *new std::map<int, Library>();  // Never destroyed, like a Context.
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
-    return libraries.try_emplace(gpu.index(), gpu).first->second;
+    return libraries.try_emplace(gpu.index()).first->second;
   }
 
-  explicit Library(Device gpu)
-      : workspace_(Tensor::empty({kWorkspaceBytes}, {.dtype = DType::kBool, .device = gpu})) {
-    check_blas(cublasLtCreate(&handle_), "start");
-  }
+  Library() { check_blas(cublasLtCreate(&handle_), "start"); }
 
   /// False if cuBLASLt has no kernel for it.
-  bool try_multiply(const Call& call, Product& product, const float* bias, Write write) const {
+  bool try_multiply(Call& call, Product product) const {
     cublasLtMatmulDescOpaque_t description{};
-    check_blas(cublasLtMatmulDescInit(&description, CUBLAS_COMPUTE_32F, CUDA_R_32F),
+    check_blas(cublasLtMatmulDescInit(&description, product.arithmetic, CUDA_R_32F),
                "describe a product");
     const auto set = [&](cublasLtMatmulDescAttributes_t attribute, const auto& value) {
       check_blas(cublasLtMatmulDescSetAttribute(&description, attribute,
@@ -90,26 +93,27 @@ class Library {
     };
     set(CUBLASLT_MATMUL_DESC_TRANSA, product.left.operation);
     set(CUBLASLT_MATMUL_DESC_TRANSB, product.right.operation);
-    if (bias != nullptr) {
-      set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+    if (product.vector != nullptr) {
+      set(CUBLASLT_MATMUL_DESC_EPILOGUE, product.epilogue);
+      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.vector);
     }
 
     // cuBLASLt has no setting for the bias's alignment, and takes the result's for it.
     product.out.alignment =
-        std::min(product.out.alignment, alignment_of(reinterpret_cast<uintptr_t>(bias)));
+        std::min(product.out.alignment, alignment_of(reinterpret_cast<uintptr_t>(product.vector)));
 
     cublasLtMatmulHeuristicResult_t choice{};
     if (!choose(description, product, choice)) return false;
     const float alpha = 1;
-    const float beta = write == Write::kAccumulate ? 1 : 0;
-    auto* out = const_cast<float*>(product.out.data);
-    // One product may queue several kernels that share the workspace. No other may come between.
-    const std::lock_guard lock(workspace_mutex_);
-    const cublasStatus_t status = cublasLtMatmul(
-        handle_, &description, &alpha, product.left.data, &product.left.layout, product.right.data,
-        &product.right.layout, &beta, out, &product.out.layout, out, &product.out.layout,
-        &choice.algo, call.out_any(workspace_).data, kWorkspaceBytes, call.stream());
+    const float beta = product.write == Write::kAccumulate ? 1 : 0;
+    void* workspace = call.scratch(kWorkspaceBytes);
+    cublasStatus_t status{};
+    call.run([&](cudaStream_t stream) {
+      status = cublasLtMatmul(
+          handle_, &description, &alpha, product.left.data, &product.left.layout,
+          product.right.data, &product.right.layout, &beta, product.out.data, &product.out.layout,
+          product.out.data, &product.out.layout, &choice.algo, workspace, kWorkspaceBytes, stream);
+    });
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
     check_blas(status, "multiply");
     return true;
@@ -144,14 +148,12 @@ class Library {
   }
 
   cublasLtHandle_t handle_ = nullptr;
-  Tensor workspace_;
-  mutable std::mutex workspace_mutex_;
 };
 
-void multiply(const Backend& backend, const Tensor& a, const Tensor& b, const Tensor& bias,
-              Write write, const Tensor& out) {
+void multiply(const Backend& backend, const Tensor& a, const Tensor& b, const Epilogue& epilogue,
+              const Tensor& out) {
   const auto on_parts = [&](const auto& part) {
-    multiply(backend, part(a), part(b), bias, write, part(out));
+    multiply(backend, part(a), part(b), epilogue, part(out));
   };
   if (out.rank() == 2) return on_parts([](const Tensor& x) { return x.unsqueeze(0); });
   if (out.rank() > 3) {  // cuBLASLt has one batch axis.
@@ -167,31 +169,49 @@ void multiply(const Backend& backend, const Tensor& a, const Tensor& b, const Te
     return;
   }
 
-  const Call call(out.device());
-  const auto try_multiply = [&](const float* with_bias, Write how) {
-    Product product{{b, call.in(b)}, {a, call.in(a)}, {out, call.out(out)}};
-    return Library::of(out.device()).try_multiply(call, product, with_bias, how);
+  Call call(out.device());
+  const bool rounds = a.dtype() == DType::kFloat32 && PrecisionScope::current() == Precision::kTf32;
+  const auto try_multiply = [&](Write write, cublasLtEpilogue_t kind, const Tensor& vector) {
+    return a.size(-1) > 0 &&
+           Library::of(out.device())
+               .try_multiply(
+                   call, {.left = {b, call.in_floats(b)},
+                          .right = {a, call.in_floats(a)},
+                          .out = {out, call.out_floats(out)},
+                          .write = write,
+                          .arithmetic = rounds ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
+                          .epilogue = kind,
+                          .vector = call.in_floats(vector).data});
   };
-  const bool has_terms = a.size(-1) > 0;
-  if (has_terms && try_multiply(call.in(bias), write)) return;
 
-  // Without the epilogue, then.
-  if (bias.defined()) {
-    backend.copy(bias.broadcast_to(out.shape()), out);
-  } else if (write == Write::kOverwrite) {
+  if (const Tensor& sums = epilogue.row_sums; sums.defined()) {
+    call.out_any(sums);
+    const bool can_fuse = !epilogue.bias.defined() && sums.dtype() == out.dtype();
+    if (can_fuse && try_multiply(epilogue.write, CUBLASLT_EPILOGUE_BGRADB, sums)) return;
+    sum_rows(a.select(0, 0), sums);
+  }
+  if (try_multiply(epilogue.write, CUBLASLT_EPILOGUE_BIAS, epilogue.bias)) return;
+
+  // Without an epilogue, then.
+  if (epilogue.bias.defined()) {
+    backend.copy(epilogue.bias.broadcast_to(out.shape()), out);
+  } else if (epilogue.write == Write::kOverwrite) {
     backend.fill(0, out);
   }
-  require<Error>(!has_terms || try_multiply(nullptr, Write::kAccumulate),
-                 "cuBLASLt cannot multiply {} by {}", a.shape(), b.shape());
+  require<Error>(a.size(-1) == 0 || try_multiply(Write::kAccumulate, CUBLASLT_EPILOGUE_DEFAULT, {}),
+                 "cuBLASLt cannot multiply {} by {} in {}", a.shape(), b.shape(), a.dtype());
 }
 
 }  // namespace
 
 void CudaBackend::matmul(const Tensor& a, const Tensor& b, Lifetime /*lifetime*/,
                          const Epilogue& epilogue, const Tensor& out) const {
-  if (out.numel() == 0) return;
+  if (out.numel() == 0) {
+    if (epilogue.row_sums.defined()) sum_rows(a, epilogue.row_sums);
+    return;
+  }
   const Tensor& product = epilogue.pre_activation.defined() ? epilogue.pre_activation : out;
-  multiply(*this, a, b, epilogue.bias, epilogue.write, product);
+  multiply(*this, a, b, epilogue, product);
   if (epilogue.activation) unary(*epilogue.activation, product, out);
 }
 

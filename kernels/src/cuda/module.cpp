@@ -20,19 +20,22 @@ class CudaAccelerator final : public Accelerator {
   const Backend& backend() const override { return backend_; }
 
   std::byte* allocate(Device device, int64_t bytes) override {
-    return Context::of(device).arena().allocate(bytes);
+    return Context::of(device).allocate(bytes);
   }
   void release(Device device, std::byte* block, int64_t bytes) override {
-    Context::of(device).arena().release(block, bytes);
+    Context::of(device).release(block, bytes);
   }
 
-  void copy(Device from, const std::byte* source, Device to, std::byte* destination,
-            int64_t bytes) override {
-    if (from.is_cpu()) return Context::of(to).upload(source, destination, bytes);
-    if (to.is_cpu()) return Context::of(from).download(source, destination, bytes);
-    Context::of(to).copy_from(Context::of(from), source, destination, bytes);
+  std::byte* copy_to_gpu(Device from, const std::byte* source, Device gpu, int64_t bytes) override {
+    if (from.is_cpu()) return Context::of(gpu).upload(source, bytes);
+    return Context::of(gpu).copy_from(Context::of(from), source, bytes);
   }
-  void synchronize(Device device) override { Context::of(device).synchronize(); }
+  void copy_to_cpu(Device gpu, const std::byte* source, std::byte* destination,
+                   int64_t bytes) override {
+    Context::of(gpu).download(source, destination, bytes);
+  }
+
+  void report_work() override { Context::report_all_work(); }
 
  private:
   int count_ = 0;
@@ -42,7 +45,7 @@ class CudaAccelerator final : public Accelerator {
 }  // namespace
 }  // namespace tapegrad::kernels::cuda
 
-tapegrad::Accelerator* tapegrad_cuda_module_1() {
+tapegrad::Accelerator* tapegrad_cuda_module_2() {
   static auto* const accelerator = new tapegrad::kernels::cuda::CudaAccelerator();
   return accelerator;
 }

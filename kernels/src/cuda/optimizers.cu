@@ -1,48 +1,138 @@
+// Kernels on many tensors at once. A table lists the tensors, and each block finds its own there.
+
+#include "adamw_factors.h"
 #include "cuda/cuda_backend.h"
 #include "cuda/threads.h"
 
 namespace tapegrad::kernels::cuda {
 namespace {
 
-struct Elements {
-  int64_t count;
-  int64_t width;
-  float* values;
-  const float* grads;
-  const float* grad_scale;
-  const int64_t* rows;  // Null for a dense gradient.
-  const int64_t* grad_rows;
+constexpr int64_t kBlockElements = int64_t{4} * 8 * kBlockThreads;
+
+/// Entries, each with the elements that it stands for, dealt out to blocks.
+template <class Entry>
+class Table {
+ public:
+  struct Row {
+    int64_t first_block;
+    int64_t elements;
+    Entry entry;
+  };
+
+  struct OnGpu {
+    const Row* rows;
+    int count;
+
+    /// Calls `body(entry, first, count)` for this thread's share: four elements at a time, of the
+    /// `count` that are left from `first`.
+    template <class Body>
+    __device__ void for_each_four(Body body) const {
+      int low = 0;
+      for (int high = count; high - low > 1;) {
+        const int middle = (low + high) / 2;
+        (rows[middle].first_block <= blockIdx.x ? low : high) = middle;
+      }
+      const Row row = rows[low];
+      const int64_t start = (blockIdx.x - row.first_block) * kBlockElements;
+      for (int64_t i = start + int64_t{4} * threadIdx.x;
+           i < start + kBlockElements && i < row.elements; i += int64_t{4} * kBlockThreads) {
+        body(row.entry, i, row.elements - i);
+      }
+    }
+  };
+
+  void add(int64_t elements, const Entry& entry) {
+    if (elements > 0) rows_.push_back({blocks_, elements, entry});
+    blocks_ += divide_up(elements, kBlockElements);
+  }
+
+  int64_t threads() const { return blocks_ * kBlockThreads; }
+  OnGpu upload(Call& call) const { return {call.upload(rows_), static_cast<int>(rows_.size())}; }
+
+ private:
+  std::vector<Row> rows_;
+  int64_t blocks_ = 0;
 };
 
-/// `rule(position, value, gradient)` updates its own state, and returns the new value.
-template <class Rule>
-__global__ void update_elements(const Elements all, const Rule rule) {
-  int64_t position = thread_index();
-  if (position >= all.count) return;
-  int64_t source = position;
-  if (all.rows != nullptr) {
-    const int64_t row = position / all.width;
-    const int64_t column = position % all.width;
-    position = all.rows[row] * all.width + column;
-    source = all.grad_rows[row] * all.width + column;
+struct ScaledFloats {
+  ScaledFloats(const Call& call, const Scaled& x)
+      : values(call.in_floats(x.values)), scale(call.in_floats(x.scale)) {}
+
+  __device__ Four four(int64_t first, int64_t count) const {
+    Four x = values.four(first, count);
+    for (int i = 0; i < 4; ++i) x[i] *= scale ? scale[0] : 1;
+    return x;
   }
-  const float scale = all.grad_scale != nullptr ? *all.grad_scale : 1;
-  all.values[position] =
-      rule(position, all.values[position], source < 0 ? 0 : all.grads[source] * scale);
+
+  Floats values;
+  Floats scale;
+};
+
+__global__ void sum_squares(const Table<ScaledFloats>::OnGpu table, double* of_warps) {
+  float total = 0;
+  table.for_each_four([&](const ScaledFloats& tensor, int64_t first, int64_t count) {
+    const Four x = tensor.four(first, count);
+    for (int i = 0; i < 4; ++i) total += x[i] * x[i];
+  });
+  total = warp_sum(total);
+  if (lane() == 0) of_warps[warp_index()] = total;
 }
 
+/// `rule(value, gradient, first moment, second moment)` updates all but the gradient.
 template <class Rule>
-void apply(Call& call, const Rule& rule, const Update& update) {
-  const bool sparse = update.rows.defined();
-  const int64_t width = sparse ? update.value.size(1) : 1;
-  const Elements all{.count = sparse ? update.rows.numel() * width : update.value.numel(),
-                     .width = width,
-                     .values = call.out(update.value),
-                     .grads = call.in(update.grad),
-                     .grad_scale = call.in(update.grad_scale),
-                     .rows = call.indices(update.rows),
-                     .grad_rows = call.indices(update.grad_rows)};
-  call.launch(all.count, update_elements<Rule>, all, rule);
+struct Parameter {
+  Floats values;
+  ScaledFloats grad;
+  Floats moments[2];
+  const int64_t* rows;  // Null for a dense gradient.
+  const int64_t* grad_rows;
+  int64_t width;
+  Rule rule;
+};
+
+template <class Rule>
+__global__ void update_elements(const typename Table<Parameter<Rule>>::OnGpu table) {
+  table.for_each_four([](const Parameter<Rule>& all, int64_t first, int64_t count) {
+    int64_t source = first;
+    if (all.rows != nullptr) {  // Each row counts as a whole number of fours.
+      const int64_t row = first / round_up(all.width, 4);
+      const int64_t column = first % round_up(all.width, 4);
+      first = all.rows[row] * all.width + column;
+      source = all.grad_rows[row] * all.width + column;
+      count = all.width - column;
+    }
+    const Four grad = source < 0 ? Four{} : all.grad.four(source, count);
+    Four values = all.values.four(first, count);
+    Four moments[2];
+    for (int m = 0; m < 2; ++m)
+      moments[m] = all.moments[m] ? all.moments[m].four(first, count) : Four{};
+    for (int i = 0; i < 4; ++i) all.rule(values[i], grad[i], moments[0][i], moments[1][i]);
+    all.values.set_four(first, count, values);
+    for (int m = 0; m < 2; ++m) {
+      if (all.moments[m]) all.moments[m].set_four(first, count, moments[m]);
+    }
+  });
+}
+
+template <class RuleOf>
+void update_all(std::span<const Update> updates, const RuleOf& rule_of) {
+  using Rule = decltype(rule_of(updates[0]));
+  if (updates.empty()) return;
+  Call call(updates[0].value.device());
+  Table<Parameter<Rule>> table;
+  for (const Update& update : updates) {
+    const bool sparse = update.rows.defined();
+    const int64_t width = sparse ? update.value.size(1) : 0;
+    table.add(sparse ? update.rows.numel() * round_up(width, 4) : update.value.numel(),
+              {.values = call.out_floats(update.value),
+               .grad = {call, update.grad},
+               .moments = {call.out_floats(update.moments[0]), call.out_floats(update.moments[1])},
+               .rows = call.indices(update.rows),
+               .grad_rows = call.indices(update.grad_rows),
+               .width = width,
+               .rule = rule_of(update)});
+  }
+  call.launch(table.threads(), update_elements<Rule>, table.upload(call));
 }
 
 struct SgdRule {
@@ -50,64 +140,46 @@ struct SgdRule {
   float momentum;
   float decay;
   bool nesterov;
-  float* velocities;
 
-  __device__ float operator()(int64_t i, float value, float grad) const {
+  /// Without momentum the velocity starts from zero, and so is the gradient.
+  __device__ void operator()(float& value, float grad, float& velocity, float& /*second*/) const {
     grad += decay * value;
-    if (velocities != nullptr) {
-      velocities[i] = momentum * velocities[i] + grad;
-      grad = nesterov ? grad + momentum * velocities[i] : velocities[i];
-    }
-    return value - rate * grad;
+    velocity = momentum * velocity + grad;
+    value -= rate * (nesterov ? grad + momentum * velocity : velocity);
   }
 };
 
-struct AdamWRule {
-  float beta1;
-  float beta2;
-  float gain1;
-  float gain2;
-  float shrink;
-  float rate;
-  float unbias;
-  float epsilon;
-  float* firsts;
-  float* seconds;
-
-  __device__ float operator()(int64_t i, float value, float grad) const {
-    const float first = firsts[i] = beta1 * firsts[i] + gain1 * grad;
-    const float second = seconds[i] = beta2 * seconds[i] + gain2 * grad * grad;
-    return value * shrink - rate * (first / (sqrtf(second) * unbias + epsilon));
+struct AdamWRule : AdamWFactors {
+  __device__ void operator()(float& value, float grad, float& first, float& second) const {
+    first = beta1 * first + gain1 * grad;
+    second = beta2 * second + gain2 * grad * grad;
+    value = value * shrink - rate * (first / (sqrtf(second) * unbias + epsilon));
   }
 };
 
 }  // namespace
 
-void CudaBackend::sgd(const SgdStep& step, const Update& update) const {
-  Call call(update.value.device());
-  const SgdRule rule{.rate = static_cast<float>(step.learning_rate),
-                     .momentum = static_cast<float>(step.momentum),
-                     .decay = static_cast<float>(step.weight_decay),
-                     .nesterov = step.nesterov,
-                     .velocities = call.out(step.velocity)};
-  apply(call, rule, update);
+void CudaBackend::squared_norm(std::span<const Scaled> tensors, const Tensor& out) const {
+  Call call(out.device());
+  Table<ScaledFloats> table;
+  for (const Scaled& x : tensors) table.add(x.values.numel(), {call, x});
+  const Tensor of_warps = Tensor::empty({1, table.threads() / kWarp, 1}, out.options());
+  call.launch(table.threads(), sum_squares, table.upload(call),
+              static_cast<double*>(call.out_any(of_warps).data));
+  reduce(Reduction::kSum, of_warps, out.view({1, 1}));
 }
 
-void CudaBackend::adamw(const AdamWStep& step, const Update& update) const {
-  Call call(update.value.device());
-  const auto steps = static_cast<double>(step.step);
-  const AdamWRule rule{
-      .beta1 = static_cast<float>(step.beta1),
-      .beta2 = static_cast<float>(step.beta2),
-      .gain1 = static_cast<float>(1 - step.beta1),
-      .gain2 = static_cast<float>(1 - step.beta2),
-      .shrink = static_cast<float>(1 - step.learning_rate * step.weight_decay),
-      .rate = static_cast<float>(step.learning_rate / (1 - std::pow(step.beta1, steps))),
-      .unbias = static_cast<float>(1 / std::sqrt(1 - std::pow(step.beta2, steps))),
-      .epsilon = static_cast<float>(step.epsilon),
-      .firsts = call.out(step.first_moment),
-      .seconds = call.out(step.second_moment)};
-  apply(call, rule, update);
+void CudaBackend::sgd(const Sgd& rule, std::span<const Update> updates) const {
+  update_all(updates, [&](const Update& update) {
+    return SgdRule{.rate = static_cast<float>(update.learning_rate),
+                   .momentum = static_cast<float>(rule.momentum),
+                   .decay = static_cast<float>(update.weight_decay),
+                   .nesterov = rule.nesterov};
+  });
+}
+
+void CudaBackend::adamw(const AdamW& rule, std::span<const Update> updates) const {
+  update_all(updates, [&](const Update& update) { return AdamWRule{factors_of(rule, update)}; });
 }
 
 }  // namespace tapegrad::kernels::cuda

@@ -1,7 +1,7 @@
 #pragma once
 
-// How kernels divide their work: an element for each thread, or a row for each warp. Every sum runs
-// in an order fixed by the shapes, and none is atomic, so results repeat.
+// How kernels divide their work: a few elements for each thread, or a row for each warp. Every sum
+// runs in an order fixed by the shapes, and none is atomic, so results repeat.
 
 #include <cmath>
 
@@ -14,8 +14,6 @@ constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 __device__ inline int64_t thread_index() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 __device__ inline int64_t warp_index() { return thread_index() / kWarp; }
 __device__ inline int lane() { return static_cast<int>(threadIdx.x % kWarp); }
-
-__host__ __device__ inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 template <class T>
 __device__ bool is_nan(T x) {
@@ -45,13 +43,18 @@ __device__ inline float warp_max(float x) {
   return across_warp(x, [](float a, float b) { return fmaxf(a, b); });
 }
 
-/// Calls `body(column)` for this lane's share of a row: four neighbours at a time, which is what
-/// one Philox block covers.
+/// Calls `body(first column)` for this lane's share of a row, four neighbours at a time.
+template <class Body>
+__device__ void for_each_four(int64_t width, Body body) {
+  for (int64_t first = int64_t{4} * lane(); first < width; first += int64_t{4} * kWarp) body(first);
+}
+
+/// The same for each of their columns.
 template <class Body>
 __device__ void for_each_column(int64_t width, Body body) {
-  for (int64_t first = int64_t{4} * lane(); first < width; first += int64_t{4} * kWarp) {
+  for_each_four(width, [&](int64_t first) {
     for (int64_t column = first; column < first + 4 && column < width; ++column) body(column);
-  }
+  });
 }
 
 /// The sum of `term(column)` over a row, in every lane.

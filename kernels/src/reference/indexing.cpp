@@ -72,9 +72,10 @@ void ReferenceBackend::gather(const Tensor& x, const Tensor& index, const Tensor
 
 void ReferenceBackend::scatter_add(const Tensor& x, const Tensor& index, const Tensor& out) const {
   const auto targets = positions(index, out);
-  const auto* values = x.data<double>();
-  auto* sums = out.mutable_data<double>();
+  const auto values = x.to_vector<double>();
+  auto sums = out.to_vector<double>();
   for (int64_t i = 0; i < x.numel(); ++i) sums[targets[i]] += values[i];
+  generate(out, [&](int64_t i) { return sums[i]; });
 }
 
 void ReferenceBackend::gather_rows(const Tensor& table, const Tensor& ids,

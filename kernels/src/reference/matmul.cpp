@@ -25,6 +25,7 @@ void ReferenceBackend::matmul(const Tensor& a, const Tensor& b, Lifetime lifetim
   Array result = reference::product(read(a), read(b));
   if (epilogue.write == Write::kAccumulate) result += read(out);
   if (epilogue.bias.defined()) result += read(epilogue.bias.broadcast_to(out.shape()));
+  if (epilogue.row_sums.defined()) write(read(a).rowwise().sum().transpose(), epilogue.row_sums);
   if (epilogue.pre_activation.defined()) write(result, epilogue.pre_activation);
   write(result, out);
   if (epilogue.activation) unary(*epilogue.activation, out, out);

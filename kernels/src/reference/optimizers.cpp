@@ -5,11 +5,13 @@
 namespace tapegrad::kernels {
 namespace {
 
+double scale_of(const Scaled& x) { return x.scale.defined() ? x.scale.item() : 1; }
+
 /// Calls `visit(position, gradient)` for each element of the parameter that is to change.
 template <class Visit>
 void for_each_element(const Update& update, const Visit& visit) {
-  const double scale = update.grad_scale.defined() ? update.grad_scale.item() : 1;
-  const auto* grad = update.grad.data<double>();
+  const double scale = scale_of(update.grad);
+  const auto* grad = update.grad.values.data<double>();
   if (!update.rows.defined()) {
     for (int64_t i = 0; i < update.value.numel(); ++i) visit(i, grad[i] * scale);
     return;
@@ -26,31 +28,44 @@ void for_each_element(const Update& update, const Visit& visit) {
 
 }  // namespace
 
-void ReferenceBackend::sgd(const SgdStep& step, const Update& update) const {
-  auto* value = update.value.mutable_data<double>();
-  double* velocity = step.velocity.defined() ? step.velocity.mutable_data<double>() : nullptr;
-  for_each_element(update, [&](int64_t i, double grad) {
-    grad += step.weight_decay * value[i];
-    if (velocity != nullptr) {
-      velocity[i] = step.momentum * velocity[i] + grad;
-      grad = step.nesterov ? grad + step.momentum * velocity[i] : velocity[i];
-    }
-    value[i] -= step.learning_rate * grad;
-  });
+void ReferenceBackend::squared_norm(std::span<const Scaled> tensors, const Tensor& out) const {
+  double total = 0;
+  for (const Scaled& x : tensors) {
+    const double scale = scale_of(x);
+    for (const double value : x.values.to_vector<double>()) total += std::pow(value * scale, 2);
+  }
+  *out.mutable_data<double>() = total;
 }
 
-void ReferenceBackend::adamw(const AdamWStep& step, const Update& update) const {
-  auto* value = update.value.mutable_data<double>();
-  auto* first = step.first_moment.mutable_data<double>();
-  auto* second = step.second_moment.mutable_data<double>();
-  for_each_element(update, [&](int64_t i, double grad) {
-    first[i] = step.beta1 * first[i] + (1 - step.beta1) * grad;
-    second[i] = step.beta2 * second[i] + (1 - step.beta2) * grad * grad;
-    const double mean = first[i] / (1 - std::pow(step.beta1, step.step));
-    const double variance = second[i] / (1 - std::pow(step.beta2, step.step));
-    value[i] -= step.learning_rate *
-                (mean / (std::sqrt(variance) + step.epsilon) + step.weight_decay * value[i]);
-  });
+void ReferenceBackend::sgd(const Sgd& rule, std::span<const Update> updates) const {
+  for (const Update& update : updates) {
+    auto* value = update.value.mutable_data<double>();
+    double* velocity = rule.momentum > 0 ? update.moments[0].mutable_data<double>() : nullptr;
+    for_each_element(update, [&](int64_t i, double grad) {
+      grad += update.weight_decay * value[i];
+      if (velocity != nullptr) {
+        velocity[i] = rule.momentum * velocity[i] + grad;
+        grad = rule.nesterov ? grad + rule.momentum * velocity[i] : velocity[i];
+      }
+      value[i] -= update.learning_rate * grad;
+    });
+  }
+}
+
+void ReferenceBackend::adamw(const AdamW& rule, std::span<const Update> updates) const {
+  for (const Update& update : updates) {
+    auto* value = update.value.mutable_data<double>();
+    auto* first = update.moments[0].mutable_data<double>();
+    auto* second = update.moments[1].mutable_data<double>();
+    for_each_element(update, [&](int64_t i, double grad) {
+      first[i] = rule.beta1 * first[i] + (1 - rule.beta1) * grad;
+      second[i] = rule.beta2 * second[i] + (1 - rule.beta2) * grad * grad;
+      const double mean = first[i] / (1 - std::pow(rule.beta1, update.step));
+      const double variance = second[i] / (1 - std::pow(rule.beta2, update.step));
+      value[i] -= update.learning_rate *
+                  (mean / (std::sqrt(variance) + rule.epsilon) + update.weight_decay * value[i]);
+    });
+  }
 }
 
 }  // namespace tapegrad::kernels

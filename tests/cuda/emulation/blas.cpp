@@ -3,16 +3,20 @@
 
 #include <cublasLt.h>
 
+#include <bit>
 #include <cstring>
 #include <new>
 
-#include "emulation/expect.h"
+#include "emulation/gpu.h"
+#include "tapegrad/core/bfloat16.h"
 
 namespace {
 
 using emulation::expect;
+using tapegrad::BFloat16;
 
 struct Layout {
+  cudaDataType type;
   int64_t rows;
   int64_t columns;
   int64_t leading;
@@ -24,13 +28,32 @@ struct Layout {
     return batch * batch_stride +
            (operation == CUBLAS_OP_N ? column * leading + row : row * leading + column);
   }
+
+  float get(const void* data, int64_t i) const {
+    return type == CUDA_R_32F ? static_cast<const float*>(data)[i]
+                              : static_cast<const BFloat16*>(data)[i];
+  }
+  void set(void* data, int64_t i, double value) const {
+    if (type == CUDA_R_32F) {
+      static_cast<float*>(data)[i] = static_cast<float>(value);
+    } else {
+      static_cast<BFloat16*>(data)[i] = BFloat16(value);
+    }
+  }
 };
 
 struct Description {
+  cublasComputeType_t arithmetic;
   cublasOperation_t left = CUBLAS_OP_N;
   cublasOperation_t right = CUBLAS_OP_N;
   cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
-  const float* bias = nullptr;
+  void* bias = nullptr;
+
+  /// TF32 keeps 10 of a float's 23 bits of fraction.
+  double as_factor(float x) const {
+    if (arithmetic != CUBLAS_COMPUTE_32F_FAST_TF32) return x;
+    return std::bit_cast<float>((std::bit_cast<uint32_t>(x) + 0x1000) & ~0x1FFFU);
+  }
 };
 
 template <class T>
@@ -57,10 +80,11 @@ cublasStatus_t cublasLtCreate(cublasLtHandle_t* /*handle*/) { return CUBLAS_STAT
 cublasStatus_t cublasLtMatrixLayoutInit_internal(cublasLtMatrixLayout_t layout, size_t /*size*/,
                                                  cudaDataType type, uint64_t rows, uint64_t columns,
                                                  int64_t leading) {
-  const Layout& made =
-      *new (layout) Layout{static_cast<int64_t>(rows), static_cast<int64_t>(columns), leading};
-  expect(type == CUDA_R_32F && made.rows > 0 && made.columns > 0 && leading >= made.rows,
-         "a matrix must be float32, not empty, and have columns that do not overlap");
+  const Layout& made = *new (layout) Layout{type, static_cast<int64_t>(rows),
+                                            static_cast<int64_t>(columns), leading};
+  expect((type == CUDA_R_32F || type == CUDA_R_16BF) && made.rows > 0 && made.columns > 0 &&
+             leading >= made.rows,
+         "a matrix must be float32 or bfloat16, not empty, and have columns that do not overlap");
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -77,9 +101,9 @@ cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t opaque,
 }
 
 cublasStatus_t cublasLtMatmulDescInit_internal(cublasLtMatmulDesc_t opaque, size_t /*size*/,
-                                               cublasComputeType_t /*compute*/,
+                                               cublasComputeType_t arithmetic,
                                                cudaDataType_t /*scale*/) {
-  new (opaque) Description();
+  new (opaque) Description{arithmetic};
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -108,7 +132,8 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t /
   return bytes == expected ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
-/// Finds nothing for a bias of odd length, so that the path without an epilogue is tested too.
+/// Finds nothing for an epilogue on an odd number of rows, so that the path without one is tested
+/// too.
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t description, cublasLtMatrixLayout_t /*a*/,
     cublasLtMatrixLayout_t /*b*/, cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t d,
@@ -126,10 +151,10 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
                               cublasLtMatrixLayout_t d_layout,
                               const cublasLtMatmulAlgo_t* /*algorithm*/, void* workspace,
                               size_t /*workspace_bytes*/, cudaStream_t stream) {
-  const auto& how = inside<Description>(opaque);
-  const auto& left = inside<Layout>(a_layout);
-  const auto& right = inside<Layout>(b_layout);
-  const auto& out = inside<Layout>(d_layout);
+  const auto how = inside<Description>(opaque);
+  const auto left = inside<Layout>(a_layout);
+  const auto right = inside<Layout>(b_layout);
+  const auto out = inside<Layout>(d_layout);
   const int64_t inner = how.left == CUBLAS_OP_N ? left.columns : left.rows;
   expect(out.rows == (how.left == CUBLAS_OP_N ? left.rows : left.columns) &&
              out.columns == (how.right == CUBLAS_OP_N ? right.columns : right.rows) &&
@@ -137,27 +162,36 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
              left.batches == out.batches && right.batches == out.batches,
          "the shapes of a product do not match");
   expect(c == d && c_layout == d_layout, "only a product in place is emulated");
+  expect(left.type == right.type && (out.type == left.type || out.type == CUDA_R_32F) &&
+             (left.type == CUDA_R_32F || how.arithmetic == CUBLAS_COMPUTE_32F),
+         "the types of a product do not match");
   for (const void* pointer : {a, b, c, static_cast<const void*>(workspace)}) {
-    expect(emulation::is_current(stream) && emulation::is_on_current_device(pointer),
-           "a product's operand or stream is not the current GPU's");
+    expect(emulation::is_on_current_device(pointer),
+           "a product's operand is not the current GPU's");
   }
 
-  emulation::finish_uploads();
-  const auto floats = [](const void* pointer) { return static_cast<const float*>(pointer); };
-  for (int64_t i = 0; i < out.batches * out.columns * out.rows; ++i) {
-    const int64_t batch = i / out.rows / out.columns;
-    const int64_t column = i / out.rows % out.columns;
-    const int64_t row = i % out.rows;
-    double sum = 0;
-    for (int64_t k = 0; k < inner; ++k) {
-      sum += double{floats(a)[left.offset(batch, row, k, how.left)]} *
-             floats(b)[right.offset(batch, k, column, how.right)];
+  const float scale = *static_cast<const float*>(alpha);
+  const float kept = *static_cast<const float*>(beta);
+  emulation::enqueue(stream, [=] {
+    for (int64_t i = 0; i < out.batches * out.columns * out.rows; ++i) {
+      const int64_t batch = i / out.rows / out.columns;
+      const int64_t column = i / out.rows % out.columns;
+      const int64_t row = i % out.rows;
+      double sum = 0;
+      double right_sum = 0;
+      for (int64_t k = 0; k < inner; ++k) {
+        const float factor = right.get(b, right.offset(batch, k, column, how.right));
+        sum += how.as_factor(left.get(a, left.offset(batch, row, k, how.left))) *
+               how.as_factor(factor);
+        right_sum += factor;
+      }
+      const int64_t at = out.offset(batch, row, column, CUBLAS_OP_N);
+      out.set(d, at,
+              scale * sum + (kept != 0 ? kept * out.get(d, at) : 0) +
+                  (how.epilogue == CUBLASLT_EPILOGUE_BIAS ? out.get(how.bias, row) : 0));
+      if (how.epilogue == CUBLASLT_EPILOGUE_BGRADB) out.set(how.bias, column, right_sum);
     }
-    float& result = static_cast<float*>(d)[out.offset(batch, row, column, CUBLAS_OP_N)];
-    result = static_cast<float>(*floats(alpha) * sum) +
-             (*floats(beta) != 0 ? *floats(beta) * result : 0) +
-             (how.epilogue == CUBLASLT_EPILOGUE_BIAS ? how.bias[row] : 0);
-  }
+  });
   return CUBLAS_STATUS_SUCCESS;
 }
 

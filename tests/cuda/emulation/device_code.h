@@ -1,8 +1,8 @@
 #pragma once
 
 // Included before each .cu file, so that a C++ compiler takes it. Kernels then run on the CPU, a
-// warp at a time. That shows wrong indices, strides and formulas, and missing warp barriers. It
-// shows nothing about races between warps, a GPU's rounding, or speed.
+// block at a time. That shows wrong indices, strides and formulas, and missing barriers. It shows
+// nothing about races between blocks, a GPU's rounding, or speed.
 
 #include <cuda_runtime.h>
 
@@ -23,7 +23,9 @@ extern dim3 blockDim;
 
 namespace emulation {
 
-void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
+void enqueue_grid(const cudaLaunchConfig_t& config, std::function<void()> thread);
+
+void wait_for_block();
 
 /// Waits for the whole warp, and returns the `value` of the lane whose number differs by `flip`.
 uint64_t exchange(unsigned mask, uint64_t value, int flip);
@@ -31,13 +33,13 @@ uint64_t exchange(unsigned mask, uint64_t value, int flip);
 template <class... Parameters, class... Arguments>
 cudaError_t launch(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                    Arguments... arguments) {
-  run_grid(*config, [&] { kernel(arguments...); });
+  enqueue_grid(*config, [=] { kernel(arguments...); });
   return cudaSuccess;
 }
 
 }  // namespace emulation
 
-inline void __syncwarp(unsigned mask = 0xFFFFFFFF) { emulation::exchange(mask, 0, 0); }
+inline void __syncthreads() { emulation::wait_for_block(); }
 
 template <class T>
 T __shfl_xor_sync(unsigned mask, T value, int flip) {

@@ -34,7 +34,8 @@ class Gradient {
   void add(const Tensor& contribution);
   /// Adds `rows[i]` to row `ids[i]` of a matrix of `shape`. Repeated ids add up in the order given.
   void add_rows(const Shape& shape, const Tensor& ids, const Tensor& rows);
-  /// Multiplies by a scalar tensor, without touching the values.
+  /// Multiplies by a scalar tensor, without touching the values. It may be kept, like a
+  /// contribution.
   void scale_by(const Tensor& factor);
   void clear() { *this = {}; }
 

@@ -19,8 +19,9 @@ class GradSink {
       : gradient_(&gradient), shape_(shape), options_(options) {}
 
   explicit operator bool() const { return gradient_ != nullptr; }
-  /// The input's shape.
+  /// The input's.
   const Shape& shape() const { return shape_; }
+  DType dtype() const { return options_.dtype; }
 
   /// Adds `grad`, summed over the axes along which the input was broadcast and in the input's
   /// dtype and device. These two do nothing if the gradient is not wanted.

@@ -17,8 +17,9 @@ class FreeList {
   const Blocks& blocks() const { return by_address_; }
   bool has_room(int64_t bytes) const;
 
-  /// From the start of the smallest block that has room, which one must.
-  std::byte* take(int64_t bytes);
+  /// From the start of the smallest block that has room, which one must. A block that reaches
+  /// `growing_end` is the last resort, since only that one can be made larger.
+  std::byte* take(int64_t bytes, const std::byte* growing_end = nullptr);
   /// Merges it with its neighbours.
   void add(std::byte* block, int64_t bytes);
   /// One of blocks(), whole.

@@ -60,11 +60,24 @@ class OriginScope {
 };
 
 struct OpRun {
+  uint64_t id = 0;  ///< From 1.
   std::string name;
   Origin origin;
   Moment start;
   Moment end;
   int64_t flops = 0;
+};
+
+/// A kernel or a copy, as a GPU ran it.
+struct GpuWork {
+  Device gpu;
+  std::string_view stream;
+  /// Empty for a kernel. Otherwise "host to device", "device to host" or "peer to peer".
+  std::string_view copy;
+  int64_t bytes = 0;  ///< Of a copy.
+  uint64_t op = 0;    ///< The id of the run that queued it, or 0.
+  Moment start;
+  Moment end;
 };
 
 /// One run of an op, from here until it is finished or destroyed. Ops that it calls are part of it.

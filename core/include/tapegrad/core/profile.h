@@ -21,6 +21,12 @@ struct Timeline {
     int thread;
     std::vector<Use> inputs;
     std::vector<Use> outputs;
+    /// The time of its kernels on GPUs, if it queued any.
+    std::optional<double> gpu_microseconds;
+  };
+  struct GpuEvent {
+    GpuWork work;
+    std::optional<size_t> op;  ///< Among `ops`.
   };
   struct Span {
     std::string name;
@@ -40,6 +46,7 @@ struct Timeline {
   std::vector<OpEvent> ops;
   std::vector<Span> steps;
   std::vector<Span> work;  ///< Of the pool's threads.
+  std::vector<GpuEvent> gpu;
   std::vector<MemorySample> memory;
   std::map<int, std::string> thread_names;
 };
@@ -56,6 +63,7 @@ class Profile {
   Profile();
   ~Profile();
 
+  /// Waits for any GPU.
   const Timeline& stop();
 
  private:
@@ -71,6 +79,7 @@ struct ProfileRow {
   std::string op;
   Pass pass;
   int64_t calls = 0;
+  /// For an op that runs on a GPU, the time of its kernels there.
   double microseconds = 0;
   /// Of the steps' time, or of the whole profile's if it has none.
   double percent = 0;

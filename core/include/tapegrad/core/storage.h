@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 
+#include <string_view>
 #include "tapegrad/core/device.h"
 
 namespace tapegrad {
@@ -21,6 +22,8 @@ class Storage {
 
   /// The bytes are not initialised.
   explicit Storage(int64_t bytes, Device device = {});
+  /// A copy of some bytes of a storage that is on another device.
+  Storage(const Storage& source, int64_t first, int64_t bytes, Device device);
   /// Part of a privately mapped file, which `mapping` keeps mapped.
   Storage(std::span<std::byte> part, std::shared_ptr<const void> mapping);
   ~Storage();
@@ -48,7 +51,7 @@ class Storage {
 
   /// A backend's own arrangement of some of the contents, such as a packed matrix. It is made on
   /// first use, and kept under `key` until the next write.
-  using CopyKey = std::array<int64_t, 5>;
+  using CopyKey = std::pair<std::string_view, std::array<int64_t, 5>>;  // A kind, and its details.
   std::shared_ptr<Storage> arranged_copy(const CopyKey& key,
                                          const std::function<std::shared_ptr<Storage>()>& make);
   void drop_arranged_copies() {

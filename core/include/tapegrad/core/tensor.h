@@ -20,6 +20,8 @@ struct TensorOptions {
 
   TensorOptions with(DType other) const { return {other, device}; }
   TensorOptions with(Device other) const { return {dtype, other}; }
+
+  friend bool operator==(TensorOptions, TensorOptions) = default;
 };
 
 /// A strided view of a Storage. Like std::span it is a handle: copies share the elements, and

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "tapegrad/core/device.h"
+#include "tapegrad/core/instrument.h"
 
 namespace tapegrad {
 
@@ -23,10 +23,16 @@ class Accelerator {
   virtual std::byte* allocate(Device device, int64_t bytes) = 0;
   virtual void release(Device device, std::byte* block, int64_t bytes) = 0;
 
-  /// Between two devices. The CPU's side is complete on return; a GPU's may only be queued.
-  virtual void copy(Device from, const std::byte* source, Device to, std::byte* destination,
-                    int64_t bytes) = 0;
-  virtual void synchronize(Device device) = 0;
+  /// Returns a new block. A source on the CPU is free again on return, but the copy may only be
+  /// queued.
+  virtual std::byte* copy_to_gpu(Device from, const std::byte* source, Device gpu,
+                                 int64_t bytes) = 0;
+  /// Waits for the GPU.
+  virtual void copy_to_cpu(Device gpu, const std::byte* source, std::byte* destination,
+                           int64_t bytes) = 0;
+
+  /// Waits for the work that was queued while anyone observed, and passes it to report_gpu_work.
+  virtual void report_work() = 0;
 };
 
 /// Loads the module on first use. Throws as require_available does.
@@ -35,8 +41,14 @@ Accelerator& accelerator_of(Device gpu);
 /// For a program that has the backend linked in, as tests do, in place of loading the module.
 void install_accelerator(Accelerator& accelerator);
 
+/// The op that this thread is running, if it is observed.
+const OpRun* running_op();
+void report_gpu_work(const GpuWork& work);
+/// Accelerator::report_work, if a GPU has been asked for.
+void collect_gpu_work();
+
 }  // namespace tapegrad
 
 /// The module's entry. Throws if there is no driver or no GPU. Its number changes with Accelerator,
 /// Backend or Tensor, so that a stale module is refused.
-extern "C" tapegrad::Accelerator* tapegrad_cuda_module_1();
+extern "C" tapegrad::Accelerator* tapegrad_cuda_module_2();

@@ -3,6 +3,7 @@
 // What the kernels of Backend take. An undefined tensor stands for an optional one left out.
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -58,10 +59,13 @@ enum class Lifetime { kOneCall, kManyCalls };
 
 /// What a matrix product does with its result while that is still in cache.
 struct Epilogue {
-  Write write = Write::kOverwrite;  ///< kAccumulate excludes everything below.
+  Write write = Write::kOverwrite;  ///< kAccumulate excludes a bias and an activation.
   Tensor bias;                      ///< [columns]
   std::optional<Unary> activation;
   Tensor pre_activation;  ///< Receives the activation's input.
+  /// [rows]. Receives the sum of each row of a left operand that is one matrix. In the product
+  /// that gives a weight's gradient, that is the gradient of its bias.
+  Tensor row_sums;
 };
 
 /// `normalize(dropout(x) + residual) * weight + bias`, by rows.
@@ -110,7 +114,7 @@ struct Attention {
   }
 
   /// The element of the dropout mask for the first key of a query token and head.
-  static uint64_t first_mask_element(int64_t token, int64_t head, int64_t heads) {
+  static constexpr uint64_t first_mask_element(int64_t token, int64_t head, int64_t heads) {
     return static_cast<uint64_t>(token * heads + head) << 32;
   }
 };
@@ -123,34 +127,36 @@ struct CrossEntropy {
   double label_smoothing = 0;
 };
 
-/// One parameter and its gradient, for an optimizer's kernel.
+/// `values * scale`, for a scalar that may be left out: a gradient with its pending clip factor.
+struct Scaled {
+  Tensor values;
+  Tensor scale;
+};
+
+/// One step for one parameter.
 struct Update {
   Tensor value;
-  Tensor grad;
-  Tensor grad_scale;  ///< A scalar that multiplies `grad`: the pending clip factor.
+  Scaled grad;
   /// With these, `value` is [rows, width] and only the listed rows change. Row `rows[i]` has the
   /// gradient `grad[grad_rows[i]]`, or zero where `grad_rows[i]` is negative.
   Tensor rows;
   Tensor grad_rows;
-};
-
-struct SgdStep {
+  /// AdamW has both. SGD has the first, if it has momentum.
+  std::array<Tensor, 2> moments;
   double learning_rate = 0;
-  double momentum = 0;
   double weight_decay = 0;
-  bool nesterov = false;
-  Tensor velocity;  ///< Only with momentum.
+  int64_t step = 0;  ///< From 1.
 };
 
-struct AdamWStep {
-  double learning_rate = 0;
+struct Sgd {
+  double momentum = 0;
+  bool nesterov = false;
+};
+
+struct AdamW {
   double beta1 = 0;
   double beta2 = 0;
   double epsilon = 0;
-  double weight_decay = 0;
-  int64_t step = 0;  ///< From 1.
-  Tensor first_moment;
-  Tensor second_moment;
 };
 
 }  // namespace tapegrad::kernels

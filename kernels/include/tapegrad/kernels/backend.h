@@ -1,12 +1,15 @@
 #pragma once
 
+#include <span>
+
 #include "tapegrad/kernels/arguments.h"
 
 namespace tapegrad::kernels {
 
 /// The seam between the engine and a machine. Callers check shapes and ids and allocate the
 /// results, which come last; kernels only compute. Tensors are contiguous unless a kernel says
-/// otherwise, and may be empty. Results never depend on the thread count.
+/// otherwise, and may be empty. Results never depend on the thread count. Beside bfloat16 tensors,
+/// what is kept for each row or column is float32: LayerNorm's weights, statistics, and so on.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -65,7 +68,7 @@ class Backend {
   // Products.
 
   /// [batch..., m, k] by [batch..., k, n]. The batch axes of `a` and `b` have any strides, and each
-  /// matrix satisfies has_blas_layout.
+  /// matrix satisfies has_blas_layout. Factors of bfloat16 may have a float32 result.
   virtual void matmul(const Tensor& a, const Tensor& b, Lifetime lifetime, const Epilogue& epilogue,
                       const Tensor& out) const = 0;
   /// `log_sum_exp` is [query tokens, heads]. A query that sees no key gives zeros.
@@ -75,14 +78,17 @@ class Backend {
                                   const Tensor& output, const Tensor& log_sum_exp,
                                   const Tensor& grad, const QueryKeyValue& out) const = 0;
 
-  // Optimizers: one pass that updates the value and the state in place, by PyTorch's formulas.
+  // On many tensors of one dtype, which a GPU takes in one launch.
 
-  virtual void sgd(const SgdStep& step, const Update& update) const = 0;
-  virtual void adamw(const AdamWStep& step, const Update& update) const = 0;
+  /// The sum of all their squares, as a float64 scalar.
+  virtual void squared_norm(std::span<const Scaled> tensors, const Tensor& out) const = 0;
+  /// One pass that updates the values and the moments in place, by PyTorch's formulas.
+  virtual void sgd(const Sgd& rule, std::span<const Update> updates) const = 0;
+  virtual void adamw(const AdamW& rule, std::span<const Update> updates) const = 0;
 };
 
 /// The backend that computes on tensors like `x`: that of its GPU; or on the CPU, the tuned one for
-/// float32, and the reference for float64, integers and bool.
+/// float32, and the reference for the other dtypes.
 const Backend& backend_of(const Tensor& x);
 
 /// Whether the last two axes are a row-major or column-major matrix whose lines do not overlap.

@@ -20,6 +20,7 @@ class Sequences {
   int64_t tokens() const { return start(count()); }
   int64_t start(int64_t sequence) const { return offsets_.data<int64_t>()[sequence]; }
   int64_t length(int64_t sequence) const { return start(sequence + 1) - start(sequence); }
+  int64_t longest() const;
 
   /// The first row of each sequence.
   Tensor starts() const { return offsets_.slice(0, 0, count()); }

@@ -29,10 +29,12 @@ Tensor around_axes(const Tensor& x, int first, int last);
 
 /// Broadcasts `a` and `b`, which have one dtype.
 Tensor binary(Binary op, const Tensor& a, const Tensor& b);
-/// Reduces the distinct, ascending `axes` to size 1.
+/// Reduces the distinct, ascending `axes` to size 1. bfloat16 gives float32.
 Tensor reduce(Reduction op, const Tensor& x, const Axes& axes);
 /// Reduces everything to a scalar.
 Tensor reduce(Reduction op, const Tensor& x);
+/// Writes the sum of each row of a matrix to `out`. It is fastest on a transposed one.
+void sum_rows(const Tensor& x, const Tensor& out);
 /// Whether `x` is free of NaNs, infinities, and numbers so large that their squares overflow.
 bool all_finite(const Tensor& x);
 /// Undoes a broadcast from `shape`, by summing.

@@ -2,6 +2,7 @@
 
 // Every op.
 
+#include "tapegrad/kernels/precision.h"
 #include "tapegrad/ops/arithmetic.h"
 #include "tapegrad/ops/attention.h"
 #include "tapegrad/ops/comparison.h"

@@ -20,7 +20,8 @@ class AdamW final : public Optimizer {
       : AdamW(std::vector{ParameterGroup{.parameters = std::move(parameters)}}, options) {}
 
  private:
-  void apply(const Step& step, const kernels::Update& update) const override;
+  void apply(const kernels::Backend& backend,
+             std::span<const kernels::Update> updates) const override;
 
   AdamWOptions options_;
 };

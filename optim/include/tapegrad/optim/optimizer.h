@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tapegrad/autograd/variable.h"
+#include "tapegrad/kernels/backend.h"
 #include "tapegrad/optim/schedule.h"
 
 namespace tapegrad::optim {
@@ -26,7 +27,7 @@ class Optimizer {
  public:
   virtual ~Optimizer() = default;
 
-  /// Updates every parameter that has a gradient.
+  /// Updates every parameter that has a gradient, or none if a gradient does not fit.
   void step();
   /// Drops the gradients.
   void zero_grad();
@@ -54,13 +55,8 @@ class Optimizer {
   Optimizer(std::vector<ParameterGroup> groups, double lr, double weight_decay,
             std::vector<std::string> moment_names);
 
-  struct Step {
-    double lr;
-    double weight_decay;
-    int64_t count;  ///< Of this parameter's updates, this one included.
-    std::span<const Tensor> moments;
-  };
-  virtual void apply(const Step& step, const kernels::Update& update) const = 0;
+  virtual void apply(const kernels::Backend& backend,
+                     std::span<const kernels::Update> updates) const = 0;
 
  private:
   struct State {
@@ -70,7 +66,9 @@ class Optimizer {
     std::optional<std::vector<int64_t>> active_rows;
   };
 
-  void update(const Variable& parameter, double lr, double weight_decay);
+  void require_fitting(const Variable& parameter) const;
+  /// Advances the parameter's state, except for what the kernel does.
+  kernels::Update plan_update(const Variable& parameter, double lr, double weight_decay);
 
   double default_lr_;
   double default_weight_decay_;

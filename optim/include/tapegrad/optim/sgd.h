@@ -19,7 +19,8 @@ class SGD final : public Optimizer {
       : SGD(std::vector{ParameterGroup{.parameters = std::move(parameters)}}, options) {}
 
  private:
-  void apply(const Step& step, const kernels::Update& update) const override;
+  void apply(const kernels::Backend& backend,
+             std::span<const kernels::Update> updates) const override;
 
   SgdOptions options_;
 };

@@ -17,6 +17,7 @@ struct PipelineOptions {
   /// The most rows in a batch. Batches are otherwise filled by their number of tokens.
   std::optional<int64_t> batch_size;
   Device device;
+  Precision precision = Precision::kFloat32;
 };
 
 /// A fine-tuned classifier with its tokenizer: texts in, labels out. Threads may share one.
@@ -36,6 +37,7 @@ class Pipeline {
   std::unique_ptr<Classifier> model_;
   TextEncoder encoder_;
   std::optional<int64_t> batch_size_;
+  Precision precision_;
   models::Notify notify_;
 };
 

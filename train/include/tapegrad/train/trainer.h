@@ -28,6 +28,8 @@ struct Callbacks {
   std::function<void(std::string_view file, int64_t done, int64_t total)> on_download;
   /// Before the first step, once everything has been checked.
   std::function<void()> on_start;
+  /// For each step. A GPU is waited for only to log or save, so its steps are reported together
+  /// then.
   std::function<void(const StepReport&)> on_step;
   /// Asked after each step. The run then writes a checkpoint and returns.
   std::function<bool()> should_stop;
@@ -43,7 +45,7 @@ struct TrainingResult {
 
 /// Trains the task's model and saves it in `folder`. A run that is resumed from a checkpoint ends
 /// with the same bits as one that was left alone. A loss or gradient that is not finite is an Error
-/// that gives the step, and is never applied or saved.
+/// that gives the step, and is never saved. On the CPU it is not applied to the model either.
 TrainingResult train(Task& task, const TrainingOptions& options, RunFolder& folder,
                      const Callbacks& callbacks = {});
 

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "tapegrad/kernels/precision.h"
+
 namespace tapegrad::train {
 
 /// The names are those of Transformers' TrainingArguments.
@@ -24,6 +26,8 @@ struct TrainingOptions {
   std::string lr_scheduler_type = "linear";
   double warmup_ratio = 0;
   uint64_t seed = 42;
+  /// What Transformers calls bf16 and tf32.
+  Precision precision = Precision::kFloat32;
   int64_t logging_steps = 10;
   /// A checkpoint is also written at the end, and when the run is asked to stop.
   int64_t save_steps = 500;

@@ -1,0 +1,146 @@
+#include <cmath>
+
+#include "cuda/on_gpu.h"
+#include "ops/op_runner.h"
+#include "tapegrad/autograd/recompute.h"
+#include "tapegrad/autograd/tape.h"
+#include "tapegrad/core/random.h"
+#include "tapegrad/kernels/creation.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad::testing {
+namespace {
+
+using Mixed = OnGpu;
+using kernels::converted;
+using Lengths = std::vector<int64_t>;
+
+const Device kGpu = Device::cuda();
+
+/// The same call on inputs that bfloat16 holds exactly.
+Sample rounded(Sample sample) {
+  sample.call = [call = sample.call](Inputs inputs) {
+    for (Variable& x : inputs) x = cast(cast(x, DType::kBFloat16), x.dtype());
+    return call(inputs);
+  };
+  return sample;
+}
+
+/// bfloat16 rounds by up to 2^-8. Allow that twice on an element, and twice on the largest term.
+/// The terms are taken to be as large as the results, unless `term` is larger.
+void expect_match_in_bfloat16(const Sample& sample, Device gpu, Layout layout, double term = 0) {
+  const PrecisionScope scope(Precision::kBFloat16);
+  const NamedTensors results = run(sample, {DType::kBFloat16, gpu}, layout);
+  for (const auto& [name, expected] :
+       run(rounded(sample), {DType::kFloat64}, Layout::kContiguous)) {
+    const double largest = std::max(largest_of(expected), term);
+    EXPECT_TRUE(all_close(results.at(name), expected, 0x1p-7, 0x1p-7 * largest)) << name;
+  }
+}
+
+/// Attention's backward subtracts the rounded output from the values, so for a query with one key,
+/// terms as large as the inputs cancel to zero.
+constexpr double kAttentionTerm = 2;
+
+TEST_F(Mixed, EveryOpTakesBFloat16) {
+  for_each_record([](const OpRecord& record) {
+    for (const Sample& sample : record.samples) {
+      // With dropout on heads of this size, cuDNN draws its own masks.
+      if (record.name == "attention" && sample.shapes[0][2] % 8 == 0) continue;
+      if (record.name == "matmul" && !is_small(sample)) continue;  // Slow to emulate.
+      for (const Layout layout : {Layout::kContiguous, Layout::kGapped}) {
+        if (is_small(sample) || layout == Layout::kContiguous)
+          expect_match_in_bfloat16(sample, kGpu, layout,
+                                   record.name == "attention" ? kAttentionTerm : 0);
+      }
+    }
+  });
+}
+
+TEST_F(Mixed, AttentionOnCudnnMatchesTheReferenceOnEachGpu) {
+  const auto self = [](const Lengths& lengths, int64_t size, bool causal) -> Sample {
+    const Sequences sequences(lengths);
+    return {{{sequences.tokens(), 3, 2, size}},  // Side by side, as one product leaves them.
+            CALL(attention(select(x[0], 1, 0), select(x[0], 1, 1), select(x[0], 1, 2), sequences,
+                           sequences, {.causal = causal}))};
+  };
+  const Sample first_tokens{
+      {{3, 2, 32}, {40, 2, 32}, {40, 2, 32}},
+      CALL(attention(x[0], x[1], x[2], Sequences::uniform(3, 1), Sequences(Lengths{1, 30, 9})))};
+  for (int gpu = 0; gpu < std::min(cuda_device_count(), 2); ++gpu) {
+    for (const Sample& sample :
+         {self({64, 1, 0, 130, 7, 2, 2, 3, 5}, 64, false), self({9, 20}, 32, true), first_tokens}) {
+      expect_match_in_bfloat16(sample, Device::cuda(gpu), Layout::kContiguous, kAttentionTerm);
+    }
+  }
+}
+
+TEST_F(Mixed, CudnnDropsItsShareOfWeightsAndTheSameOnesInBackward) {
+  // With equal scores and the identity for values, the output is the matrix of weights.
+  constexpr int64_t kTokens = 64;
+  const Variable identity =
+      cast(eq(arange(kTokens).unsqueeze(1), arange(kTokens)), DType::kFloat32);
+  const auto weights_on = [&](Device device, uint32_t site) {
+    const PrecisionScope scope(Precision::kBFloat16);
+    set_random_state({.seed = 5, .site = site});
+    const Tensor zero = zeros({kTokens, 1, kTokens}, {.device = device});
+    const Variable values = Variable::parameter(identity.value().unsqueeze(1).to(device));
+    const Sequences one = Sequences::uniform(1, kTokens);
+    Tape tape;
+    const Variable out =
+        tape.record([&] { return attention(zero, zero, values, one, one, {.dropout = 0.5}); });
+    tape.backward(out, values.value());
+    EXPECT_TRUE(all_close(values.grad().dense().transpose(0, 2), out.value(), 0, 0));
+    return converted(out.value(), DType::kFloat32);
+  };
+  for (int gpu = 0; gpu < std::min(cuda_device_count(), 2); ++gpu) {
+    const Tensor weights = weights_on(Device::cuda(gpu), 0);
+    EXPECT_NEAR(mean(eq(weights, 0)).item(), 0.5, 0.04);  // Five deviations.
+    EXPECT_EQ(max(weights).item(), 2.0 / kTokens);
+    EXPECT_TRUE(identical(weights_on(Device::cuda(gpu), 0), weights));
+    EXPECT_FALSE(identical(weights_on(Device::cuda(gpu), 1), weights));
+    EXPECT_FALSE(identical(weights_on({}, 0), weights)) << "our own kernel ran, not cuDNN's";
+  }
+}
+
+/// A layer whose results are exact in float32, and whose factors fit neither TF32 nor bfloat16.
+NamedTensors run_layer(Precision precision, bool recomputed = false) {
+  const auto parameter = [](const Shape& shape, double value) {
+    return Variable::parameter(full(shape, value, {.device = kGpu}));
+  };
+  const Variable x = parameter({256, 256}, 1 + 0x1p-13);
+  const Variable weight = parameter({256, 256}, 1);
+  const Variable bias = parameter({256}, 0);
+  const auto layer = [=] { return linear(x, weight, bias); };
+  Tape tape;
+  const Variable y = tape.record([&] {
+    const PrecisionScope scope(precision);
+    return recomputed ? recompute(layer) : layer();
+  });
+  tape.backward(y, ones(y.shape()));
+  return {{"y", y.value()}, {"weight", weight.grad().dense()}, {"bias", bias.grad().dense()}};
+}
+
+TEST_F(Mixed, BackwardHasThePrecisionOfItsForwardAndWeightsGetFloat32Gradients) {
+  const auto layer = [](double value, DType dtype) -> NamedTensors {
+    return {{"y", full({256, 256}, value, {dtype})},
+            {"weight", full({256, 256}, value)},
+            {"bias", full({256}, 256)}};
+  };
+  EXPECT_TRUE(identical(run_layer(Precision::kFloat32), layer(256 + 0x1p-5, DType::kFloat32)));
+  EXPECT_TRUE(identical(run_layer(Precision::kTf32), layer(256, DType::kFloat32)));
+  EXPECT_TRUE(identical(run_layer(Precision::kBFloat16), layer(256, DType::kBFloat16)));
+  EXPECT_TRUE(identical(run_layer(Precision::kBFloat16, true), layer(256, DType::kBFloat16)));
+}
+
+TEST_F(Mixed, AWeightsBFloat16CopyGoesWithItsNextWrite) {
+  const PrecisionScope scope(Precision::kBFloat16);
+  const Tensor weight = full({1, 1}, 2, {.device = kGpu});
+  const Tensor x = ones({1}, weight.options());
+  EXPECT_EQ(linear(x, weight).item(), 2);
+  kernels::copy_into(full({}, 3), weight);
+  EXPECT_EQ(linear(x, weight).item(), 3);
+}
+
+}  // namespace
+}  // namespace tapegrad::testing
