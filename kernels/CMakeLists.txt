@@ -42,6 +42,7 @@ target_compile_options(tapegrad_kernels PRIVATE -ffp-contract=off -fopenmp-simd)
 target_compile_definitions(tapegrad_kernels PRIVATE
   HWY_DISABLE_PCLMUL_AES
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+set_source_files_properties(${cpu_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS -msse4.2)
 endif()

@@ -15,7 +15,8 @@ namespace {
 /// Each pair of elements is `transform(u, v)` of two numbers that are uniform between 0 and 1.
 template <class Transform>
 Tensor random_pairs(const Shape& shape, TensorOptions options, const Transform& transform) {
-  require(is_floating(options.dtype), "cannot draw random numbers of {}", options.dtype);
+  require(options.dtype == DType::kFloat32 || options.dtype == DType::kFloat64,
+          "cannot draw random numbers of {}", options.dtype);
   constexpr int64_t kGrain = 4096;
   Tensor out = Tensor::empty(shape, options.with(Device()));  // The same numbers on every device.
   const Philox stream = next_random_stream();

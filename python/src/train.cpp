@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace train;
-using Texts = std::map<std::string, std::string>;
+using TextsByName = std::map<std::string, std::string>;
 
 /// The tensors of a Python module, as the engine's checkpoints want them.
 struct ModuleView : nn::Module {
@@ -26,7 +26,7 @@ void bind_checkpoints(py::module_& module) {
   module.def(
       "save_checkpoint",
       [](const fs::path& path, const TensorsByName& model,
-         const std::optional<optim::Optimizer*>& optimizer, const Texts& texts) {
+         const std::optional<optim::Optimizer*>& optimizer, const TextsByName& texts) {
         io::CheckpointFile checkpoint = capture(ModuleView(model), optimizer.value_or(nullptr));
         checkpoint.texts = texts;
         io::write_checkpoint_file(path, checkpoint);

@@ -25,7 +25,7 @@ def is_available() -> bool:
 def precision(name: Precision) -> Iterator[None]:
     """Sets how this thread's ops multiply on a GPU. Their backward follows, wherever it runs.
 
-    "bfloat16" is mixed precision, as PyTorch's autocast gives it. The CPU is not affected.
+    "bfloat16" is mixed precision, in place of PyTorch's autocast. The CPU is not affected.
     """
     outer = _C.exchange_precision(name)
     try:

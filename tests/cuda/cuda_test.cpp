@@ -16,7 +16,6 @@ namespace {
 
 using Cuda = OnGpu;
 
-const Device kGpu = Device::cuda();
 const TensorOptions kFloats{.device = kGpu};
 
 TEST_F(Cuda, EveryOpGivesTheKnownAnswers) {
@@ -70,6 +69,16 @@ TEST_F(Cuda, OptimizersAndClippingFollowTheCpuOnDenseAndSparseGradients) {
   for (const bool adamw : {false, true}) {
     EXPECT_TRUE(all_close(train(kGpu, adamw), train({}, adamw), 1e-5, 1e-6));
   }
+}
+
+TEST_F(Cuda, TheNormSpansDtypesAndDevices) {
+  std::vector<Variable> parameters;
+  for (const TensorOptions kind : {kFloats, kFloats.with(DType::kFloat64), TensorOptions()}) {
+    parameters.push_back(Variable::parameter(zeros({3}, kind)));
+    parameters.back().grad().add(full({3}, 2, kind));
+  }
+  EXPECT_EQ(optim::clip_grad_norm_(parameters, 3).item(), 6);
+  EXPECT_NEAR(optim::clip_grad_norm_(parameters, 100).item(), 3, 1e-5);
 }
 
 TEST_F(Cuda, ACopyLargerThanThePinnedBuffersArrivesWhole) {

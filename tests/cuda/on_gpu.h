@@ -7,6 +7,8 @@
 
 namespace tapegrad::testing {
 
+inline const Device kGpu = Device::cuda();
+
 /// A test of the CUDA backend that is linked in. Without a GPU, it is reported as skipped.
 class OnGpu : public ::testing::Test {
  protected:

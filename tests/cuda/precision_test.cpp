@@ -15,8 +15,6 @@ using Mixed = OnGpu;
 using kernels::converted;
 using Lengths = std::vector<int64_t>;
 
-const Device kGpu = Device::cuda();
-
 /// The same call on inputs that bfloat16 holds exactly.
 Sample rounded(Sample sample) {
   sample.call = [call = sample.call](Inputs inputs) {
@@ -67,9 +65,13 @@ TEST_F(Mixed, AttentionOnCudnnMatchesTheReferenceOnEachGpu) {
   const Sample first_tokens{
       {{3, 2, 32}, {40, 2, 32}, {40, 2, 32}},
       CALL(attention(x[0], x[1], x[2], Sequences::uniform(3, 1), Sequences(Lengths{1, 30, 9})))};
+  const Sequences two(Lengths{4, 5});
+  const Sample head_major{{{2, 9, 32}},
+                          CALL(attention(transpose(x[0], 0, 1), transpose(x[0], 0, 1),
+                                         transpose(x[0], 0, 1), two, two, {.scale = 0.02}))};
   for (int gpu = 0; gpu < std::min(cuda_device_count(), 2); ++gpu) {
-    for (const Sample& sample :
-         {self({64, 1, 0, 130, 7, 2, 2, 3, 5}, 64, false), self({9, 20}, 32, true), first_tokens}) {
+    for (const Sample& sample : {head_major, self({64, 1, 0, 130, 7, 2, 2, 3, 5}, 64, false),
+                                 self({9, 20}, 32, true), first_tokens}) {
       expect_match_in_bfloat16(sample, Device::cuda(gpu), Layout::kContiguous, kAttentionTerm);
     }
   }
@@ -103,6 +105,69 @@ TEST_F(Mixed, CudnnDropsItsShareOfWeightsAndTheSameOnesInBackward) {
   }
 }
 
+/// What cuDNN's dropout multiplies each weight by, as [heads, queries, keys] for each sequence. The
+/// scores are equal, and each run shows the weights of as many keys as a head has elements.
+std::vector<Tensor> read_masks(const Sequences& sequences, const Shape& shape, Device gpu,
+                               double dropout) {
+  const int64_t size = shape[2];
+  const Tensor zero = zeros(shape, {.device = gpu});
+  std::vector<int64_t> positions;
+  for (int64_t i = 0; i < sequences.count(); ++i)
+    std::ranges::copy(arange(sequences.length(i)).to_vector<int64_t>(),
+                      std::back_inserter(positions));
+  std::vector<Variable> parts;
+  for (int64_t first = 0; first < sequences.longest(); first += size) {
+    const Variable chosen = eq(ints(positions, {shape[0], 1, 1}) - first, arange(size));
+    manual_seed(3);
+    parts.push_back(
+        attention(zero, zero, chosen * (zero + 1), sequences, sequences, {.dropout = dropout}));
+  }
+  const Variable factors = cast(to(gt(concat(parts, 2), 0), {}), DType::kFloat64) / (1 - dropout);
+  std::vector<Tensor> masks;
+  for (int64_t i = 0; i < sequences.count(); ++i) {
+    masks.push_back(factors.value()
+                        .slice(0, sequences.start(i), sequences.start(i + 1))
+                        .slice(2, 0, sequences.length(i))
+                        .transpose(0, 1));
+  }
+  return masks;
+}
+
+TEST_F(Mixed, CudnnsGradientsWithDropoutAreThoseOfItsOwnMasks) {
+  constexpr double kDropout = 0.1;
+  const Sequences sequences(Lengths{37, 140, 1, 64});
+  const Shape shape{sequences.tokens(), 2, 64};
+  for (int index = 0; index < std::min(cuda_device_count(), 2); ++index) {
+    const Device gpu = Device::cuda(index);
+    const PrecisionScope scope(Precision::kBFloat16);
+    full({1 << 22}, NAN, {.device = gpu});  // Which memory that is not initialised will hold.
+    const std::vector<Tensor> masks = read_masks(sequences, shape, gpu, kDropout);
+
+    const auto spelled_out = [&](const Inputs& x) {
+      std::vector<Variable> outputs;
+      for (int64_t i = 0; i < sequences.count(); ++i) {
+        const auto own = [&](int role) {
+          return transpose(slice(x[role], 0, sequences.start(i), sequences.start(i + 1)), 0, 1);
+        };
+        const Variable weights = softmax(matmul(own(0), transpose(own(1), 1, 2)) / 8) * masks[i];
+        outputs.push_back(transpose(matmul(weights, own(2)), 0, 1));
+      }
+      return concat(outputs);
+    };
+    const auto call = [&](const Inputs& x) {
+      const RandomState outer = random_state();
+      manual_seed(3);
+      Variable out = x[0].device().is_cpu()
+                         ? spelled_out(x)
+                         : attention(x[0], x[1], x[2], sequences, sequences, {.dropout = kDropout});
+      set_random_state(outer);
+      return out;
+    };
+    expect_match_in_bfloat16({{shape, shape, shape}, call}, gpu, Layout::kContiguous,
+                             kAttentionTerm);
+  }
+}
+
 /// A layer whose results are exact in float32, and whose factors fit neither TF32 nor bfloat16.
 NamedTensors run_layer(Precision precision, bool recomputed = false) {
   const auto parameter = [](const Shape& shape, double value) {
@@ -111,7 +176,10 @@ NamedTensors run_layer(Precision precision, bool recomputed = false) {
   const Variable x = parameter({256, 256}, 1 + 0x1p-13);
   const Variable weight = parameter({256, 256}, 1);
   const Variable bias = parameter({256}, 0);
-  const auto layer = [=] { return linear(x, weight, bias); };
+  // With an epilogue, cuBLASLt may not find a TF32 kernel, and is free to take a float32 one.
+  const auto layer = [=] {
+    return precision == Precision::kTf32 ? linear(x, weight) + bias : linear(x, weight, bias);
+  };
   Tape tape;
   const Variable y = tape.record([&] {
     const PrecisionScope scope(precision);

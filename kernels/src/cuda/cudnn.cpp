@@ -156,9 +156,7 @@ class FrontendGraph final : public Graph {
 }  // namespace
 
 std::unique_ptr<Graph> build(const Problem& problem, std::string_view described_gpu) {
-  require<Error>(cudnnGetVersion() >= kOldestVersion,
-                 "attention in bfloat16 needs cuDNN 9.18.1 or later, but version {} is installed",
-                 cudnnGetVersion());
+  if (cudnnGetVersion() < kOldestVersion) return nullptr;
   auto graph = std::make_unique<FrontendGraph>(problem);
   if (!graph->try_build(described_gpu)) return nullptr;
   return graph;

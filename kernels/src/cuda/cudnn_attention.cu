@@ -12,6 +12,10 @@ namespace {
 using namespace cudnn;
 
 constexpr int64_t kVector = 8;  // 16 bytes, to which cuDNN needs every head aligned.
+constexpr int64_t kMostSlots = 32768;
+/// To repeat its bits, backward keeps two bytes for each pair of tokens, as if all sequences were
+/// as long as the longest. Our own kernels need no such memory.
+constexpr int64_t kMostWorkspaceBytes = int64_t{4} << 30;
 
 bool is_of_keys(int role) {
   return role == kKey || role == kValue || role == kKeyGrad || role == kValueGrad;
@@ -25,9 +29,10 @@ const Sequences& sequences_of(const Attention& attention, int role) {
   return is_of_keys(role) ? attention.keys : attention.queries;
 }
 
-bool is_aligned(const Tensor& x) {
-  return x.stride(0) > 0 && x.stride(1) > 0 &&
-         (x.offset() | x.stride(0) | x.stride(1)) % kVector == 0;
+/// Whether cuDNN can read it where it lies: aligned, and with each token's heads together.
+bool is_token_major(const Tensor& x) {
+  return x.stride(1) == x.size(2) && x.stride(0) >= x.size(1) * x.size(2) &&
+         (x.offset() | x.stride(0)) % kVector == 0;
 }
 
 bool suits_cudnn(const Attention& attention, const QueryKeyValue& in) {
@@ -39,8 +44,8 @@ bool suits_cudnn(const Attention& attention, const QueryKeyValue& in) {
   }
   return in.query.dtype() == DType::kBFloat16 && in.query.numel() > 0 &&
          in.query.size(2) % kVector == 0 && in.query.size(2) <= 128 &&
-         attention.dropout.probability < 1 && is_aligned(in.query) && is_aligned(in.key) &&
-         is_aligned(in.value);
+         attention.dropout.probability < 1 &&
+         std::max(attention.queries.count(), in.query.size(1)) <= kMostSlots;
 }
 
 /// Built on first use and kept, as is the answer that there is none.
@@ -52,7 +57,9 @@ const Graph* graph_for(Device gpu, const cudnn::Problem& problem) {
   auto found = graphs.find(key);
   if (found == graphs.end()) {
     const DeviceScope scope(gpu.index());
-    found = graphs.emplace(key, build(problem)).first;
+    std::unique_ptr<Graph> graph = build(problem);
+    if (graph && graph->workspace_bytes() > kMostWorkspaceBytes) graph.reset();
+    found = graphs.emplace(key, std::move(graph)).first;
   }
   return found->second.get();
 }
@@ -132,6 +139,8 @@ std::optional<CudnnAttention> CudnnAttention::find(const Attention& attention,
   const Pass other = pass == Pass::kForward ? Pass::kBackward : Pass::kForward;
   const Device gpu = in.query.device();
   for (const bool packed : {true, false}) {
+    if (packed && !std::ranges::all_of(std::array{in.query, in.key, in.value}, is_token_major))
+      continue;
     if (attention.dropout.active() && !graph_for(gpu, describe(attention, in, other, packed)))
       continue;
     const cudnn::Problem problem = describe(attention, in, pass, packed);
@@ -158,11 +167,9 @@ cudnn::Problem CudnnAttention::describe(const Attention& attention, const QueryK
   for (int role = 0; role < problem.roles(); ++role) {
     const int64_t tokens = is_of_keys(role) ? keys : queries;
     const int64_t size = role == kLogSumExp ? 1 : in.query.size(2);
-    const bool as_given = packed && role < kOutput;
-    const int64_t token_stride = as_given ? given[role]->stride(0) : heads * size;
-    problem.layouts[role] = {
-        {slots, heads, tokens, size},
-        {tokens * token_stride, as_given ? given[role]->stride(1) : size, token_stride, 1}};
+    const int64_t token_stride = packed && role < kOutput ? given[role]->stride(0) : heads * size;
+    problem.layouts[role] = {{slots, heads, tokens, size},
+                             {tokens * token_stride, size, token_stride, 1}};
   }
   // Padded, cuDNN takes these only with each head's tokens together.
   if (!packed) problem.layouts[kLogSumExp].strides = {heads * queries, queries, 1, 1};

@@ -3,6 +3,7 @@
 #include "adamw_factors.h"
 #include "cuda/cuda_backend.h"
 #include "cuda/threads.h"
+#include "tapegrad/kernels/tensor_math.h"
 
 namespace tapegrad::kernels::cuda {
 namespace {
@@ -160,6 +161,14 @@ struct AdamWRule : AdamWFactors {
 }  // namespace
 
 void CudaBackend::squared_norm(std::span<const Scaled> tensors, const Tensor& out) const {
+  if (!tensors.empty() && tensors[0].values.dtype() == DType::kFloat64) {  // Never in a hurry.
+    fill(0, out);
+    for (const auto& [values, scale] : tensors) {
+      const Tensor x = scale.defined() ? kernels::binary(Binary::kMultiply, values, scale) : values;
+      add_into(kernels::reduce(Reduction::kSumOfSquares, x), out);
+    }
+    return;
+  }
   Call call(out.device());
   Table<ScaledFloats> table;
   for (const Scaled& x : tensors) table.add(x.values.numel(), {call, x});

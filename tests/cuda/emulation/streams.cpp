@@ -43,7 +43,7 @@ struct CUevent_st {
 namespace emulation {
 namespace {
 
-std::mutex mutex;
+std::mutex streams_mutex;
 auto& streams = *new std::deque<CUstream_st>();
 size_t uploads = 0;
 size_t kernels_run = 0;
@@ -65,7 +65,7 @@ __attribute__((no_sanitize_address)) void copy_unchecked(void* to, const void* f
 
 void enqueue(cudaStream_t stream, std::function<void()> kernel) {
   expect(stream->device == current_device(), "work was put on another GPU's stream");
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(streams_mutex);
   stream->queue.emplace_back([work = std::move(kernel)] {
     work();
     ++kernels_run;
@@ -83,7 +83,7 @@ using namespace emulation;
 extern "C" int emulated_stalls() { return stalls; }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(streams_mutex);
   *stream = &streams.emplace_back(CUstream_st{current_device()});
   return cudaSuccess;
 }
@@ -94,7 +94,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
              is_on_current_device(to) == (kind == cudaMemcpyHostToDevice) &&
              is_on_current_device(from) == (kind == cudaMemcpyDeviceToHost),
          "a copy's pointers do not match its direction and stream");
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(streams_mutex);
   stream->queue.emplace_back([=] { copy_unchecked(to, from, bytes); });
   if (kind == cudaMemcpyHostToDevice && ++uploads % 2 == 0) stream->run_until(stream->end());
   return cudaSuccess;
@@ -119,7 +119,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   if (event->device != stream->device) return cudaErrorInvalidResourceHandle;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(streams_mutex);
   stream->queue.emplace_back([time = event->time] { *time = CUevent_st::Clock::now(); });
   event->stream = stream;
   event->position = stream->end();
@@ -127,7 +127,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(streams_mutex);
   for (cudaEvent_t event : {start, end}) {
     if (!event->timed || event->stream == nullptr) return cudaErrorInvalidResourceHandle;
     if (event->stream->done < event->position) return cudaErrorNotReady;
@@ -137,26 +137,26 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(streams_mutex);
   stream->queue.emplace_back(
       [other = event->stream, position = event->position] { other->run_until(position); });
   return cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(streams_mutex);
   wait_on_cpu(event->stream, event->position);
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(streams_mutex);
   wait_on_cpu(stream, stream->end());
   return cudaSuccess;
 }
 
 cudaError_t cudaDeviceSynchronize() {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(streams_mutex);
   for (CUstream_st& stream : streams) {
     if (stream.device == current_device()) wait_on_cpu(&stream, stream.end());
   }
