@@ -124,6 +124,7 @@ std::vector<Tensor> read_masks(const Sequences& sequences, const Shape& shape, D
   }
   const Variable factors = cast(to(gt(concat(parts, 2), 0), {}), DType::kFloat64) / (1 - dropout);
   std::vector<Tensor> masks;
+  masks.reserve(sequences.count());
   for (int64_t i = 0; i < sequences.count(); ++i) {
     masks.push_back(factors.value()
                         .slice(0, sequences.start(i), sequences.start(i + 1))

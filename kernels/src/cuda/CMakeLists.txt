@@ -24,6 +24,10 @@ set_target_properties(cuda_kernels PROPERTIES
   CUDA_ARCHITECTURES "75-real;80-real;90"
   EXPORT_COMPILE_COMMANDS OFF)
 
+# Compiled in every build, so that it cannot rot.
+add_library(cuda_without_cudnn OBJECT no_cudnn.cpp)
+target_link_libraries(cuda_without_cudnn PRIVATE cuda_host)
+
 # cuDNN's frontend is headers only, and comes as the Python package nvidia-cudnn-frontend.
 file(GLOB packages ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/include)
 find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h HINTS ${packages})
@@ -38,8 +42,7 @@ if(CUDNN_FRONTEND_INCLUDE_DIR AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
   set_target_properties(cuda_cudnn PROPERTIES FOUND ON)
 else()
   message(STATUS "cuDNN or its frontend was not found, so attention will not use tensor cores")
-  add_library(cuda_cudnn OBJECT no_cudnn.cpp)
-  target_link_libraries(cuda_cudnn PRIVATE cuda_host)
+  add_library(cuda_cudnn ALIAS cuda_without_cudnn)
 endif()
 
 add_library(tapegrad_cuda MODULE)

@@ -37,7 +37,7 @@ struct Thread : Fibre {
 Fibre scheduler;
 std::array<Thread, kMostThreads> threads;
 std::array<uint64_t, kLanes> exchanged;
-const std::function<void()>* kernel = nullptr;
+const std::function<void()>* running_kernel = nullptr;
 bool on_fibre = false;
 
 /// ASan has to be told when the stack changes.
@@ -68,7 +68,7 @@ void pause(State state) {
 [[noreturn]] void run_kernels() {
   arrive_from(scheduler);
   while (true) {
-    (*kernel)();
+    (*running_kernel)();
     pause(State::kDone);
   }
 }
@@ -100,7 +100,7 @@ State run_warp(unsigned warp, bool starting) {
     for (unsigned i = 1; i < kLanes; ++i) {
       if (starting && state == State::kDone) {  // It never waited, so the others need no fibres.
         threadIdx.x = thread(i);
-        (*kernel)();
+        (*running_kernel)();
       } else {
         expect(resume(thread(i)) == state, "the lanes of a warp wait for different things");
       }
@@ -140,7 +140,7 @@ void enqueue_grid(const cudaLaunchConfig_t& config, std::function<void()> thread
              config.blockDim.x <= kMostThreads,
          "a grid must be a line of small blocks of whole warps");
   enqueue(config.stream, [config, body = std::move(thread)] {
-    kernel = &body;
+    running_kernel = &body;
     blockDim = config.blockDim;
     for (blockIdx.x = 0; blockIdx.x < config.gridDim.x; ++blockIdx.x) run_block();
   });

@@ -42,7 +42,7 @@ struct Head {
   }
 
   double score(int query, int key) const {
-    return problem.causal && key > query ? -INFINITY
+    return problem.causal && key > query ? -HUGE_VAL
                                          : problem.scale * dot(kQuery, query, kKey, key);
   }
 
