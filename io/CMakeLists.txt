@@ -17,6 +17,7 @@ tapegrad_layer(io
     src/hub/environment.cpp
     src/hub/http.cpp
     src/hub/hub.cpp
+    src/hub/partial_blob.cpp
     src/hub/remote_model.cpp
     src/table/delimited_source.cpp
     src/table/dialect.cpp

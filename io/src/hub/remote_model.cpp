@@ -1,14 +1,12 @@
 #include "hub/remote_model.h"
 
 #include <charconv>
-#include <optional>
 #include <utility>
 
-#include "digest.h"
 #include "hub/cache.h"
+#include "hub/partial_blob.h"
 #include "hub/retry.h"
 #include "tapegrad/core/require.h"
-#include "tapegrad/io/files.h"
 
 namespace tapegrad::io {
 namespace {
@@ -17,6 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr long kWholeContent = 200;
 constexpr long kPartialContent = 206;
+constexpr long kRangeRefused = 416;
 
 std::string etag_of(const HttpResponse& response) {
   std::string etag = response.header("x-linked-etag");
@@ -34,41 +33,6 @@ int64_t size_of(const HttpResponse& response) {
   std::from_chars(text.data(), text.data() + text.size(), size);
   return size;
 }
-
-/// A download under way. The hub's ETag is the SHA-256 of a large file and git's SHA-1 of a small
-/// one. A mirror's may be neither, and then only the size can be checked.
-class PartialBlob {
- public:
-  PartialBlob(const RemoteFile& remote, const fs::path& destination)
-      : remote_(remote), file_(destination) {
-    if (is_hash(remote.etag, 64)) digest_.emplace(Digest::Algorithm::kSha256);
-    if (is_hash(remote.etag, 40)) {
-      digest_.emplace(Digest::Algorithm::kSha1);
-      digest_->add(fmt::format("blob {}{}", remote.size, '\0'));
-    }
-  }
-
-  int64_t size() const { return file_.size(); }
-
-  void append(std::string_view bytes) {
-    require<TransientError>(std::ssize(bytes) <= remote_.size - size(),
-                            "{} is longer than its {} bytes", remote_.name, remote_.size);
-    file_.write(bytes);
-    if (digest_) digest_->add(bytes);
-  }
-
-  /// Whether the content was right.
-  bool try_commit() {
-    if (digest_ && digest_->finish() != remote_.etag) return false;
-    file_.commit();
-    return true;
-  }
-
- private:
-  const RemoteFile& remote_;
-  AtomicFile file_;
-  std::optional<Digest> digest_;
-};
 
 }  // namespace
 
@@ -89,23 +53,30 @@ FileAnswer RemoteModel::describe(const std::string& revision, const std::string&
 }
 
 void RemoteModel::download(const RemoteFile& file, const fs::path& destination) {
-  std::optional<PartialBlob> blob;
+  PartialBlob blob(file, destination);
   with_retries(options_.retry_delay, [&] {
-    if (!blob || blob->size() == file.size) blob.emplace(file, destination);
-    bool resuming = blob->size() > 0;
-    const auto receive = [&](long status, std::string_view bytes) {
-      if (status != kWholeContent && status != kPartialContent) return;
-      if (std::exchange(resuming, false) && status == kWholeContent) {
-        blob.emplace(file, destination);
-      }
-      blob->append(bytes);
-      if (options_.progress) options_.progress(file.name, blob->size(), file.size);
-    };
-    require_success(client_.get(url(file.commit, file.name), blob->size(), receive), file.commit);
-    require<TransientError>(blob->size() == file.size, "{} ended after {} of {} bytes", file.name,
-                            blob->size(), file.size);
-    require<TransientError>(blob->try_commit(), "{} does not match its hash", file.name);
+    if (blob.size() < file.size) download_rest(file, blob);
+    blob.commit();
   });
+}
+
+void RemoteModel::download_rest(const RemoteFile& file, PartialBlob& blob) {
+  bool resuming = blob.size() > 0;
+  const auto receive = [&](long status, std::string_view bytes) {
+    if (status != kWholeContent && status != kPartialContent) return;
+    if (std::exchange(resuming, false) && status == kWholeContent) blob.start_over();
+    blob.append(bytes);
+    if (options_.progress) options_.progress(file.name, blob.size(), file.size);
+  };
+  const HttpResponse response = client_.get(url(file.commit, file.name), blob.size(), receive);
+  if (response.status == kRangeRefused) {
+    // Kept, these bytes would get every later process the same answer.
+    blob.start_over();
+    fail<TransientError>("the server will not resume {}", file.name);
+  }
+  require_success(response, file.commit);
+  require<TransientError>(blob.size() == file.size, "{} ended after {} of {} bytes", file.name,
+                          blob.size(), file.size);
 }
 
 std::string RemoteModel::url(const std::string& revision, const std::string& file) const {

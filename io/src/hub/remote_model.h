@@ -9,6 +9,8 @@
 
 namespace tapegrad::io {
 
+class PartialBlob;
+
 /// The hub has the model, but not this revision of it, or not its config.json.
 class RevisionError : public FileNotFoundError {
  public:
@@ -32,7 +34,7 @@ struct AbsentFile {
 using FileAnswer = std::variant<RemoteFile, AbsentFile>;
 
 /// One model on the hub. Each call is a single attempt, except `download`, which carries on where
-/// an attempt broke off.
+/// an attempt, or an earlier process, broke off.
 class RemoteModel {
  public:
   RemoteModel(std::string name, const HubEnvironment& environment, const HubOptions& options)
@@ -47,6 +49,7 @@ class RemoteModel {
   void download(const RemoteFile& file, const std::filesystem::path& destination);
 
  private:
+  void download_rest(const RemoteFile& file, PartialBlob& blob);
   std::string url(const std::string& revision, const std::string& file) const;
   void require_success(const HttpResponse& response, const std::string& revision) const;
 
