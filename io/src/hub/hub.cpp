@@ -45,6 +45,11 @@ std::optional<std::string> gather(const std::set<ModelPart>& parts, const fs::pa
   return std::nullopt;
 }
 
+fs::path checked(const fs::path& folder, const HubOptions& options) {
+  if (options.check_config) options.check_config(folder);
+  return folder;
+}
+
 class Resolver {
  public:
   Resolver(const std::string& name, const HubOptions& options)
@@ -52,36 +57,53 @@ class Resolver {
         options_(options),
         environment_(HubEnvironment::read()),
         cache_(environment_.cache, name),
-        remote_(name, environment_, options) {}
+        remote_(name, environment_, options),
+        cached_(cached_snapshot()) {}
 
   fs::path resolve() {
-    const std::optional<fs::path> cached = cached_snapshot();
     if (environment_.offline) {
       require<FileNotFoundError>(
-          cached.has_value(),
+          cached_.has_value(),
           "\"{}\" is neither a folder nor complete in the cache {}, and HF_HUB_OFFLINE is set",
           name_, environment_.cache);
-      return *cached;
+      return checked(*cached_, options_);
     }
-    try {
-      // With a copy at hand, nobody should sit through retries to learn that the network is down.
-      const auto ask = [&] { return current_commit(); };
-      return fetch_snapshot(cached ? ask() : with_retries(options_.retry_delay, ask));
-    } catch (const TransientError& error) {
-      require<IoError>(cached.has_value(),
-                       "\"{}\" is not a folder, and cannot be fetched from {}: {}", name_,
-                       environment_.endpoint, error.what());
-      return *cached;
-    } catch (const RevisionError&) {
-      throw;
-    } catch (const IoError&) {
-      // Such as a token that has expired, or a cache that is read-only.
-      if (!cached) throw;
-      return *cached;
-    }
+    std::string commit;
+    if (!attempt([&] { commit = fetch_config(); })) return checked(*cached_, options_);
+    // Outside `attempt`: a model that the caller refuses is no failure of the hub.
+    fs::path snapshot = checked(cache_.snapshot(commit), options_);
+    if (attempt([&] { fetch_snapshot(commit); }) || cached_ == snapshot) return snapshot;
+    return checked(*cached_, options_);
   }
 
  private:
+  /// False if `step` failed and the cached snapshot is to serve.
+  bool attempt(const std::function<void()>& step) const {
+    try {
+      step();
+      return true;
+    } catch (const TransientError& error) {
+      require<IoError>(cached_.has_value(),
+                       "\"{}\" is not a folder, and cannot be fetched from {}: {}", name_,
+                       environment_.endpoint, error.what());
+      announce_fallback(error);
+    } catch (const RevisionError&) {
+      throw;
+    } catch (const IoError& error) {
+      // Such as a token that has expired, or a cache that is read-only.
+      if (!cached_) throw;
+      announce_fallback(error);
+    }
+    return false;
+  }
+
+  void announce_fallback(const IoError& cause) const {
+    if (!options_.notify) return;
+    options_.notify(fmt::format(
+        "using the cached copy of {} (commit {:.7}), as it cannot be updated from {}: {}", name_,
+        cached_->filename().string(), environment_.endpoint, cause.what()));
+  }
+
   /// The snapshot that was fetched last, if it has all that is wanted.
   std::optional<fs::path> cached_snapshot() const {
     const std::optional<std::string> commit = cache_.commit_of(options_.revision);
@@ -99,10 +121,20 @@ class Resolver {
     return std::get<RemoteFile>(config).commit;
   }
 
-  fs::path fetch_snapshot(const std::string& commit) {
-    fs::path snapshot = cache_.snapshot(commit);
-    const std::optional<std::string> missing = gather(
-        options_.parts, snapshot, [&](const std::string& file) { return fetch(commit, file); });
+  /// Returns the commit that it came from.
+  std::string fetch_config() {
+    // With a copy at hand, nobody should sit through retries to learn that the network is down.
+    const auto ask = [&] { return current_commit(); };
+    std::string commit = cached_ ? ask() : with_retries(options_.retry_delay, ask);
+    require<FileNotFoundError>(fetch(commit, kModelConfigFile), "the hub model {} has no {}", name_,
+                               kModelConfigFile);
+    return commit;
+  }
+
+  void fetch_snapshot(const std::string& commit) {
+    const std::optional<std::string> missing =
+        gather(options_.parts, cache_.snapshot(commit),
+               [&](const std::string& file) { return fetch(commit, file); });
     if (missing == kWeightsFile &&
         std::holds_alternative<RemoteFile>(describe(commit, kPickledWeightsFile))) {
       fail_on_pickled_weights(name_);
@@ -110,7 +142,6 @@ class Resolver {
     if (missing) fail<FileNotFoundError>("the hub model {} has no {}", name_, *missing);
     // Last, so that a download that fails leaves the previous snapshot in charge.
     cache_.record_commit(options_.revision, commit);
-    return snapshot;
   }
 
   bool fetch(const std::string& commit, const std::string& file) {
@@ -138,6 +169,7 @@ class Resolver {
   HubEnvironment environment_;
   ModelCache cache_;
   RemoteModel remote_;
+  std::optional<fs::path> cached_;
 };
 
 }  // namespace
@@ -145,7 +177,7 @@ class Resolver {
 fs::path resolve_model(const std::string& name_or_path, const HubOptions& options) {
   if (file_exists(name_or_path)) {
     require(fs::is_directory(name_or_path), "{} is a file; give the model's folder", name_or_path);
-    return name_or_path;
+    return checked(name_or_path, options);
   }
   require<FileNotFoundError>(is_hub_name(name_or_path),
                              "there is no folder \"{}\", and that is a path, not a hub name like "

@@ -13,15 +13,19 @@ namespace tapegrad::io {
 enum class ModelPart : uint8_t { kConfig, kTokenizer, kWeights };
 
 struct HubOptions {
-  /// What to fetch; config.json always is. Ask for kConfig alone to look at a model before its
-  /// weights are downloaded.
+  /// What to fetch; config.json always is.
   std::set<ModelPart> parts = {ModelPart::kConfig, ModelPart::kTokenizer, ModelPart::kWeights};
   /// A branch, a tag or a commit.
   std::string revision = "main";
   /// Called as a file's bytes arrive. An exception from it cancels the download.
   std::function<void(std::string_view file, int64_t done, int64_t total)> progress;
+  /// Is told, in a sentence for the user, when the hub fails and the cached snapshot serves.
+  std::function<void(const std::string& message)> notify;
   /// The wait before the first of five retries. It doubles each time.
   std::chrono::milliseconds retry_delay{250};
+  /// Is shown the model's folder once config.json is there and before anything else is fetched, and
+  /// throws to refuse the model. No folder is returned unseen, be it local, cached or new.
+  std::function<void(const std::filesystem::path& folder)> check_config;
 };
 
 /// A local folder that holds the model: `name_or_path` itself if that is a folder, or else the
