@@ -25,6 +25,19 @@ NamedTensors load_shards(const fs::path& index) {
   return weights;
 }
 
+/// `text` as one word of a POSIX shell, in which nothing is expanded.
+std::string shell_word(std::string_view text) {
+  std::string word = "'";
+  for (const char character : text) {
+    if (character == '\'') {
+      word += R"('\'')";
+    } else {
+      word += character;
+    }
+  }
+  return word + '\'';
+}
+
 }  // namespace
 
 ShardIndex read_shard_index(const fs::path& path) {
@@ -47,11 +60,12 @@ ShardIndex read_shard_index(const fs::path& path) {
 
 void fail_on_pickled_weights(std::string_view model) {
   fail(
-      "{0} has its weights only as pytorch_model.bin, a Python pickle. Convert it once: python -c "
-      "\"import transformers as t; m = '{0}'; c = t.AutoConfig.from_pretrained(m); getattr(t, "
-      "(c.architectures or ['AutoModel'])[0]).from_pretrained(m).save_pretrained('converted'); "
-      "t.AutoTokenizer.from_pretrained(m).save_pretrained('converted')\"",
-      model);
+      "{} has its weights only as pytorch_model.bin, a Python pickle. Convert it once, into the "
+      "folder ./converted: python -c \"import sys, transformers as t; m = sys.argv[1]; c = "
+      "t.AutoConfig.from_pretrained(m); getattr(t, (c.architectures or "
+      "['AutoModel'])[0]).from_pretrained(m).save_pretrained('converted'); "
+      "t.AutoTokenizer.from_pretrained(m).save_pretrained('converted')\" {}",
+      model, shell_word(model));
 }
 
 NamedTensors load_model_weights(const fs::path& folder) {
