@@ -4,6 +4,7 @@ tapegrad_test(io
   SOURCES
     checkpoint_file_test.cpp
     files_test.cpp
+    hub_download_test.cpp
     hub_test.cpp
     mock_server.cpp
     safetensors_test.cpp

@@ -1,107 +1,13 @@
-#include "tapegrad/io/hub.h"
+#include <unistd.h>
 
-#include <gtest/gtest.h>
-
-#include <cstdlib>
-
-#include "io/mock_server.h"
-#include "support/temporary_folder.h"
+#include "io/child_process.h"
+#include "io/mock_hub.h"
 #include "support/throws.h"
+#include "tapegrad/io/files.h"
+#include "tapegrad/io/safetensors.h"
 
 namespace tapegrad::testing {
 namespace {
-
-namespace fs = std::filesystem;
-using Request = MockServer::Request;
-using Response = MockServer::Response;
-
-// From git hash-object and sha256sum.
-constexpr const char* kConfig = "{}";
-constexpr const char* kConfigHash = "9e26dfeeb6e641a33dae4961196235bdb965b21b";
-constexpr const char* kWeights = "0123456789";
-constexpr const char* kWeightsHash =
-    "84d89877f0d4041efb6bf91a16f0248f2fd573e6af05c19f96bedb9f882f7882";
-
-/// Sets environment variables, and puts back what was there.
-class Environment {
- public:
-  ~Environment() {
-    for (const auto& [name, value] : saved_) {
-      value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
-    }
-  }
-
-  void set(const std::string& name, const std::string& value) {
-    const char* old = std::getenv(name.c_str());
-    saved_.try_emplace(name, old != nullptr ? std::optional<std::string>(old) : std::nullopt);
-    setenv(name.c_str(), value.c_str(), 1);
-  }
-
- private:
-  std::map<std::string, std::optional<std::string>> saved_;
-};
-
-bool is_weights_download(const Request& request) {
-  return request.method == "GET" && request.path.ends_with("/model.safetensors");
-}
-
-/// A hub with the one model "owner/model".
-class Hub : public ::testing::Test {
- protected:
-  struct File {
-    std::string content;
-    std::string etag;
-  };
-
-  Hub() {
-    for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE",
-                             "TRANSFORMERS_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH"}) {
-      environment.set(name, "");
-    }
-    environment.set("HF_HOME", home.path());
-    environment.set("HF_ENDPOINT", server.url() + '/');
-    environment.set("no_proxy", "127.0.0.1");
-  }
-
-  Response serve(const Request& request) const {
-    if (!request.path.starts_with("/owner/model/resolve/")) {
-      return {401, {{"X-Error-Code", "RepoNotFound"}}};
-    }
-    const auto file = files.find(fs::path(request.path).filename());
-    if (file == files.end()) return {404, {{"X-Error-Code", "EntryNotFound"}}};
-    Response response{200,
-                      {{"X-Repo-Commit", commit}, {"ETag", '"' + file->second.etag + '"'}},
-                      file->second.content};
-    if (request.headers.contains("Range")) {
-      response.status = 206;
-      response.body.erase(0, std::stoul(request.headers.at("Range").substr(6)));
-    }
-    return response;
-  }
-
-  fs::path resolve() const { return io::resolve_model("owner/model", options); }
-  auto resolving() const {
-    return [this] { resolve(); };
-  }
-  std::string weights() const { return home.read(resolve() / "model.safetensors"); }
-
-  std::map<std::string, File> files = {{"config.json", {kConfig, kConfigHash}},
-                                       {"vocab.txt", {"[UNK]", "opaque"}},
-                                       {"model.safetensors", {kWeights, kWeightsHash}}};
-  std::string commit = std::string(40, 'a');
-  /// Spoils a response before it is sent.
-  std::function<void(const Request&, Response&)> tamper = [](const Request&, Response&) {};
-
-  Environment environment;
-  TemporaryFolder home;
-  fs::path cache = home / "hub/models--owner--model";
-  io::HubOptions options{.retry_delay = std::chrono::milliseconds(0)};
-  MockServer server{[this](const Request& request) {
-    Response response = serve(request);
-    tamper(request, response);
-    return response;
-  }};
-};
 
 TEST_F(Hub, FillsTheCacheAsHuggingfaceHubLaysItOut) {
   std::map<std::string, std::pair<int64_t, int64_t>> progress;
@@ -148,6 +54,24 @@ TEST_F(Hub, FetchesShardsOrSaysWhyThereAreNoWeights) {
   EXPECT_EQ(home.read(resolve() / "1.safetensors"), "shard");
 }
 
+TEST_F(Hub, ConversionCommandKeepsTheFoldersNameAsText) {
+  const fs::path folder = home / R"(Ann's "best" $HOME `echo` \n model)";
+  home.write(folder / "pytorch_model.bin", "");
+  std::string message;
+  try {
+    io::load_model_weights(folder);
+  } catch (const ValueError& error) {
+    message = error.what();
+  }
+  // In place of Python, a function that prints its arguments after -c and the script.
+  const std::string script = R"(python() { shift 2; printf '[%s]' "$@" > "$HF_HOME/out"; }; )" +
+                             message.substr(message.find("python -c"));
+  EXPECT_TRUE(ChildProcess([&] {
+                return execlp("sh", "sh", "-c", script.c_str(), nullptr) == 0;
+              }).succeeds());
+  EXPECT_EQ(home.read("out"), '[' + folder.native() + ']');
+}
+
 TEST_F(Hub, OfflineUsesTheCacheAndMakesNoRequest) {
   const fs::path snapshot = resolve();
   server.take_requests();
@@ -158,12 +82,160 @@ TEST_F(Hub, OfflineUsesTheCacheAndMakesNoRequest) {
   EXPECT_TRUE(server.take_requests().empty());
 }
 
+TEST_F(Hub, ReadOnlyCacheServesOfflineAndOnline) {
+  resolve();
+  server.take_requests();
+  const auto set_permissions = [&](fs::perms permissions) {
+    fs::permissions(home.path(), permissions);
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(home.path())) {
+      fs::permissions(entry.path(), permissions);
+    }
+  };
+  const auto serves_a_reader = [&] {
+    return ChildProcess([&] {
+             // The folders above may be closed to other users, and root may write anywhere.
+             fs::current_path(home.path());
+             environment.set("HF_HOME", ".");
+             constexpr uid_t kNobody = 65534;
+             if (geteuid() == 0 && setuid(kNobody) != 0) return false;
+             return access("hub", W_OK) != 0 &&
+                    io::read_file(resolve() / "model.safetensors") == kWeights;
+           })
+        .succeeds();
+  };
+  set_permissions(fs::perms{0555});
+  commit = std::string(40, 'b');
+  environment.set("HF_HUB_OFFLINE", "1");
+  EXPECT_TRUE(serves_a_reader());
+  EXPECT_TRUE(server.take_requests().empty());
+  environment.set("HF_HUB_OFFLINE", "0");
+  EXPECT_TRUE(serves_a_reader());
+  EXPECT_FALSE(server.take_requests().empty());
+  EXPECT_FALSE(fs::exists(cache / "snapshots" / commit));
+  set_permissions(fs::perms::owner_all);
+}
+
+TEST_F(Hub, CacheIsInHfHubCacheOrElseUnderHfHome) {
+  const fs::path snapshot = fs::path("models--owner--model/snapshots") / commit;
+  environment.set("XDG_CACHE_HOME", home / "xdg");
+  EXPECT_EQ(resolve(), home / "hub" / snapshot);
+  environment.set("HF_HUB_CACHE", home / "chosen");
+  EXPECT_EQ(resolve(), home / "chosen" / snapshot);
+  environment.set("HF_HUB_CACHE", "");
+  environment.set("HF_HOME", "");
+  EXPECT_EQ(resolve(), home / "xdg/huggingface/hub" / snapshot);
+}
+
+TEST_F(Hub, HfEndpointMayBeAMirrorWithAPath) {
+  MockServer mirror([&](Request request) {
+    if (!request.path.starts_with("/mirror/")) return Response{404};
+    request.path.erase(0, 7);
+    return serve(request);
+  });
+  environment.set("HF_ENDPOINT", mirror.url() + "/mirror");
+  EXPECT_EQ(weights(), kWeights);
+  EXPECT_TRUE(server.take_requests().empty());
+}
+
+TEST_F(Hub, HfTokenBeatsTheTokenFile) {
+  const auto authorization = [&] {
+    resolve();
+    return server.take_requests().back().headers["Authorization"];
+  };
+  EXPECT_EQ(authorization(), "");
+  home.write("token", "hf_stored\n");
+  EXPECT_EQ(authorization(), "Bearer hf_stored");
+  environment.set("HF_TOKEN", "hf_dummy");
+  EXPECT_EQ(authorization(), "Bearer hf_dummy");
+}
+
+TEST_F(Hub, TokenIsInNoMessageAndNoCachedFile) {
+  const std::string token = "hf_dummy";
+  environment.set("HF_TOKEN", token);
+  resolve();
+  ::testing::internal::CaptureStdout();
+  ::testing::internal::CaptureStderr();
+  for (const int status : {200, 302, 400, 401, 403, 404, 429, 500}) {
+    for (const char* code : {"GatedRepo", "RevisionNotFound", "Other"}) {
+      // The server quotes the token wherever a client might quote the server.
+      tamper = [&](const Request&, Response& response) {
+        response = {status,
+                    {{"X-Error-Code", code},
+                     {"X-Error-Message", token},
+                     {"X-Repo-Commit", token},
+                     {"Location", "/?" + token}},
+                    token};
+      };
+      for (const char* name : {"owner/model", "owner/uncached"}) {
+        try {
+          io::resolve_model(name, options);
+        } catch (const Error& error) {
+          notices.emplace_back(error.what());
+        }
+      }
+    }
+  }
+  std::string written =
+      ::testing::internal::GetCapturedStdout() + ::testing::internal::GetCapturedStderr();
+  EXPECT_EQ(notices.size(), 8 * 3 * 2) << "one error or one notice for each call";
+  for (const std::string& notice : notices) written += notice;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(home.path())) {
+    written += entry.path().native() + (entry.is_directory() ? "" : home.read(entry.path()));
+  }
+  EXPECT_EQ(written.find(token), std::string::npos) << written;
+}
+
+TEST_F(Hub, ConfigIsCheckedBeforeAnythingElseIsFetched) {
+  // Not even an IoError of the check is taken for a failure of the hub.
+  resolve();
+  server.take_requests();
+  commit = std::string(40, 'b');
+  files["config.json"] = {"gpt2", "other"};
+  options.check_config = [&](const fs::path& folder) {
+    throw IoError("refused " + home.read(folder / "config.json"));
+  };
+  EXPECT_TRUE(throws<IoError>(resolving(), "refused gpt2"));
+  for (const Request& request : server.take_requests()) {
+    EXPECT_TRUE(request.path.ends_with("/config.json")) << request.path;
+  }
+  EXPECT_EQ(home.read(cache / "refs/main"), std::string(40, 'a'));
+}
+
+TEST_F(Hub, EveryFolderThatIsReturnedWasCheckedOnce) {
+  using Folders = std::vector<fs::path>;
+  Folders checked;
+  options.check_config = [&](const fs::path& folder) { checked.push_back(folder); };
+  const auto folders_checked_for = [&](const std::string& name) {
+    checked.clear();
+    io::resolve_model(name, options);
+    return checked;
+  };
+  const fs::path snapshot = cache / "snapshots" / commit;
+  EXPECT_EQ(folders_checked_for(home.path()), Folders{home.path()});
+  EXPECT_EQ(folders_checked_for("owner/model"), Folders{snapshot}) << "new";
+  EXPECT_EQ(folders_checked_for("owner/model"), Folders{snapshot}) << "cached";
+  EXPECT_TRUE(notices.empty());
+
+  commit = std::string(40, 'b');
+  files["model.safetensors"].etag = std::string(64, 'f');
+  EXPECT_EQ(folders_checked_for("owner/model"), (Folders{cache / "snapshots" / commit, snapshot}));
+  tamper = [](const Request&, Response& response) { response = {503}; };
+  EXPECT_EQ(folders_checked_for("owner/model"), Folders{snapshot}) << "outage";
+  environment.set("HF_HUB_OFFLINE", "1");
+  EXPECT_EQ(folders_checked_for("owner/model"), Folders{snapshot}) << "offline";
+}
+
 TEST_F(Hub, OutageFallsBackToTheCacheAtOnceOrEndsAfterFiveRetries) {
   const fs::path snapshot = resolve();
   server.take_requests();
   tamper = [](const Request&, Response& response) { response = {503}; };
   EXPECT_EQ(resolve(), snapshot);
   EXPECT_EQ(server.take_requests().size(), 1);
+  EXPECT_EQ(
+      notices,
+      std::vector{
+          "using the cached copy of owner/model (commit aaaaaaa), as it cannot be updated from " +
+          server.url() + ": HTTP status 503"});
 
   fs::remove(cache / "blobs" / kWeightsHash);
   EXPECT_TRUE(throws<IoError>(resolving(), "HTTP status 503"));
@@ -174,6 +246,7 @@ TEST_F(Hub, CacheServesDespiteARefusalButNotForARevisionThatIsGone) {
   const fs::path snapshot = resolve();
   tamper = [](const Request&, Response& response) { response = {401}; };
   EXPECT_EQ(resolve(), snapshot);
+  EXPECT_EQ(notices.size(), 1);
   tamper = [](const Request&, Response& response) {
     response = {404, {{"X-Error-Code", "RevisionNotFound"}}};
   };
@@ -186,39 +259,7 @@ TEST_F(Hub, FailedUpdateLeavesThePreviousSnapshotInCharge) {
   files["model.safetensors"].etag = std::string(64, 'f');
   EXPECT_EQ(resolve(), snapshot);
   EXPECT_EQ(home.read(cache / "refs/main"), std::string(40, 'a'));
-}
-
-TEST_F(Hub, ResumesABrokenDownload) {
-  tamper = [](const Request& request, Response& response) {
-    if (is_weights_download(request)) response.cut_after = 4;
-  };
-  EXPECT_EQ(weights(), kWeights);
-  EXPECT_EQ(server.take_requests().back().headers.at("Range"), "bytes=8-");
-}
-
-TEST_F(Hub, StartsOverWhenTheServerIgnoresTheRange) {
-  tamper = [attempt = 0](const Request& request, Response& response) mutable {
-    if (!is_weights_download(request)) return;
-    response = {.body = kWeights};
-    if (++attempt == 1) response.cut_after = 4;
-    if (attempt == 2) response = {.status = 429, .body = "slow"};
-  };
-  EXPECT_EQ(weights(), kWeights);
-}
-
-TEST_F(Hub, NeverCachesWrongBytes) {
-  files["config.json"].content = "[]";
-  EXPECT_TRUE(throws<IoError>(resolving(), "config.json does not match its hash"));
-  files["config.json"].content = kConfig;
-  files["model.safetensors"].content = "9876543210";
-  EXPECT_TRUE(throws<IoError>(resolving(), "model.safetensors does not match its hash"));
-  EXPECT_FALSE(fs::exists(cache / "blobs" / kWeightsHash));
-}
-
-TEST_F(Hub, ProgressCallbackCanCancel) {
-  options.progress = [](std::string_view, int64_t, int64_t) { throw Error("interrupted"); };
-  EXPECT_TRUE(throws<Error>(resolving(), "interrupted"));
-  EXPECT_TRUE(fs::is_empty(cache / "blobs"));
+  EXPECT_TRUE(notices.at(0).ends_with("model.safetensors does not match its hash"));
 }
 
 TEST_F(Hub, TokenFollowsNoRedirectToAnotherServer) {

@@ -1,6 +1,7 @@
 #include "io/mock_server.h"
 
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -39,6 +40,8 @@ MockServer::MockServer(Handler handler)
   thread_ = std::thread([this] {
     for (int connection = 0; (connection = accept(listener_, nullptr, nullptr)) >= 0;) {
       answer(connection);
+      // A child forked meanwhile has a copy of the descriptor, so closing would not hang up.
+      shutdown(connection, SHUT_RDWR);
       close(connection);
     }
   });
@@ -68,6 +71,10 @@ void MockServer::answer(int connection) {
           << (request.method == "HEAD" ? "" : response.body.substr(0, response.cut_after));
   const std::string bytes = message.str();
   send(connection, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  if (response.stalls) {
+    pollfd hang_up{.fd = connection, .events = POLLIN};
+    poll(&hang_up, 1, /*timeout=*/20'000);
+  }
 }
 
 }  // namespace tapegrad::testing

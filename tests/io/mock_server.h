@@ -24,6 +24,8 @@ class MockServer {
     std::string body;
     /// Hang up after this much of the body.
     size_t cut_after = std::string::npos;
+    /// Stay silent after that, and leave it to the client to hang up.
+    bool stalls = false;
   };
 
   using Handler = std::function<Response(const Request&)>;
