@@ -3,10 +3,14 @@
 #include "tapegrad/io/tokenizer.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <utf8proc.h>
 
 #include <array>
+#include <cstdio>
+#include <ctime>
 
+#include "io/child_process.h"
 #include "support/temporary_folder.h"
 #include "support/throws.h"
 #include "tapegrad/io/files.h"
@@ -134,13 +138,30 @@ TEST_F(Tokenizer, OlderFilesAddTokensToo) {
 TEST_F(Tokenizer, ConfigOverridesTheNormaliserAsInTransformers) {
   bert.save_pretrained(folder.path());
   EXPECT_EQ(tokens(with_config(R"({"do_lower_case": false})"), "Müller"), "Müller");
+  EXPECT_EQ(tokens(edited(R"("strip_accents":null)", R"("strip_accents":true)"), "Müller"),
+            "[UNK]");
+  EXPECT_EQ(tokens(with_config(R"({"do_lower_case": false, "strip_accents": null})"), "Müller"),
+            "Müller");
+}
+
+TEST_F(Tokenizer, SpecialTokensMapOverridesOnlyAnOlderConfig) {
+  folder.write("special_tokens_map.json", R"({"pad_token": "muller"})");
+  EXPECT_EQ(with_config(R"({"pad_token": "[PAD]"})").pad_id(), 4);
+  EXPECT_EQ(with_config(R"({"pad_token": "[PAD]", "added_tokens_decoder": {}})").pad_id(), 0);
+}
+
+TEST_F(Tokenizer, AnAddedTokenOfWhiteSpaceCanBeSwallowed) {
+  const io::Tokenizer tokenizer = with_config(R"({"added_tokens_decoder": {
+      "9": {"content": "\n", "lstrip": true, "rstrip": true}}})");
+  EXPECT_EQ(tokenizer.encode("\n \nmuller\n").ids, (Ids{2, 9, 4, 9, 3}));
 }
 
 TEST_F(Tokenizer, RefusesWhatItDoesNotImplement) {
   EXPECT_TRUE(throws<FileNotFoundError>([&] { load(); }, "has no tokenizer"));
   for (const std::string setting :
        {R"("do_basic_tokenize": false)", R"("never_split": ["a"])", R"("truncation_side": "left")",
-        R"("tokenizer_class": "BertJapaneseTokenizer")", R"("split_special_tokens": true)"}) {
+        R"("tokenizer_class": "BertJapaneseTokenizer")", R"("split_special_tokens": true)",
+        R"("padding_side": "left")"}) {
     EXPECT_TRUE(throws([&] { with_config('{' + setting + '}'); }, "not implemented")) << setting;
   }
   EXPECT_TRUE(throws([&] { with_config(R"({"do_lower_case": "no"})"); }, "must be true or false"));
@@ -154,6 +175,17 @@ TEST_F(Tokenizer, RefusesWhatItDoesNotImplement) {
   EXPECT_TRUE(throws([&] { edited(R"("WordPiece","unk)", R"("BPE","unk)"); }, "model.type"));
   EXPECT_TRUE(
       throws([&] { edited(R"("single_word":false)", R"("single_word":true)"); }, "single_word"));
+  EXPECT_TRUE(
+      throws([&] { edited(R"({"type":"BertPreTokenizer"})", "null"); }, "pre_tokenizer.type"));
+  EXPECT_TRUE(throws([&] { edited(R"("post_processor")", R"("other")"); }, "post_processor.type"));
+  EXPECT_TRUE(throws([&] { edited(R"("Right","max)", R"("Left","max)"); }, "truncation.direction"));
+  EXPECT_TRUE(throws([&] { edited(R"("Right","pad)", R"("Left","pad)"); }, "padding.direction"));
+
+  bert.save_pretrained(folder.path());
+  EXPECT_TRUE(throws([&] { with_config(R"({"tokenizer_class": "BertJapaneseTokenizer"})"); },
+                     "tokenizer_class"));
+  folder.write("config.json", R"({"tokenizer_class": "BertJapaneseTokenizer"})");
+  EXPECT_TRUE(throws([&] { with_config("{}"); }, "config.json: tokenizer_class"));
 }
 
 TEST_F(Tokenizer, FollowsATemplate) {
@@ -173,6 +205,32 @@ TEST_F(Tokenizer, SavingReplacesAnotherTokenizersFiles) {
   with_config(R"({"do_lower_case": false})").save_pretrained(output.path());
   EXPECT_EQ(output.read("vocab.txt"), kVocabulary);
   EXPECT_EQ(io::Tokenizer::from_pretrained(output.path()).encode("Müller").ids, (Ids{2, 6, 3}));
+}
+
+TEST_F(Tokenizer, TenMegabytesCostTimeAndMemoryInProportion) {
+  const auto seconds_for = [&](const std::string& unit, int bytes) {
+    const std::string text = repeat(unit, bytes / static_cast<int>(unit.size()));
+    const std::clock_t start = std::clock();
+    bert.encode(text);
+    return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  };
+  const auto peak_bytes = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss * 1024;
+  };
+  // Words, one word, and marks that are all out of order. A child starts with a peak of its own.
+  for (const char* unit : {"playings Kyōto ", "a", "\u0301\u0323"}) {
+    ChildProcess child([&] {
+      const int64_t before = peak_bytes();
+      const double slowdown = seconds_for(unit, 10'000'000) / seconds_for(unit, 1'000'000);
+      EXPECT_LT(slowdown, 40) << "a quadratic cost gives 100";
+      EXPECT_LT(peak_bytes() - before, 50 * 10'000'000);
+      std::fflush(stdout);
+      return !HasFailure();
+    });
+    EXPECT_TRUE(child.succeeds()) << unit;
+  }
 }
 
 // print_code_point_digests.py builds the same vocabulary and text. Unicode has next to nothing but

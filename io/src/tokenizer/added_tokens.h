@@ -18,17 +18,21 @@ class AddedTokens {
     std::optional<int32_t> id;
   };
 
-  void add(std::string content, int32_t id);
+  /// `lstrip` and `rstrip` swallow the white space on that side. It yields no token anyway, unless
+  /// it is itself an added token: one with `lstrip` is lost to an `rstrip` before it.
+  struct Token {
+    std::string content;
+    int32_t id;
+    bool lstrip = false;
+    bool rstrip = false;
+  };
+
+  void add(Token token);
 
   /// Of tokens that overlap, the leftmost wins, and then the longest.
   std::vector<Segment> split(std::string_view text) const;
 
  private:
-  struct Token {
-    std::string content;
-    int32_t id;
-  };
-
   /// By first byte, longest first.
   std::array<std::vector<Token>, 256> tokens_;
 };

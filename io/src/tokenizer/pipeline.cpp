@@ -22,14 +22,32 @@ struct AddedToken {
   /// Where a file states one.
   std::optional<int32_t> id;
   bool normalized = false;
+  bool lstrip = false;
+  bool rstrip = false;
 };
 
-/// Either a string, or an object with the content and its options. `lstrip` and `rstrip` need no
-/// code: they swallow white space, which yields no token anyway.
+/// Either a string, or an object with the content and its options.
 AddedToken parse_added_token(const Setting& token, std::optional<int32_t> id = {}) {
   if (!token.is_object()) return {token.text(), id};
   token["single_word"].require_default(false);
-  return {token["content"].text(), id, token["normalized"].flag_or(false)};
+  return {token["content"].text(), id, token["normalized"].flag_or(false),
+          token["lstrip"].flag_or(false), token["rstrip"].flag_or(false)};
+}
+
+/// Any other class splits text in its own way, whatever the files describe.
+void require_bert_class(const Setting& name) {
+  if (!name) return;
+  name.require_one_of({"BertTokenizer", "BertTokenizerFast", "DistilBertTokenizer",
+                       "DistilBertTokenizerFast", "ElectraTokenizer", "ElectraTokenizerFast"});
+}
+
+/// Transformers takes the side from tokenizer.json where tokenizer_config.json names none.
+void require_right_side(const Setting& side, const Setting& direction) {
+  if (side) {
+    side.require_one_of({"right"});
+  } else if (direction) {
+    direction.require_one_of({"Right"});
+  }
 }
 
 Normalizer parse_normalizer(const Setting& normalizer) {
@@ -57,7 +75,7 @@ class Loader {
     } else {
       read_vocabulary_file();
     }
-    apply_config();
+    apply_config(description);
     read_added_tokens(description["added_tokens"]);
 
     pipeline_.pad_id = id_of(special_token("pad_token", "[PAD]"));
@@ -89,8 +107,10 @@ class Loader {
     return *id;
   }
 
+  /// A config from before `added_tokens_decoder` misses what was changed after construction.
   Setting special(const std::string& role) const {
-    return config_[role] ? config_[role] : special_tokens_[role];
+    const bool config_decides = config_[role] && config_["added_tokens_decoder"];
+    return config_decides || !special_tokens_[role] ? config_[role] : special_tokens_[role];
   }
 
   std::string special_token(const std::string& role, const std::string& usual) const {
@@ -115,14 +135,13 @@ class Loader {
                        .piece_count = pipeline_.vocabulary.size()};
   }
 
-  /// A bare vocabulary does not say how text is split, so the class must be one that we know.
+  Setting class_name() const {
+    return config_["tokenizer_class"] ? config_["tokenizer_class"]
+                                      : model_config()["tokenizer_class"];
+  }
+
   void read_vocabulary_file() {
-    const Setting name =
-        config_["tokenizer_class"] ? config_["tokenizer_class"] : model_config()["tokenizer_class"];
-    if (name) {
-      name.require_one_of({"BertTokenizer", "BertTokenizerFast", "DistilBertTokenizer",
-                           "DistilBertTokenizerFast", "ElectraTokenizer", "ElectraTokenizerFast"});
-    }
+    require_bert_class(class_name());
     std::istringstream lines(files_.at(kVocabularyFile));
     Vocabulary& vocabulary = pipeline_.vocabulary;
     for (std::string line; std::getline(lines, line);) {
@@ -136,11 +155,12 @@ class Loader {
                        .piece_count = vocabulary.size()};
   }
 
-  void apply_config() {
+  void apply_config(const Setting& description) {
     config_["do_basic_tokenize"].require_default(true);
     config_["split_special_tokens"].require_default(false);
     config_["never_split"].for_each([](const std::string&, const Setting& word) { word.refuse(); });
-    if (const Setting side = config_["truncation_side"]) side.require_one_of({"right"});
+    require_right_side(config_["truncation_side"], description["truncation"]["direction"]);
+    require_right_side(config_["padding_side"], description["padding"]["direction"]);
 
     // "No limit" is written as 1e30.
     if (const Setting limit = config_["model_max_length"]; limit && limit.number() < 1e6) {
@@ -148,14 +168,16 @@ class Loader {
     }
 
     // Transformers lets these override tokenizer.json, except in its generic class.
-    const std::string name = config_["tokenizer_class"] ? config_["tokenizer_class"].text() : "";
-    if (name == "PreTrainedTokenizerFast" || name == "TokenizersBackend") return;
+    const Setting name = class_name();
+    if (name && (name.text() == "PreTrainedTokenizerFast" || name.text() == "TokenizersBackend"))
+      return;
+    require_bert_class(name);
     Normalizer& normalizer = pipeline_.normalizer;
     normalizer.lowercase = config_["do_lower_case"].flag_or(normalizer.lowercase);
     normalizer.handle_chinese_chars =
         config_["tokenize_chinese_chars"].flag_or(normalizer.handle_chinese_chars);
-    if (const Setting strip = config_["strip_accents"]) {
-      normalizer.strip_accents = strip.optional_flag();
+    if (config_.mentions("strip_accents")) {
+      normalizer.strip_accents = config_["strip_accents"].optional_flag();
     }
   }
 
@@ -175,9 +197,11 @@ class Loader {
       }
     }
     for (const char* list : {"additional_special_tokens", "extra_special_tokens"}) {
-      special(list).for_each([&](const std::string&, const Setting& token) {
-        tokens.push_back(parse_added_token(token));
-      });
+      for (const Setting& file : {config_, special_tokens_}) {
+        file[list].for_each([&](const std::string&, const Setting& token) {
+          tokens.push_back(parse_added_token(token));
+        });
+      }
     }
     return tokens;
   }
@@ -207,11 +231,10 @@ class Loader {
     for (const AddedToken& token : tokens) {
       const int32_t id = enter(token);
       if (!seen.insert(token.content).second) continue;
-      if (token.normalized) {
-        pipeline_.normalized_tokens.add(pipeline_.normalizer.apply(token.content), id);
-      } else {
-        pipeline_.verbatim_tokens.add(token.content, id);
-      }
+      AddedTokens& added =
+          token.normalized ? pipeline_.normalized_tokens : pipeline_.verbatim_tokens;
+      added.add({token.normalized ? pipeline_.normalizer.apply(token.content) : token.content, id,
+                 token.lstrip, token.rstrip});
     }
   }
 

@@ -25,9 +25,11 @@ Setting::Setting(const std::filesystem::path& file, std::string_view content)
 
 bool Setting::is_object() const { return *this && value_->is_object(); }
 
+bool Setting::mentions(const std::string& key) const { return *this && value_->contains(key); }
+
 Setting Setting::operator[](const std::string& key) const {
   if (*this && !is_object()) fail_expecting("an object");
-  return child(key, *this && value_->contains(key) ? &value_->at(key) : nullptr);
+  return child(key, mentions(key) ? &value_->at(key) : nullptr);
 }
 
 Setting Setting::element(size_t position) const {

@@ -24,6 +24,8 @@ class Setting {
   /// Whether it is present.
   explicit operator bool() const { return value_ != nullptr; }
   bool is_object() const;
+  /// Whether it has this member, be it only as a null.
+  bool mentions(const std::string& key) const;
 
   Setting operator[](const std::string& key) const;
   Setting element(size_t position) const;

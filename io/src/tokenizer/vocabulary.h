@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,6 +17,7 @@ class Vocabulary {
     if (id >= size()) tokens_.resize(id + 1);
     tokens_[id] = token;
     ids_[token] = id;
+    longest_token_ = std::max(longest_token_, token.size());
   }
 
   std::optional<int32_t> find(const std::string& token) const {
@@ -26,10 +28,13 @@ class Vocabulary {
   /// One more than the largest id.
   int32_t size() const { return static_cast<int32_t>(tokens_.size()); }
   const std::string& token(int32_t id) const { return tokens_[id]; }
+  /// In bytes.
+  size_t longest_token() const { return longest_token_; }
 
  private:
   std::unordered_map<std::string, int32_t> ids_;
   std::vector<std::string> tokens_;
+  size_t longest_token_ = 0;
 };
 
 }  // namespace tapegrad::io

@@ -19,7 +19,7 @@ void WordPiece::encode(std::string_view word, const Vocabulary& vocabulary,
 
   std::string piece;
   for (std::string_view prefix; !word.empty(); prefix = continuation_prefix) {
-    piece.assign(prefix).append(word);
+    piece.assign(prefix).append(word.substr(0, vocabulary.longest_token()));
     // A cut inside a character finds nothing, since every token is whole UTF-8.
     for (;; piece.pop_back()) {
       if (piece.size() == prefix.size()) return give_up();
