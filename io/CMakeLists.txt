@@ -12,7 +12,9 @@ tapegrad_layer(io
     src/file.cpp
     src/files.cpp
     src/json.cpp
+    src/lines.cpp
     src/text.cpp
+    src/text_input.cpp
     src/hub/cache.cpp
     src/hub/environment.cpp
     src/hub/http.cpp
@@ -22,9 +24,9 @@ tapegrad_layer(io
     src/table/delimited_source.cpp
     src/table/dialect.cpp
     src/table/json_source.cpp
-    src/table/line_reader.cpp
     src/table/record_reader.cpp
     src/table/table.cpp
+    src/table/title.cpp
     src/tensors/checkpoint_reader.cpp
     src/tensors/checkpoint_seal.cpp
     src/tensors/checkpoint_writer.cpp

@@ -13,6 +13,7 @@ endif()
 
 # One program for each layer. It links only that layer, and so shows that the layer stands alone.
 # With TUNED, the suites whose names begin with "Tuned" run once on each instruction set.
+# Those that begin with "Stress" take long, and are left to `make stress`.
 function(tapegrad_test layer)
   cmake_parse_arguments(PARSE_ARGV 1 test "TUNED" "" "SOURCES;LIBRARIES")
   add_executable(${layer}_test ${test_SOURCES})
@@ -20,7 +21,7 @@ function(tapegrad_test layer)
   target_compile_definitions(${layer}_test PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
   target_compile_options(${layer}_test PRIVATE -O0)
   set_target_properties(${layer}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1 --gtest_filter=-Tuned*)
+  add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1 --gtest_filter=-Tuned*:Stress*)
   set_tests_properties(${layer} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
   if(NOT test_TUNED)
     return()

@@ -14,7 +14,7 @@ inline std::string_view json_syntax_fault(std::string_view message) {
     const size_t position = message.find(lead);
     if (position != std::string_view::npos) message.remove_prefix(position + lead.size());
   }
-  return message;
+  return message.substr(0, message.find(" parsing '"));
 }
 
 }  // namespace tapegrad::io

@@ -2,7 +2,10 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <memory>
 
@@ -14,6 +17,13 @@ namespace {
 
 const uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const uint8_t*>(text.data());
+}
+
+bool may_group_thousands(std::string_view number) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const size_t comma = number.find(',');
+  return comma <= 3 && number.size() == comma + 4 && number.find_first_not_of('0') < comma &&
+         number.find_first_not_of("0123456789,") == std::string_view::npos;
 }
 
 }  // namespace
@@ -39,11 +49,12 @@ bool is_white_space(char32_t code_point) {
 }
 
 bool is_valid_utf8(std::string_view text) {
-  while (!text.empty()) {
+  const uint8_t* const end = bytes_of(text) + text.size();
+  for (const uint8_t* next = bytes_of(text); next != end;) {
     int32_t code_point = 0;
-    const auto length = utf8proc_iterate(bytes_of(text), std::ssize(text), &code_point);
+    const auto length = *next < 0x80 ? 1 : utf8proc_iterate(next, end - next, &code_point);
     if (length <= 0) return false;
-    text.remove_prefix(length);
+    next += length;
   }
   return true;
 }
@@ -70,6 +81,20 @@ std::string fold_case(std::string_view text) {
   const std::unique_ptr<uint8_t, void (*)(void*)> owner(folded, std::free);
   if (length < 0) fail("cannot compare a name: {}", utf8proc_errmsg(length));
   return {reinterpret_cast<const char*>(folded), static_cast<size_t>(length)};
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  if (may_group_thousands(text)) return std::nullopt;
+  std::string spelling(text);
+  std::ranges::replace(spelling, ',', '.');
+
+  double value = 0;
+  const char* const end = spelling.data() + spelling.size();
+  const auto [stop, error] = std::from_chars(spelling.data(), end, value);
+  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
+  return value;
 }
 
 }  // namespace tapegrad::io

@@ -6,7 +6,10 @@ tapegrad_test(io
     files_test.cpp
     hub_download_test.cpp
     hub_test.cpp
+    limits_test.cpp
+    lines_test.cpp
     mock_server.cpp
+    public_tables_test.cpp
     safetensors_test.cpp
     table_test.cpp
     tokenizer_test.cpp

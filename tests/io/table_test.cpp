@@ -1,43 +1,8 @@
-#include "tapegrad/io/table.h"
-
-#include <gtest/gtest.h>
-
-#include "support/temporary_folder.h"
-#include "support/throws.h"
+#include "table_fixture.h"
+#include "tapegrad/io/text.h"
 
 namespace tapegrad::testing {
 namespace {
-
-using Names = std::vector<std::string>;
-
-class Table : public ::testing::Test {
- protected:
-  io::TableReader open(const std::string& name, std::string_view content,
-                       const Names& names = {}) const {
-    return io::TableReader(folder.write(name, content), {.column_names = names});
-  }
-
-  /// The rows as "<cell|cell><cell|cell>".
-  std::string read(const std::string& name, std::string_view content,
-                   const Names& names = {}) const {
-    io::TableReader table = open(name, content, names);
-    std::string rows;
-    while (const std::optional<io::Row> row = table.next()) {
-      for (size_t column = 0; column < table.columns().size(); ++column) {
-        rows.append(column == 0 ? "<" : "|").append(table.text(*row, column).value_or("(none)"));
-      }
-      rows += '>';
-    }
-    return rows;
-  }
-
-  auto refuses(const std::string& name, std::string_view content, std::string_view cause,
-               const Names& names = {}) const {
-    return throws([&] { open(name, content, names); }, cause);
-  }
-
-  TemporaryFolder folder;
-};
 
 TEST_F(Table, WaysOfSavingACsvGiveTheSameRows) {
   for (const char* content : {
@@ -135,9 +100,80 @@ TEST_F(Table, FileWithoutRowsIsRefused) {
   EXPECT_TRUE(refuses("a.csv", "text,label\n", "has a header but no rows"));
 }
 
-TEST_F(Table, TitleIsNeverTakenForTheHeader) {
-  for (const char* title : {"Reviews\n", "My reviews,\n,\n", "Reviews\nof May\n\n", "A, B, C\n"}) {
-    EXPECT_TRUE(refuses("a.csv", std::string(title) + "text,label\na,1\nb,0\n", "title")) << title;
+TEST_F(Table, TitleAboveAnEvidentHeaderIsSkipped) {
+  for (const std::string title :
+       {"Reviews\n", "My reviews,\n,\n", "Reviews\nof May\n\n", "\"A, B\"\n"}) {
+    EXPECT_EQ(read("a.csv", title + "text,label\na,x\nb,y\n"), "<a|x><b|y>") << title;
+    EXPECT_EQ(read("a.csv", title + "review,stars\na,1\nb,0\n"), "<a|1><b|0>") << title;
+  }
+  EXPECT_EQ(read("a.csv", "Reviews\n\nreview;mood\na;x\nb;y\n"), "<a|x><b|y>");
+  EXPECT_EQ(read("a.tsv", "Reviews, May\ntext\tlabel\n\"a\t1\nb\t0\n"), "<\"a|1><b|0>");
+  EXPECT_EQ(open("a.csv", "Reviews\n\ntext,label\na,1\n").next()->line, 4);
+}
+
+TEST_F(Table, RowIsNeverTakenForATitleOrAHeader) {
+  for (const char* content : {
+           "My reviews\nreview,mood\na,x\nb,y\n",
+           "My reviews\n\na,1\nb,0\nc,1\n",
+           "review,\ngood,x\nbad,y\nfine,x\n",
+           "text,\ngood,none\nbad,1\nfine,0\n",
+           "A, B, C\ntext,label\na,1\nb,0\n",
+       }) {
+    EXPECT_TRUE(refuses("a.csv", content, "title")) << content;
+  }
+  EXPECT_EQ(read("a.csv", "first,\n\nb,x\nc,1\n", {"text", "label"}), "<first|><b|x><c|1>");
+  EXPECT_EQ(read("a.csv", "a,b\nx;y,1\nz;2,3\n"), "<x;y|1><z;2|3>");
+}
+
+TEST_F(Table, OtherEncodingsAreReadWhenNamed) {
+  const auto bytes = [](std::u16string_view text) {
+    return std::string(reinterpret_cast<const char*>(text.data()), 2 * text.size());
+  };
+  const std::string windows = "text;label\r\ncaf\xE9 \x80;1\r\n";
+  EXPECT_TRUE(refuses("a.csv", windows, "--encoding"));
+  encoding = "cp1252";
+  EXPECT_EQ(read("a.csv", windows), "<café €|1>");
+  EXPECT_EQ(read("a.json", "[{\"a\": \"\x93\xFC\x94\"}]"), "<“ü”>");
+  EXPECT_TRUE(refuses("a.csv", "a,b\n1,2\n\x81,3\n", "a.csv:3: not cp1252 text"));
+  encoding = "utf-16";
+  EXPECT_EQ(read("a.tsv", bytes(u"\uFEFFa\tb\r\n中😀\t1\r\n")), "<中😀|1>");
+  EXPECT_EQ(read("a.jsonl", bytes(u"\uFEFF{\"a\": \"é\"}\n")), "<é>");
+  EXPECT_EQ(read("a.csv", std::string("\xFE\xFF\0a\0\n\0\xE9", 8)), "<é>");
+  EXPECT_TRUE(refuses("a.csv", bytes(u"\uFEFFa\nb\nc") + "x", "a.csv:3: not utf-16 text"));
+  encoding = "klingon";
+  EXPECT_TRUE(refuses("a.csv", "a\nb\n", "a.csv: the encoding \"klingon\" is not known"));
+}
+
+TEST_F(Table, ScoresMayHaveDecimalCommas) {
+  EXPECT_EQ(read("a.csv", "text;score\na;1,5\nb;2,5\n"), "<a|1,5><b|2,5>");
+  for (const auto& [text, value] : {std::pair{"3.5", 3.5},
+                                    {" +3\u00A0", 3},
+                                    {"1e-3", 0.001},
+                                    {"-3,5", -3.5},
+                                    {"0,125", 0.125},
+                                    {"1,2345", 1.2345},
+                                    {"1234,567", 1234.567},
+                                    {"1.234", 1.234},
+                                    {".5", 0.5}}) {
+    EXPECT_EQ(io::parse_number(text), value) << text;
+  }
+  for (const char* text : {"", "NaN", "inf", "-infinity", "1e999", "3 stars", "0x10", "+-3", "++3",
+                           ",", "1,234", "-12,345", "+123,456", "1,234.5", "1,2,3"}) {
+    EXPECT_FALSE(io::parse_number(text)) << text;
+  }
+}
+
+TEST_F(Table, JsonListsOfScalarsAreTexts) {
+  io::TableReader table = open("a.jsonl", R"({"a": ["x", 1.50, true], "b": [], "c": null, "d": "x",
+                                              "e": [1, [2], 3], "f": [1, null], "g": {"x": 1}})");
+  const io::Row row = table.next().value();
+  EXPECT_TRUE(std::ranges::equal(table.list(row, 0).value(), Names{"x", "1.50", "true"}));
+  EXPECT_TRUE(table.list(row, 1).value().empty());
+  EXPECT_FALSE(table.list(row, 2));
+  EXPECT_TRUE(throws([&] { table.text(row, 0); }, "\"a\" is a list"));
+  for (size_t column = 0; column < 7; ++column) EXPECT_EQ(table.is_list(row, column), column < 2);
+  for (size_t column = 3; column < 7; ++column) {
+    EXPECT_TRUE(throws([&] { table.list(row, column); }, "is not a list of texts")) << column;
   }
 }
 

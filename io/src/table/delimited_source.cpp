@@ -12,8 +12,10 @@ namespace fs = std::filesystem;
 
 class DelimitedSource final : public RowSource {
  public:
-  DelimitedSource(const fs::path& path, const std::vector<std::string>& column_names)
-      : path_(path), records_(path, find_dialect(path, column_names)), columns_(column_names) {
+  DelimitedSource(const fs::path& path, const TableOptions& options)
+      : path_(path),
+        records_(path, options.encoding, find_dialect(path, options)),
+        columns_(options.column_names) {
     if (columns_.empty()) {
       if (std::optional<Record> header = records_.next()) columns_ = std::move(header->cells);
     }
@@ -32,7 +34,7 @@ class DelimitedSource final : public RowSource {
     Row row{.line = record->line};
     row.cells.reserve(columns_.size());
     for (std::string& text : record->cells)
-      row.cells.push_back({Cell::Kind::kText, std::move(text)});
+      row.cells.push_back({.column = row.cells.size(), .text = std::move(text)});
     return row;
   }
 
@@ -49,9 +51,8 @@ class DelimitedSource final : public RowSource {
 
 }  // namespace
 
-std::unique_ptr<RowSource> open_delimited(const fs::path& path,
-                                          const std::vector<std::string>& column_names) {
-  return std::make_unique<DelimitedSource>(path, column_names);
+std::unique_ptr<RowSource> open_delimited(const fs::path& path, const TableOptions& options) {
+  return std::make_unique<DelimitedSource>(path, options);
 }
 
 }  // namespace tapegrad::io

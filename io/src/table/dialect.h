@@ -1,17 +1,15 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
-#include <vector>
 
 #include "table/record_reader.h"
+#include "tapegrad/io/table.h"
 
 namespace tapegrad::io {
 
-/// The dialect in which the whole file is a table: every row as wide as `column_names`, or as the
+/// The dialect in which the whole file is a table: every row as wide as the column names, or as the
 /// header if there are none. Throws, with the line at fault, if there is no such dialect, or if
 /// there are two and nothing to choose by.
-Dialect find_dialect(const std::filesystem::path& path,
-                     const std::vector<std::string>& column_names);
+Dialect find_dialect(const std::filesystem::path& path, const TableOptions& options);
 
 }  // namespace tapegrad::io

@@ -1,18 +1,16 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "json_syntax.h"
-#include "table/line_reader.h"
 #include "table/row_source.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/lines.h"
 
 namespace tapegrad::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Every row has a cell for each key in the file, so their number must be bounded.
-constexpr size_t kMostKeys = 10'000;
 
 /// A file as a stream of bytes that knows its line. The JSON parser takes one value at a time from
 /// it, and we take what lies between.
@@ -36,7 +34,7 @@ class Cursor {
     Cursor* cursor;
   };
 
-  explicit Cursor(const fs::path& path) : lines_(path) {}
+  Cursor(const fs::path& path, const std::string& encoding) : lines_(path, encoding) {}
 
   /// Skips white space, and says whether anything follows.
   bool find_token() {
@@ -53,26 +51,39 @@ class Cursor {
     return true;
   }
 
+  /// It is rows that have a limit, not lines: a whole array may be written on one.
+  void begin_row() { row_ = {line(), rest_.size()}; }
+  void end_row() { row_.reset(); }
+
   int64_t line() const { return lines_.number(); }
   const fs::path& path() const { return lines_.path(); }
 
  private:
+  struct OpenRow {
+    int64_t line;
+    size_t bytes;
+  };
+
   bool at_end() {
-    while (rest_.empty()) {
-      const std::optional<std::string_view> line = lines_.next();
-      if (!line) return true;
-      rest_ = *line;
+    if (!rest_.empty()) return false;
+    if (row_) {
+      require(row_->bytes < kMostLineBytes,
+              "{}:{}: the row that begins here is longer than the limit of {} MiB", path(),
+              row_->line, kMostLineBytes >> 20);
     }
-    return false;
+    rest_ = lines_.next_part().value_or("");
+    if (row_) row_->bytes += rest_.size();
+    return rest_.empty();
   }
 
   LineReader lines_;
   std::string_view rest_;
+  std::optional<OpenRow> row_;
 };
 
 struct Object {
   int64_t line = 0;
-  std::vector<std::pair<std::string, Cell>> members;
+  std::vector<std::pair<std::string, std::optional<Cell>>> members;
 };
 
 /// Takes the members of one object from the parser's events, which keep a number's spelling.
@@ -80,7 +91,10 @@ class MemberCollector final : public nlohmann::json::json_sax_t {
  public:
   MemberCollector(const fs::path& path, Object& object) : path_(path), object_(object) {}
 
-  bool null() override { return true; }
+  bool null() override {
+    if (depth_ > 1) give_up_cell();
+    return true;
+  }
   bool boolean(bool value) override { return set_text(value ? "true" : "false"); }
   bool number_integer(number_integer_t value) override { return set_text(std::to_string(value)); }
   bool number_unsigned(number_unsigned_t value) override { return set_text(std::to_string(value)); }
@@ -93,13 +107,16 @@ class MemberCollector final : public nlohmann::json::json_sax_t {
   bool string(string_t& text) override { return set_text(std::move(text)); }
   bool binary(binary_t&) override { return true; }
 
-  bool start_object(size_t) override { return enter(); }
+  bool start_object(size_t) override { return enter(Cell::Kind::kNested); }
   bool end_object() override { return leave(); }
-  bool start_array(size_t) override { return enter(); }
+  bool start_array(size_t) override { return enter(Cell::Kind::kList); }
   bool end_array() override { return leave(); }
 
   bool key(string_t& name) override {
-    if (depth_ == 1) object_.members.emplace_back(name, Cell{});
+    if (depth_ > 1) return true;
+    require(object_.members.size() < kMostColumns,
+            "{}:{}: the row has more keys than the limit of {}", path_, object_.line, kMostColumns);
+    object_.members.emplace_back(name, std::nullopt);
     return true;
   }
 
@@ -109,13 +126,29 @@ class MemberCollector final : public nlohmann::json::json_sax_t {
   }
 
  private:
+  std::optional<Cell>& cell() { return object_.members.back().second; }
+
   bool set_text(std::string text) {
-    if (depth_ == 1) object_.members.back().second = {Cell::Kind::kText, std::move(text)};
+    if (depth_ == 1) {
+      cell() = Cell{.text = std::move(text)};
+    } else if (cell()->kind == Cell::Kind::kList && items_ < kMostListItems) {
+      cell()->items.push_back(std::move(text));
+      ++items_;
+    } else {
+      give_up_cell();
+    }
     return true;
   }
 
-  bool enter() {
-    if (depth_ == 1) object_.members.back().second.kind = Cell::Kind::kNested;
+  /// Not an error yet, since the column may never be used.
+  void give_up_cell() {
+    items_ -= cell()->items.size();
+    cell() = Cell{.kind = Cell::Kind::kNested};
+  }
+
+  bool enter(Cell::Kind kind) {
+    if (depth_ == 1) cell() = Cell{.kind = kind};
+    if (depth_ > 1) give_up_cell();
     require(++depth_ <= kDeepestJson, "{}:{}: JSON is nested more than {} levels deep", path_,
             object_.line, kDeepestJson);
     return true;
@@ -129,12 +162,14 @@ class MemberCollector final : public nlohmann::json::json_sax_t {
   const fs::path& path_;
   Object& object_;
   size_t depth_ = 0;
+  size_t items_ = 0;
 };
 
 /// The objects of a file, whether they follow one another or lie in one array.
 class ObjectReader {
  public:
-  explicit ObjectReader(const fs::path& path) : cursor_(path), in_array_(cursor_.take('[')) {}
+  ObjectReader(const fs::path& path, const std::string& encoding)
+      : cursor_(path, encoding), in_array_(cursor_.take('[')) {}
 
   std::optional<Object> next() {
     if (!advance_to_row()) return std::nullopt;
@@ -142,8 +177,10 @@ class ObjectReader {
     Object object{.line = cursor_.line()};
     MemberCollector collector(cursor_.path(), object);
     const Cursor::Iterator bytes{&cursor_};
+    cursor_.begin_row();
     nlohmann::json::sax_parse(bytes, bytes, &collector, nlohmann::json::input_format_t::json,
                               /*strict=*/false);
+    cursor_.end_row();
     return object;
   }
 
@@ -170,15 +207,16 @@ class ObjectReader {
 
 class JsonSource final : public RowSource {
  public:
-  explicit JsonSource(const fs::path& path) : path_(path), objects_(path) {
+  JsonSource(const fs::path& path, const std::string& encoding)
+      : path_(path), objects_(path, encoding) {
     std::vector<int64_t> last_row_of_column;
-    ObjectReader survey(path);
+    ObjectReader survey(path, encoding);
     for (int64_t row = 0; const std::optional<Object> object = survey.next(); ++row) {
       for (const auto& [key, cell] : object->members) {
         const auto [entry, is_new] = positions_.try_emplace(key, columns_.size());
         if (is_new) columns_.push_back(key);
-        require(columns_.size() <= kMostKeys, "{}:{}: the rows have more than {} different keys",
-                path, object->line, kMostKeys);
+        require(columns_.size() <= kMostColumns, "{}:{}: the rows have more than {} different keys",
+                path, object->line, kMostColumns);
         last_row_of_column.resize(columns_.size(), -1);
         require(std::exchange(last_row_of_column[entry->second], row) != row,
                 "{}:{}: the key \"{}\" appears twice", path, object->line, key);
@@ -191,12 +229,15 @@ class JsonSource final : public RowSource {
   std::optional<Row> next() override {
     std::optional<Object> object = objects_.next();
     if (!object) return std::nullopt;
-    Row row{object->line, std::vector<Cell>(columns_.size())};
+    Row row{.line = object->line};
     for (auto& [key, cell] : object->members) {
       const auto position = positions_.find(key);
       require<IoError>(position != positions_.end(), "{} changed while it was read", path_);
-      row.cells[position->second] = std::move(cell);
+      if (!cell) continue;
+      cell->column = position->second;
+      row.cells.push_back(*std::move(cell));
     }
+    std::ranges::sort(row.cells, {}, &Cell::column);
     return row;
   }
 
@@ -209,8 +250,8 @@ class JsonSource final : public RowSource {
 
 }  // namespace
 
-std::unique_ptr<RowSource> open_json(const fs::path& path) {
-  return std::make_unique<JsonSource>(path);
+std::unique_ptr<RowSource> open_json(const fs::path& path, const std::string& encoding) {
+  return std::make_unique<JsonSource>(path, encoding);
 }
 
 }  // namespace tapegrad::io

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/table.h"
 #include "tapegrad/io/text.h"
 
 namespace tapegrad::io {
@@ -15,13 +16,16 @@ constexpr unsigned char kNoDelimiter = 0xFE;
 constexpr unsigned char kNoQuote = 0xFF;
 
 bool is_blank(const Record& record) {
-  return std::ranges::all_of(record.cells, [](const auto& cell) { return trim(cell).empty(); });
+  return record.cells.size() <= kMostColumns &&
+         std::ranges::all_of(record.cells, [](const auto& cell) { return trim(cell).empty(); });
 }
 
 }  // namespace
 
-RecordReader::RecordReader(const std::filesystem::path& path, Dialect dialect)
-    : lines_(path), dialect_(dialect) {
+RecordReader::RecordReader(const std::filesystem::path& path, const std::string& encoding,
+                           Dialect dialect)
+    : lines_(path, encoding), dialect_(dialect) {
+  for (int64_t line = 1; line < dialect.first_line; ++line) lines_.next();
   csv_init(&parser_, kStrict);
   csv_set_delim(&parser_, dialect.delimiter ? *dialect.delimiter : kNoDelimiter);
   csv_set_quote(&parser_, dialect.quoting ? CSV_QUOTE : kNoQuote);
@@ -43,7 +47,7 @@ std::optional<Record> RecordReader::next() {
 bool RecordReader::read_record() {
   record_ = {.line = lines_.number() + 1};
   complete_ = false;
-  while (!complete_) {
+  for (size_t bytes = 0; !complete_;) {
     const std::optional<std::string_view> line = lines_.next();
     if (!line) {
       require<DialectError>(lines_.number() < record_.line,
@@ -51,6 +55,10 @@ bool RecordReader::read_record() {
                             record_.line);
       return false;
     }
+    bytes += line->size();
+    require<DialectError>(bytes <= kMostLineBytes,
+                          "{}:{}: a quote opens here and is not closed within the limit of {} MiB",
+                          lines_.path(), record_.line, kMostLineBytes >> 20);
     if (lines_.number() == record_.line) starts_with_quote_ = line->starts_with('"');
     parse(*line);
   }
@@ -81,7 +89,8 @@ void RecordReader::parse(std::string_view line) {
 
 size_t RecordReader::feed(std::string_view bytes) {
   const auto end_cell = [](void* text, size_t size, void* self) {
-    static_cast<RecordReader*>(self)->record_.cells.emplace_back(static_cast<char*>(text), size);
+    std::vector<std::string>& cells = static_cast<RecordReader*>(self)->record_.cells;
+    if (cells.size() <= kMostColumns) cells.emplace_back(static_cast<char*>(text), size);
   };
   const auto end_record = [](int, void* self) {
     static_cast<RecordReader*>(self)->complete_ = true;

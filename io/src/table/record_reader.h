@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "table/line_reader.h"
 #include "tapegrad/core/error.h"
+#include "tapegrad/io/lines.h"
 
 namespace tapegrad::io {
 
@@ -16,6 +16,8 @@ struct Dialect {
   std::optional<char> delimiter;
   /// Whether a cell may be enclosed in quotes, as in CSV. If not, a quote is a character like any.
   bool quoting = true;
+  /// The lines above this one are a title.
+  int64_t first_line = 1;
 };
 
 /// The file does not follow the dialect in which it was read. It may follow another.
@@ -27,13 +29,14 @@ class DialectError : public ValueError {
 struct Record {
   int64_t line = 0;
   int64_t last_line = 0;
+  /// Cut off at one more than kMostColumns.
   std::vector<std::string> cells;
 };
 
 /// Splits a delimited file into records, and leaves out the blank ones.
 class RecordReader {
  public:
-  RecordReader(const std::filesystem::path& path, Dialect dialect);
+  RecordReader(const std::filesystem::path& path, const std::string& encoding, Dialect dialect);
   ~RecordReader() { csv_free(&parser_); }
   RecordReader(const RecordReader&) = delete;
   RecordReader& operator=(const RecordReader&) = delete;

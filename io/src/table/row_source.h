@@ -20,9 +20,10 @@ class RowSource {
 };
 
 std::unique_ptr<RowSource> open_delimited(const std::filesystem::path& path,
-                                          const std::vector<std::string>& column_names);
+                                          const TableOptions& options);
 
 /// JSON Lines or one array of objects.
-std::unique_ptr<RowSource> open_json(const std::filesystem::path& path);
+std::unique_ptr<RowSource> open_json(const std::filesystem::path& path,
+                                     const std::string& encoding);
 
 }  // namespace tapegrad::io

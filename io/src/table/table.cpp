@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "table/row_source.h"
@@ -16,12 +17,12 @@ namespace fs = std::filesystem;
 std::unique_ptr<RowSource> open_source(const fs::path& path, const TableOptions& options) {
   const std::string extension = fold_case(path.extension().native());
   if (extension != ".json" && extension != ".jsonl" && extension != ".ndjson") {
-    return open_delimited(path, options.column_names);
+    return open_delimited(path, options);
   }
   require(options.column_names.empty(),
           "{}: column names are for CSV and TSV files without a header; JSON rows name their own",
           path);
-  return open_json(path);
+  return open_json(path, options.encoding);
 }
 
 }  // namespace
@@ -67,13 +68,32 @@ std::optional<Row> TableReader::next() {
 }
 
 std::optional<std::string_view> TableReader::text(const Row& row, size_t column) const {
-  require<IndexError>(column < row.cells.size(), "{} has no column number {}", path_, column);
-  const Cell& cell = row.cells[column];
-  require(cell.kind != Cell::Kind::kNested,
+  const Cell* cell = find_cell(row, column);
+  if (cell == nullptr) return std::nullopt;
+  require(cell->kind == Cell::Kind::kText,
           "{}:{}: \"{}\" is a list or an object, not a text or a number", path_, row.line,
           columns()[column]);
-  if (cell.kind == Cell::Kind::kMissing) return std::nullopt;
-  return cell.text;
+  return cell->text;
+}
+
+bool TableReader::is_list(const Row& row, size_t column) const {
+  const Cell* cell = find_cell(row, column);
+  return cell != nullptr && cell->kind == Cell::Kind::kList;
+}
+
+std::optional<std::span<const std::string>> TableReader::list(const Row& row, size_t column) const {
+  const Cell* cell = find_cell(row, column);
+  if (cell == nullptr) return std::nullopt;
+  require(cell->kind == Cell::Kind::kList,
+          "{}:{}: \"{}\" is not a list of texts or numbers alone (at most {} in a row)", path_,
+          row.line, columns()[column], kMostListItems);
+  return cell->items;
+}
+
+const Cell* TableReader::find_cell(const Row& row, size_t column) const {
+  require<IndexError>(column < columns().size(), "{} has no column number {}", path_, column);
+  const auto cell = std::ranges::lower_bound(row.cells, column, {}, &Cell::column);
+  return cell != row.cells.end() && cell->column == column ? &*cell : nullptr;
 }
 
 }  // namespace tapegrad::io

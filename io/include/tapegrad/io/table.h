@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,28 +13,38 @@ namespace tapegrad::io {
 
 class RowSource;
 
+/// The limit on a table's columns, which for JSON are the keys of all its rows.
+constexpr size_t kMostColumns = 10'000;
+/// The limit on the items in all the lists of one JSON row.
+constexpr size_t kMostListItems = 1'000'000;
+
 struct TableOptions {
   /// The columns of a CSV or TSV file that has no header.
   std::vector<std::string> column_names;
+  /// A name that iconv knows, such as "utf-16" or "cp1252". Empty means UTF-8.
+  std::string encoding;
 };
 
 struct Cell {
-  /// Only JSON has the last two: a null or an absent key, and an array or an object.
-  enum class Kind : uint8_t { kText, kMissing, kNested };
+  /// Only JSON has the last two: a list of texts or numbers, and any other list or object.
+  enum class Kind : uint8_t { kText, kList, kNested };
 
-  Kind kind = Kind::kMissing;
+  size_t column = 0;
+  Kind kind = Kind::kText;
   /// As the file spells it, numbers and booleans too. Nothing is trimmed.
   std::string text;
+  std::vector<std::string> items;
 };
 
 struct Row {
   /// The line on which the row begins, from 1.
   int64_t line = 0;
-  /// One for each column. Read them through TableReader::text.
+  /// In the order of their columns, without those that are missing, so that a row costs what it
+  /// holds and not what all the others do. Read them through TableReader.
   std::vector<Cell> cells;
 };
 
-/// Reads a CSV, TSV, JSON Lines or JSON array file in UTF-8, a row at a time. The constructor goes
+/// Reads a CSV, TSV, JSON Lines or JSON array file, a row at a time. The constructor goes
 /// through the file to settle its delimiter, quoting and columns, so a fault anywhere in it is
 /// reported, as `file:line: ...`, before the first row is used. docs/formats.md has the rules.
 class TableReader {
@@ -55,10 +66,17 @@ class TableReader {
   /// The next row that is not blank, or nothing at the end.
   std::optional<Row> next();
 
-  /// A view of a cell of `row`, or nothing if it is missing. Throws if it is nested.
+  /// A view of a cell of `row`, or nothing if it is missing. Throws if it is a list or an object.
   std::optional<std::string_view> text(const Row& row, size_t column) const;
 
+  bool is_list(const Row& row, size_t column) const;
+  /// A view of a JSON list of texts, numbers or booleans, or nothing if the cell is missing. Throws
+  /// if it is anything else.
+  std::optional<std::span<const std::string>> list(const Row& row, size_t column) const;
+
  private:
+  const Cell* find_cell(const Row& row, size_t column) const;
+
   std::filesystem::path path_;
   std::unique_ptr<RowSource> source_;
   /// Read ahead, so that the constructor can refuse a file with no rows.

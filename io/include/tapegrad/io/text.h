@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,5 +14,9 @@ std::string_view trim(std::string_view text);
 
 /// A key that is equal for UTF-8 texts that differ only by case, or by how accents are composed.
 std::string fold_case(std::string_view text);
+
+/// A finite decimal number, such as "3.5", " +3", "1e-3" or "3,5". Nothing for any other text, nor
+/// for the like of "1,234", whose comma may as well set off thousands.
+std::optional<double> parse_number(std::string_view text);
 
 }  // namespace tapegrad::io
