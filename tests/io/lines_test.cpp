@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "support/temporary_folder.h"
 #include "support/throws.h"

@@ -59,6 +59,13 @@ TEST_F(Table, TsvQuoteThatIsNeverClosedSwallowsNoRow) {
   EXPECT_TRUE(refuses("a.tsv", "text\n\"open\nsize 12\"\n", "a.tsv:2: cannot tell"));
 }
 
+TEST_F(Table, TabsInsideQuotedCellsDoNotMakeATsv) {
+  const Names names{"text", "label"};
+  EXPECT_EQ(read("a.csv", "\"a\tb\",1\n\"c\td\",0\n", names), "<a\tb|1><c\td|0>");
+  EXPECT_TRUE(refuses("a.txt", "\"a\tb\",1\n", "cannot tell whether tabs", names));
+  EXPECT_EQ(read("a.csv", "say \"a\", b\t1\n", names), "<say \"a\", b|1>");
+}
+
 TEST_F(Table, OneColumnKeepsItsCommas) {
   EXPECT_EQ(read("a.csv", "text\n\"a, b\"\nc, d; e\ntext\n"), "<a, b><c, d; e><text>");
   EXPECT_EQ(read("a.csv", "text\nwell, yes\nwell, no\n"), "<well, yes><well, no>");

@@ -18,6 +18,7 @@ struct Reading {
   int64_t records = 0;
   /// Where a record first spans several lines.
   std::optional<int64_t> joined_line;
+  bool has_stray_quote = false;
   std::optional<std::string> fault;
 };
 
@@ -40,6 +41,7 @@ class Survey {
     std::vector<Reading> readings;
     for (const char delimiter : delimiters_of_first_record())
       readings.push_back(read_with(delimiter));
+    drop_tabs_if_quoted(readings);
     if (const std::optional<int64_t> line = header_below_title(readings)) {
       return Survey(path_, options_, *line).decide();
     }
@@ -100,6 +102,22 @@ class Survey {
     return found;
   }
 
+  /// Tabs that split a file only if its quotes are text may lie inside the cells of a CSV, if that
+  /// accounts for every quote.
+  void drop_tabs_if_quoted(std::vector<Reading>& readings) const {
+    const auto explains_quotes = [](const Reading& reading) {
+      return reading.dialect.quoting && !reading.fault && !reading.has_stray_quote;
+    };
+    if (std::ranges::none_of(readings, explains_quotes)) return;
+    const Reading& first = readings.front();
+    if (first.dialect.quoting || first.fault) return;
+    require(extension_ == ".csv",
+            "{}: cannot tell whether tabs separate the cells or lie inside quoted ones; name the "
+            "file .tsv or .csv",
+            path_);
+    readings.erase(readings.begin());
+  }
+
   /// `readings` are those that take the first record for the header. Without a header there is no
   /// telling a title from a row that lacks cells, so none is looked for.
   std::optional<int64_t> header_below_title(const std::vector<Reading>& readings) const {
@@ -152,6 +170,7 @@ class Survey {
         if (!reading.joined_line && record->last_line > record->line) {
           reading.joined_line = record->line;
         }
+        reading.has_stray_quote |= record->has_stray_quote;
         ++reading.records;
       }
     } catch (const DialectError& error) {

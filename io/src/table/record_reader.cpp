@@ -79,6 +79,7 @@ void RecordReader::parse(std::string_view line) {
                           "{}:{}: a quote is out of place in the row that begins here: a cell's "
                           "quotes must touch its delimiters, and those inside it be doubled",
                           lines_.path(), record_.line);
+    record_.has_stray_quote = true;
     csv_set_opts(&parser_, CSV_REPALL_NL);
     done += feed("\"");
     csv_set_opts(&parser_, kStrict);

@@ -29,6 +29,8 @@ class DialectError : public ValueError {
 struct Record {
   int64_t line = 0;
   int64_t last_line = 0;
+  /// Whether a quote was taken as text in a dialect that has quoting.
+  bool has_stray_quote = false;
   /// Cut off at one more than kMostColumns.
   std::vector<std::string> cells;
 };
