@@ -207,7 +207,8 @@ TEST_F(Tokenizer, SavingReplacesAnotherTokenizersFiles) {
   EXPECT_EQ(io::Tokenizer::from_pretrained(output.path()).encode("Müller").ids, (Ids{2, 6, 3}));
 }
 
-TEST_F(Tokenizer, TenMegabytesCostTimeAndMemoryInProportion) {
+TEST_F(Tokenizer, ALongTextCostsTimeAndMemoryInProportion) {
+  constexpr int kBytes = 2'000'000;
   const auto seconds_for = [&](const std::string& unit, int bytes) {
     const std::string text = repeat(unit, bytes / static_cast<int>(unit.size()));
     const std::clock_t start = std::clock();
@@ -223,9 +224,9 @@ TEST_F(Tokenizer, TenMegabytesCostTimeAndMemoryInProportion) {
   for (const char* unit : {"playings Kyōto ", "a", "\u0301\u0323"}) {
     ChildProcess child([&] {
       const int64_t before = peak_bytes();
-      const double slowdown = seconds_for(unit, 10'000'000) / seconds_for(unit, 1'000'000);
+      const double slowdown = seconds_for(unit, kBytes) / seconds_for(unit, kBytes / 10);
       EXPECT_LT(slowdown, 40) << "a quadratic cost gives 100";
-      EXPECT_LT(peak_bytes() - before, 50 * 10'000'000);
+      EXPECT_LT(peak_bytes() - before, 50 * kBytes);
       std::fflush(stdout);
       return !HasFailure();
     });

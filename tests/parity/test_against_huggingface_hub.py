@@ -1,0 +1,61 @@
+"""The cache that is shared with huggingface_hub, and the command that converts pickled weights."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import huggingface_hub
+import pytest
+import torch
+import transformers
+from support.fixtures import TEXTS, TINY
+
+import tapegrad as tg
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+# Each prints one number that depends on the tokenizer, the config and the weights.
+OURS = f"""
+import tapegrad as tg
+inputs = tg.Tokenizer.from_pretrained({MODEL!r})("Kyōto")
+print(tg.models.AutoModel.from_pretrained({MODEL!r})(**inputs).pooler_output.sum().item())
+"""
+THEIRS = f"""
+from transformers import AutoModel, AutoTokenizer
+inputs = AutoTokenizer.from_pretrained({MODEL!r})("Kyōto", return_tensors="pt")
+print(AutoModel.from_pretrained({MODEL!r})(**inputs).pooler_output.sum().item())
+"""
+
+
+def run(script, *, offline):
+    """In a new process, since huggingface_hub reads the environment once."""
+    environment = os.environ | {"HF_HUB_OFFLINE": str(int(offline))}
+    return float(subprocess.check_output([sys.executable, "-c", script], env=environment))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [(OURS, THEIRS), (THEIRS, OURS)], ids=["we-download", "they-download"]
+)
+def test_each_finds_offline_what_the_other_downloaded(first, second):
+    assert not Path("hub").exists()
+    expected = run(first, offline=False)
+    assert run(second, offline=True) == pytest.approx(expected, abs=1e-4)
+    scan = huggingface_hub.scan_cache_dir("hub")
+    assert [(repo.repo_id, list(repo.refs)) for repo in scan.repos] == [(MODEL, ["main"])]
+    assert not scan.warnings
+    assert not scan.incomplete_files
+
+
+def test_conversion_command_converts_a_folder_with_an_awkward_name(monkeypatch):
+    folder = Path("""Ann's "best" $HOME `echo` model""")
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(TINY)
+    model.config.save_pretrained(folder)
+    torch.save(model.state_dict(), folder / "pytorch_model.bin")
+    tg.Tokenizer(TINY).save_pretrained(folder)
+    with pytest.raises(ValueError, match="a Python pickle") as refusal:
+        tg.Pipeline(folder)
+
+    command = "".join(str(refusal.value).partition("python -c")[1:])
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    subprocess.run(command, shell=True, check=True)
+    assert tg.Pipeline("converted")(TEXTS) == tg.Pipeline(TINY)(TEXTS)
