@@ -19,7 +19,7 @@ define environment
 	@touch $@
 endef
 
-.PHONY: build demo test lint sanitize parity bench gpu-bundle pytorch-values stubs wheel test-install configure clean
+.PHONY: build demo test lint sanitize stress parity bench gpu-bundle pytorch-values stubs wheel test-install configure clean
 
 build: configure
 	$(BUILD) --target bert_finetune _C
@@ -34,6 +34,7 @@ demo: configure
 	@paste build/demo/predictions.jsonl $(SAMPLE)/new.txt
 
 test: configure
+	@scripts/install-packages test
 	$(BUILD)
 	ctest --preset release
 	.venv/bin/pytest -q
@@ -46,6 +47,14 @@ sanitize: configure
 	cmake --preset sanitize
 	cmake --build --preset sanitize --parallel $(JOBS) --target $(LAYERS:=_test)
 	ctest --preset sanitize --parallel $(JOBS) --tests-regex "^($$(echo $(LAYERS) | xargs | tr ' ' '|'))"
+
+# DATA names a folder of public tables to read as well; see docs/reliability.md.
+stress: configure
+	@scripts/install-packages test
+	$(BUILD)
+	$(if $(DATA),TAPEGRAD_DATA=$(DATA)) build/tests/io_test --gtest_filter='Stress*:PublicTables*'
+	.venv/bin/pytest -q tests/reliability --stress
+	scripts/fuzz
 
 parity: build $(PEER)/installed
 	$(PEER)/bin/pytest -q -s tests/parity

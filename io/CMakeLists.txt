@@ -11,8 +11,10 @@ tapegrad_layer(io
     src/digest.cpp
     src/file.cpp
     src/files.cpp
+    src/folder_update.cpp
     src/json.cpp
     src/lines.cpp
+    src/temporary.cpp
     src/text.cpp
     src/text_input.cpp
     src/hub/cache.cpp

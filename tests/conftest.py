@@ -4,6 +4,15 @@ import pytest
 from support.fixtures import REVIEWS
 
 
+def pytest_addoption(parser):
+    parser.addoption("--stress", action="store_true", help="try every case, not a sample")
+
+
+@pytest.fixture
+def stress(request):
+    return request.config.getoption("stress")
+
+
 @pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch):
     """Each test runs in a new folder that holds reviews.csv, offline and with no cached model."""

@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 tapegrad_layer(train
   SOURCES
     src/batching.cpp
+    src/best_model.cpp
     src/checkpoint.cpp
     src/classification.cpp
     src/examples.cpp

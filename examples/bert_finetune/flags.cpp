@@ -78,6 +78,7 @@ void add_data_flags(CLI::App& sub, Flags& flags, bool with_labels) {
   sub.add_option("--column_names", flags.columns.column_names, "a,b,c for a file without a header")
       ->delimiter(',')
       ->default_str("");
+  sub.add_option("--encoding", flags.columns.encoding, "Such as utf-16 or cp1252 [utf-8]");
   sub.add_option("--max_seq_length", flags.options.max_seq_length,
                  "Longer texts are cut to this many tokens [as in training; at first 128]")
       ->check(CLI::PositiveNumber.description(""));
@@ -138,6 +139,17 @@ void add_training_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options
                "Start a new head even though the model has one");
 }
 
+void add_validation_flags(CLI::App& sub, tapegrad::train::TrainingOptions& training) {
+  sub.option_defaults()->group("Validation");
+  sub.add_option("--eval_steps", training.eval_steps, "Steps between validations; 0 for an epoch");
+  sub.add_flag("--load_best_model_at_end", training.load_best_model_at_end,
+               "Save the weights of the best validation, not the last");
+  sub.add_option("--metric_for_best_model", training.metric_for_best_model,
+                 "Any figure that evaluate prints");
+  sub.add_option("--early_stopping_patience", training.early_stopping_patience,
+                 "End with the best model after this many validations that were no better");
+}
+
 void add_output_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) {
   auto& output = options.output;
   sub.option_defaults()->group("Output");
@@ -176,6 +188,7 @@ void add_commands(CLI::App& app, Flags& flags) {
       ->default_str("");
   add_data_flags(train, flags, /*with_labels=*/true);
   add_training_flags(train, flags.options);
+  add_validation_flags(train, flags.options.training);
   add_output_flags(train, flags.options);
 
   CLI::App& evaluate = add_command(app, flags, Command::kEvaluate, "evaluate",

@@ -10,7 +10,7 @@
 #include "instruments.h"
 #include "tapegrad/core/error.h"
 #include "tapegrad/core/threads.h"
-#include "tapegrad/io/text.h"
+#include "tapegrad/io/lines.h"
 #include "tapegrad/train/pipeline.h"
 
 namespace bert_finetune {
@@ -85,7 +85,7 @@ void run_train(const Flags& flags, Console& console, Instruments& instruments) {
     std::raise(stop_signal);  // So that a shell or a scheduler sees why the run ended.
   }
   console.say("Saved the model in " + folder);
-  print_metrics({{"step", result.steps}}, result.metrics);
+  print_metrics({{"step", result.best_step.value_or(result.steps)}}, result.metrics);
 }
 
 void run_evaluate(const Flags& flags, Console& console, Instruments& instruments) {
@@ -98,36 +98,39 @@ void run_evaluate(const Flags& flags, Console& console, Instruments& instruments
   print_metrics({{"rows", examples.rows.size()}}, pipeline.evaluate(examples));
 }
 
-void predict_standard_input(const train::Pipeline& pipeline) {
+void predict_standard_input(const train::Pipeline& pipeline, const std::string& encoding) {
   const bool pairs = pipeline.config().text_columns.size() == 2;
-  int64_t number = 1;
-  for (std::string line; std::getline(std::cin, line); ++number) {
-    const auto refuse = [&](std::string_view why) {
-      return ValueError(fmt::format("standard input:{}: {}", number, why));
-    };
-    if (!io::is_valid_utf8(line)) throw refuse("the text is not UTF-8");
-    if (pairs && std::ranges::count(line, '\t') != 1)
-      throw refuse("the model takes two texts with a tab between them");
+  io::LineReader lines = io::LineReader::standard_input(encoding);
+  while (const std::optional<std::string_view> whole = lines.next()) {
+    const std::string line(io::without_line_ending(*whole));
+    if (pairs && std::ranges::count(line, '\t') != 1) {
+      throw ValueError(fmt::format(
+          "standard input:{}: the model takes two texts with a tab between them", lines.number()));
+    }
     train::Example example{.text = pairs ? line.substr(0, line.find('\t')) : line};
     if (pairs) example.pair = line.substr(example.text.size() + 1);
     print_predictions(pipeline({&example, 1}));
   }
-  if (std::ferror(stdin) != 0) throw IoError("cannot read standard input");
 }
 
 void run_predict(const Flags& flags, Console& console, Instruments& instruments) {
   const train::Pipeline pipeline = load_pipeline(flags, console);
   instruments.start_profile();
-  if (flags.test_file == "-") return predict_standard_input(pipeline);
+  if (flags.test_file == "-") return predict_standard_input(pipeline, flags.columns.encoding);
 
   ExampleReader reader(flags.test_file, flags.columns, ExampleReader::Labels::kIgnored,
                        pipeline.config().text_columns);
   // Several batches at a time, so that they are full and a file of any size fits in memory.
   const int64_t rows_at_once = flags.options.per_device_eval_batch_size.value_or(512);
+  constexpr size_t kBytesAtOnce = 1 << 24;
   std::vector<train::Example> rows;
+  size_t bytes = 0;
   while (std::optional<train::Example> example = reader.next()) {
+    bytes += example->text.size() + (example->pair ? example->pair->size() : 0);
     rows.push_back(*std::move(example));
-    if (std::ssize(rows) == rows_at_once) print_predictions(pipeline(std::exchange(rows, {})));
+    if (std::ssize(rows) < rows_at_once && bytes < kBytesAtOnce) continue;
+    print_predictions(pipeline(std::exchange(rows, {})));
+    bytes = 0;
   }
   print_predictions(pipeline(rows));
 }

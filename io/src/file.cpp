@@ -24,10 +24,17 @@ bool file_exists(const fs::path& path) {
   return exists;
 }
 
+fs::path folder_of(const fs::path& file) {
+  return file.has_parent_path() ? file.parent_path() : ".";
+}
+
 void create_folder(const fs::path& folder) {
   std::error_code error;
-  fs::create_directories(folder, error);
+  if (fs::is_directory(folder, error)) return;
+  if (folder_of(folder) != folder) create_folder(folder_of(folder));
+  fs::create_directory(folder, error);
   if (error) fail_on(folder, "create the folder", error);
+  File(folder_of(folder)).sync();
 }
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer. Files ignore the flag.
@@ -84,10 +91,18 @@ void File::write(int64_t offset, std::string_view bytes) const {
 void File::sync() const {
   // EINVAL means that the file system has nothing to sync, as some say of folders.
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_to("write");
+  // File systems over a network may write, and fail, only when a descriptor is closed. Closing a
+  // copy asks them without giving up a lock.
+  if (::close(::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0)) != 0) fail_to("write");
 }
 
 bool File::try_lock() const {
   return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void File::lock() const {
+  while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  }
 }
 
 void File::fail_to(std::string_view action) const {

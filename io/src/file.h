@@ -19,7 +19,10 @@ namespace tapegrad::io {
 /// False for a link that leads nowhere. Throws if there is no telling.
 bool file_exists(const std::filesystem::path& path);
 
-/// Creates `folder` and those above it, unless they exist.
+/// "." for a bare name.
+std::filesystem::path folder_of(const std::filesystem::path& file);
+
+/// Creates `folder` and those above it, unless they exist, so that they outlast a power cut.
 void create_folder(const std::filesystem::path& folder);
 
 /// An open file or folder. Every call does all that it was asked to, or throws.
@@ -45,6 +48,8 @@ class File {
 
   /// False if someone else holds the lock. On a file system without locks, nobody does.
   bool try_lock() const;
+  /// Waits until nobody else does.
+  void lock() const;
 
  private:
   [[noreturn]] void fail_to(std::string_view action) const;

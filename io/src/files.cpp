@@ -1,37 +1,12 @@
 #include "tapegrad/io/files.h"
 
-#include <random>
-
 #include "file.h"
 #include "tapegrad/core/require.h"
+#include "temporary.h"
 
 namespace tapegrad::io {
-namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kTemporaryPrefix = ".tapegrad-unfinished-";
-
-fs::path folder_of(const fs::path& file) {
-  return file.has_parent_path() ? file.parent_path() : ".";
-}
-
-/// A writer locks its temporary before the first write and until the rename, so one that has
-/// content and no lock has lost its writer.
-void remove_abandoned_temporaries(const fs::path& folder) {
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    if (!entry.path().filename().native().starts_with(kTemporaryPrefix)) continue;
-    try {
-      const File file(entry.path(), O_WRONLY);
-      if (file.size() > 0 && file.try_lock()) fs::remove(entry.path(), ignored);
-    } catch (const IoError&) {
-      continue;  // It was committed meanwhile, or is another user's.
-    }
-  }
-}
-
-}  // namespace
 
 std::string read_file(const fs::path& path) {
   const File file(path);
@@ -44,6 +19,26 @@ void write_file(const fs::path& path, std::string_view content) {
   file.commit();
 }
 
+void append_to_file(const fs::path& path, std::string_view content) {
+  const File file(path, O_WRONLY | O_CREAT);
+  file.write(file.size(), content);
+}
+
+void sync_to_disk(const fs::path& path) { File(path).sync(); }
+
+void rename_file(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error) fail_on(to, "replace", error);
+  sync_to_disk(folder_of(to));
+}
+
+void remove_file(const fs::path& path) {
+  std::error_code error;
+  fs::remove(path, error);
+  if (error) fail_on(path, "remove", error);
+}
+
 AtomicFile::AtomicFile(fs::path destination) : destination_(std::move(destination)) {
   const fs::path folder = folder_of(destination_);
   std::error_code ignored;
@@ -52,11 +47,7 @@ AtomicFile::AtomicFile(fs::path destination) : destination_(std::move(destinatio
   require<IoError>((!fs::exists(old) || fs::is_regular_file(old)) && folder != "/dev",
                    "{}: cannot write: it is a folder, a pipe or a device, not a file",
                    destination_);
-  create_folder(folder);
-  remove_abandoned_temporaries(folder);
-
-  std::random_device random;
-  temporary_ = folder / fmt::format("{}{:08x}{:08x}", kTemporaryPrefix, random(), random());
+  temporary_ = new_temporary_in(folder);
   file_ = std::make_unique<File>(temporary_, O_WRONLY | O_CREAT | O_EXCL, destination_);
   file_->try_lock();
   if (fs::is_regular_file(fs::symlink_status(destination_, ignored))) {
@@ -83,10 +74,7 @@ void AtomicFile::overwrite(int64_t offset, std::string_view bytes) {
 
 void AtomicFile::commit() {
   file_->sync();
-  std::error_code error;
-  fs::rename(temporary_, destination_, error);
-  if (error) fail_on(destination_, "replace", error);
-  File(folder_of(destination_), O_RDONLY | O_DIRECTORY).sync();
+  rename_file(temporary_, destination_);
 }
 
 FolderLock::FolderLock(const fs::path& folder) {

@@ -26,6 +26,15 @@ bool may_group_thousands(std::string_view number) {
          number.find_first_not_of("0123456789,") == std::string_view::npos;
 }
 
+std::string composed(std::string_view text, int options) {
+  uint8_t* mapped = nullptr;
+  const auto length = utf8proc_map(bytes_of(text), std::ssize(text), &mapped,
+                                   static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | options));
+  const std::unique_ptr<uint8_t, void (*)(void*)> owner(mapped, std::free);
+  if (length < 0) fail("cannot compare a name: {}", utf8proc_errmsg(length));
+  return {reinterpret_cast<const char*>(mapped), static_cast<size_t>(length)};
+}
+
 }  // namespace
 
 char32_t take_code_point(std::string_view& text) {
@@ -73,14 +82,12 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
-std::string fold_case(std::string_view text) {
-  uint8_t* folded = nullptr;
-  const auto length =
-      utf8proc_map(bytes_of(text), std::ssize(text), &folded,
-                   static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE));
-  const std::unique_ptr<uint8_t, void (*)(void*)> owner(folded, std::free);
-  if (length < 0) fail("cannot compare a name: {}", utf8proc_errmsg(length));
-  return {reinterpret_cast<const char*>(folded), static_cast<size_t>(length)};
+std::string fold_case(std::string_view text) { return composed(text, UTF8PROC_CASEFOLD); }
+
+std::string compose_accents(std::string_view text) { return composed(text, 0); }
+
+std::string fold_appearance(std::string_view text) {
+  return composed(text, UTF8PROC_CASEFOLD | UTF8PROC_COMPAT | UTF8PROC_IGNORE);
 }
 
 std::optional<double> parse_number(std::string_view text) {

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "tapegrad/core/require.h"
-#include "tapegrad/io/files.h"
 #include "tapegrad/io/json.h"
 
 namespace tapegrad::models {
@@ -138,7 +137,7 @@ std::vector<std::string> read_labels(Reader& reader) {
 }  // namespace
 
 BertConfig BertConfig::load(const fs::path& folder) {
-  return parse(io::read_file(folder / "config.json"), folder / "config.json");
+  return parse(io::read_json_text(folder / "config.json"), folder / "config.json");
 }
 
 BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {

@@ -25,9 +25,7 @@ std::string current_name(std::string name) {
 }  // namespace
 
 std::filesystem::path resolve_bert(const std::string& name_or_path, io::HubOptions options) {
-  const auto parts = std::exchange(options.parts, {io::ModelPart::kConfig});
-  BertConfig::load(io::resolve_model(name_or_path, options));
-  options.parts = parts;
+  options.check_config = BertConfig::load;
   return io::resolve_model(name_or_path, options);
 }
 
@@ -99,16 +97,17 @@ void initialize_weights(nn::Module& module, const BertConfig& config) {
   }
 }
 
+void save_model(NamedTensors weights, const BertConfig& config, const io::FolderUpdate& update) {
+  for (auto& [name, tensor] : weights) tensor = tensor.to(Device());
+  io::save_safetensors(update / "model.safetensors", weights);
+  io::write_file(update / "config.json", config.to_json());
+}
+
 void save_model(const NamedTensors& weights, const BertConfig& config,
                 const std::filesystem::path& folder) {
-  // The config is written before the weights and shown after them, so that a full disk cannot leave
-  // new weights under old labels.
-  io::AtomicFile config_file(folder / "config.json");
-  config_file.write(config.to_json());
-  NamedTensors on_cpu = weights;
-  for (auto& [name, tensor] : on_cpu) tensor = tensor.to(Device());
-  io::save_safetensors(folder / "model.safetensors", on_cpu);
-  config_file.commit();
+  const io::FolderUpdate update(folder);
+  save_model(weights, config, update);
+  update.commit();
 }
 
 }  // namespace tapegrad::models

@@ -52,10 +52,11 @@ std::array<Variable, 3> encode_padded(const io::Tokenizer& tokenizer, const Text
 
 void bind_tokenizer(py::module_& module) {
   py::class_<io::Tokenizer>(module, "Tokenizer")
-      .def(py::init([](const std::string& name_or_path) {
+      .def(py::init([](const std::string& name_or_path, const models::Notify& notify) {
         const Unlocked unlocked;
         const io::HubOptions options{.parts = {io::ModelPart::kTokenizer},
-                                     .progress = poll_during_download};
+                                     .progress = poll_during_download,
+                                     .notify = notify};
         return io::Tokenizer::from_pretrained(io::resolve_model(name_or_path, options));
       }))
       .def("encode_padded", encode_padded, kComputes)
@@ -123,10 +124,10 @@ void bind_bert(py::module_& module) {
     models::BertWeights weights;
   };
   py::class_<Pretrained>(module, "Pretrained")
-      .def(py::init([](const std::string& name_or_path) {
+      .def(py::init([](const std::string& name_or_path, const models::Notify& notify) {
         const Computing computing;
-        const fs::path folder =
-            models::resolve_bert(name_or_path, {.progress = poll_during_download});
+        const fs::path folder = models::resolve_bert(
+            name_or_path, {.progress = poll_during_download, .notify = notify});
         return Pretrained{BertConfig::load(folder), models::BertWeights(folder)};
       }))
       .def("config", [](const Pretrained& saved) { return saved.config.to_json(); })

@@ -65,7 +65,11 @@ void bind_options(py::module_& module) {
       .def_readwrite("seed", &TrainingOptions::seed)
       .def_readwrite("precision", &TrainingOptions::precision)
       .def_readwrite("logging_steps", &TrainingOptions::logging_steps)
-      .def_readwrite("save_steps", &TrainingOptions::save_steps);
+      .def_readwrite("save_steps", &TrainingOptions::save_steps)
+      .def_readwrite("eval_steps", &TrainingOptions::eval_steps)
+      .def_readwrite("load_best_model_at_end", &TrainingOptions::load_best_model_at_end)
+      .def_readwrite("metric_for_best_model", &TrainingOptions::metric_for_best_model)
+      .def_readwrite("early_stopping_patience", &TrainingOptions::early_stopping_patience);
   py::class_<OutputOptions>(module, "OutputOptions")
       .def_readwrite("output_dir", &OutputOptions::output_dir)
       .def_readwrite("overwrite_output_dir", &OutputOptions::overwrite_output_dir)
@@ -87,7 +91,8 @@ void bind_options(py::module_& module) {
       .def(py::init())
       .def_readwrite("text_column_names", &ColumnOptions::text_column_names)
       .def_readwrite("label_column_name", &ColumnOptions::label_column_name)
-      .def_readwrite("column_names", &ColumnOptions::column_names);
+      .def_readwrite("column_names", &ColumnOptions::column_names)
+      .def_readwrite("encoding", &ColumnOptions::encoding);
 }
 
 /// As in the program, the first Ctrl-C lets the step end and be saved, and a second stops at once.
@@ -156,7 +161,10 @@ void bind_finetuning(py::module_& module) {
       .def_readonly("steps", &TrainingResult::steps)
       .def_readonly("finished", &TrainingResult::finished,
                     "False if the callback stopped the run, which saves a checkpoint but no model.")
-      .def_readonly("metrics", &TrainingResult::metrics, "The last line of metrics.jsonl.")
+      .def_readonly("metrics", &TrainingResult::metrics,
+                    "The last line of metrics.jsonl, or that of best_step.")
+      .def_readonly("best_step", &TrainingResult::best_step,
+                    "With load_best_model_at_end, the step whose weights were saved.")
       .def("__repr__", [](const TrainingResult& result) {
         return py::str("TrainingResult(steps={}, finished={}, metrics={})")
             .format(result.steps, result.finished, result.metrics);

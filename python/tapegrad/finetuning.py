@@ -19,6 +19,7 @@ class Options(TypedDict, total=False):
     text_column_names: list[str]
     label_column_name: str
     column_names: list[str]
+    encoding: str
     max_seq_length: int | None
     max_train_samples: int | None
     learning_rate: float
@@ -40,6 +41,10 @@ class Options(TypedDict, total=False):
     logging_steps: int
     save_steps: int
     save_total_limit: int
+    eval_steps: int
+    load_best_model_at_end: bool
+    metric_for_best_model: str
+    early_stopping_patience: int
     overwrite_output_dir: bool
     device: str
     bf16: bool

@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tapegrad import _C
+from tapegrad._messages import logger
 
 Item = TypeVar("Item")
 
@@ -17,7 +18,7 @@ class Tokenizer:
 
     def __init__(self, name_or_path: str | os.PathLike[str]) -> None:
         self._name = os.fspath(name_or_path)
-        self._native = _C.Tokenizer(self._name)
+        self._native = _C.Tokenizer(self._name, logger.warning)
 
     @classmethod
     def from_pretrained(cls, name_or_path: str | os.PathLike[str]) -> Self:

@@ -50,6 +50,22 @@ def test_transformers_loads_what_is_saved():
     assert tg.Pipeline("out")(TEXTS) == [pytest.approx(one, abs=1e-5) for one in theirs]
 
 
+def test_transformers_loads_a_model_that_was_trained_into_its_own_folder():
+    transformers.AutoModel.from_pretrained(TINY).save_pretrained("model", max_shard_size="5KB")
+    transformers.AutoTokenizer.from_pretrained(TINY).save_pretrained("model")
+    tg.finetune("model", "reviews.csv", output_dir="model", overwrite_output_dir=True)
+    kind = transformers.AutoModelForSequenceClassification
+    theirs, report = kind.from_pretrained("model", output_loading_info=True)
+    assert not any(report.values())
+    assert theirs.config.id2label == {0: "negative", 1: "positive"}
+
+    inputs = transformers.AutoTokenizer.from_pretrained("model")(TEXTS, return_tensors="pt")
+    assert tg.Tokenizer("model")(TEXTS)["input_ids"].tolist() == inputs["input_ids"].tolist()
+    ours = tg.models.AutoModelForSequenceClassification.from_pretrained("model")
+    logits = ours(**tg.Tokenizer("model")(TEXTS)).logits.numpy()
+    np.testing.assert_allclose(logits, theirs(**inputs).logits.detach(), rtol=0, atol=1e-4)
+
+
 def test_bert_base_gives_the_same_ids_and_states(monkeypatch):
     monkeypatch.undo()  # This one needs the hub.
     texts = (ROOT / "examples/bert_finetune/sample/validation.csv").read_text().splitlines()

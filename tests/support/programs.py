@@ -1,6 +1,7 @@
 """Runs programs as a user would."""
 
 import subprocess
+from pathlib import Path
 
 
 def run(*command, status=0, **options):
@@ -8,3 +9,8 @@ def run(*command, status=0, **options):
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert result.returncode == status, result.stderr
     return result
+
+
+def files_in(folder):
+    """The content of each file in a folder, by name."""
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}

@@ -149,6 +149,7 @@ TEST_F(Finetune, ResumingSaysWhatChanged) {
   train::finetune(changed, reviews(), {},
                   {.notify = [&](const std::string& message) { said += message; }});
   EXPECT_NE(said.find("the number of steps was 15 and is now 4"), std::string::npos);
+  EXPECT_NE(said.find("the validation data was 22 rows"), std::string::npos);
 }
 
 TEST_F(Finetune, AccumulatedBatchesWeighAsOneLargeBatch) {
@@ -238,6 +239,57 @@ TEST_F(Finetune, EarlierResultsAreReplacedOnlyWhenAskedAndNeverByASecondRunAtOnc
   EXPECT_EQ(checkpoints(), std::set<std::string>{"checkpoint-15"});
   run(again);
   EXPECT_EQ(checkpoints(), std::set<std::string>{"checkpoint-2"});
+}
+
+TEST_F(Finetune, EarlyStoppingSavesTheBestWeightsAndSurvivesResumingAndPruning) {
+  // The better it learns, the worse it does on these.
+  train::Examples contrary = reviews();
+  for (train::Example& row : contrary.rows) row.label = row.line < 13 ? "negative" : "positive";
+  const auto train_until = [&](const train::FinetuneOptions& chosen, int64_t stop, Values& losses) {
+    int64_t step = 0;
+    const auto watch = [&](const train::StepReport& report) {
+      step = report.step;
+      if (report.logged.contains("eval_loss")) losses.push_back(report.logged.at("eval_loss"));
+    };
+    return train::finetune(chosen, reviews(), contrary,
+                           {.on_step = watch, .should_stop = [&] { return step == stop; }});
+  };
+  auto patient = options("whole");
+  patient.training.num_train_epochs = 100;
+  patient.training.eval_steps = 7;
+  patient.training.early_stopping_patience = 3;
+  patient.training.save_steps = 2;
+  patient.output.save_total_limit = 1;
+  Values losses;
+  const train::TrainingResult result = train_until(patient, -1, losses);
+  const auto best = std::ranges::min_element(losses);
+  EXPECT_TRUE(result.finished);
+  EXPECT_EQ(result.best_step, 7 * (best - losses.begin() + 1));
+  EXPECT_EQ(result.steps, 7 * (best - losses.begin() + 4));
+  EXPECT_EQ(result.metrics.at("eval_loss"), *best);
+  EXPECT_EQ(train::Pipeline(folder_ / "whole").evaluate(contrary).at("loss"), *best);
+
+  patient.output.output_dir = folder_ / "out";
+  train_until(patient, result.steps - 10, losses);
+  patient.output.resume_from_checkpoint = "";
+  for (int again = 0; again < 2; ++again) {  // The second time, the run has already ended.
+    EXPECT_EQ(train_until(patient, -1, losses).steps, result.steps);
+    EXPECT_TRUE(identical(weights("out"), weights("whole")));
+  }
+}
+
+TEST_F(Finetune, TheBestModelNeedsValidationDataAndOneOfItsMetrics) {
+  auto best = options();
+  best.training.load_best_model_at_end = true;
+  EXPECT_TRUE(throws([&] { train::finetune(best, reviews()); }, "need validation data"));
+  best.training.metric_for_best_model = "bleu";
+  EXPECT_TRUE(throws([&] { run(best); }, "must be one of accuracy"));
+
+  best.training.metric_for_best_model = "eval_accuracy";
+  best.training.num_train_epochs = 40;
+  const train::TrainingResult result = train::finetune(best, reviews(), reviews());
+  EXPECT_EQ(result.metrics.at("eval_accuracy"), 1);
+  EXPECT_LT(result.best_step, result.steps);  // The first of equals.
 }
 
 TEST_F(Finetune, ACheckpointRestoresTheRandomStateAndLeavesAMisfitAlone) {

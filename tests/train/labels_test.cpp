@@ -41,9 +41,32 @@ TEST(Labels, ASecondSpellingIsNotANewClass) {
         train::distinct_labels(labelled({"spam", "ham", "Spam"}));
       },
       R"(reviews.csv:4: the label "Spam" looks like "spam" on line 2)"));
-  for (const char* one : {"1.0", "01", "+1"}) {
+  for (const char* one : {"1.0", "01", "+1", "1,0", "1.", "１"}) {
     EXPECT_TRUE(throws([&] { train::distinct_labels(labelled({"1", one})); }, "looks like"));
   }
+}
+
+TEST(Labels, LookAlikesAreRefusedAndMarksCount) {
+  for (const char* other : {"late delivery.", "late_delivery", "late  delivery", "ｌate delivery",
+                            "late\u00A0delivery", "late delivery\u200B"}) {
+    EXPECT_TRUE(throws(
+        [&] {
+          train::distinct_labels(labelled({"late delivery", other}));
+        },
+        "looks like"));
+  }
+  EXPECT_EQ(train::distinct_labels(labelled({"C", "C#", "C++", "C-", ".", "_"})).size(), 6);
+}
+
+TEST(Labels, HowAnAccentIsComposedMakesNoDifference) {
+  EXPECT_EQ(train::distinct_labels(labelled({"caf\u00E9", "cafe\u0301"})), Names{"caf\u00E9"});
+  EXPECT_EQ(ids({"cafe\u0301", "caf\u00E9"}, {.labels = {"bar", "caf\u00E9"}}), (Ids{1, 1}));
+}
+
+TEST(Labels, TheirNumberIsLimited) {
+  Names many;
+  for (size_t i = 0; i <= train::kMostLabels; ++i) many.push_back(std::to_string(i));
+  EXPECT_TRUE(throws([&] { train::distinct_labels(labelled(many)); }, ":10002: there are more"));
 }
 
 TEST(Labels, AreMatchedByNameAndNumbersByValue) {

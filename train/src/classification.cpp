@@ -11,7 +11,7 @@ namespace tapegrad::train {
 namespace {
 
 /// FNV-1a. It has to notice an edited file, not withstand an attack.
-uint64_t digest(const LabelledTexts& data) {
+std::string digest(const LabelledTexts& data) {
   uint64_t hash = 0xcbf29ce484222325;
   const auto mix = [&](int64_t value) { hash = (hash ^ value) * 0x100000001b3; };
   for (size_t row = 0; row < data.texts.size(); ++row) {
@@ -19,7 +19,7 @@ uint64_t digest(const LabelledTexts& data) {
     mix(std::ssize(data.texts[row].ids));
     for (const int32_t id : data.texts[row].ids) mix(id);
   }
-  return hash;
+  return fmt::format("{} rows with digest {:016x}", data.texts.size(), hash);
 }
 
 }  // namespace
@@ -85,14 +85,18 @@ Variable ClassificationTask::summed_loss(Rows rows) const {
                        {.reduction = Reduction::kSum});
 }
 
+std::optional<ValidationSet> ClassificationTask::validation_set() const {
+  if (validation_.texts.empty()) return std::nullopt;
+  return ValidationSet{.identity = digest(validation_), .metric_names = {"accuracy", "loss"}};
+}
+
 Metrics ClassificationTask::validate() const {
   return validation_.texts.empty() ? Metrics() : evaluate(*model_, validation_, eval_batch_size_);
 }
 
 std::map<std::string, std::string> ClassificationTask::identity() const {
   const models::BertConfig& config = model_->config();
-  return {{"the tokenized training data",
-           fmt::format("{} rows with digest {:016x}", size(), digest(training_))},
+  return {{"the tokenized training data", digest(training_)},
           {"the list of labels", fmt::format("{:?}", fmt::join(config.labels, ", "))},
           {"the architecture",
            fmt::format("{} heads, activation {}, epsilon {} and padding id {}",
@@ -104,8 +108,10 @@ std::map<std::string, std::string> ClassificationTask::identity() const {
 }
 
 void ClassificationTask::save(const std::filesystem::path& folder) const {
-  model_->save_pretrained(folder);
-  tokenizer_.save_pretrained(folder);
+  const io::FolderUpdate update(folder);
+  models::save_model(model_->state_dict(), model_->config(), update);
+  tokenizer_.save(update);
+  update.commit();
 }
 
 }  // namespace tapegrad::train

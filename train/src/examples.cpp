@@ -50,7 +50,7 @@ Names choose_text_columns(const io::TableReader& table, const Names& named, cons
 
 ExampleReader::ExampleReader(const std::filesystem::path& path, const ColumnOptions& options,
                              Labels labels, const Names& trained_columns)
-    : table_(path, {.column_names = options.column_names}) {
+    : table_(path, {.column_names = options.column_names, .encoding = options.encoding}) {
   for (const std::string& name :
        choose_text_columns(table_, options.text_column_names, trained_columns)) {
     text_columns_.push_back(table_.column(name));

@@ -4,6 +4,7 @@
 
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/text.h"
 #include "tapegrad/train/classification.h"
 #include "tapegrad/train/labels.h"
 
@@ -44,8 +45,8 @@ ClassificationTask prepare_task(const FinetuneOptions& options, Examples trainin
                                 const std::optional<Examples>& validation,
                                 const Callbacks& callbacks) {
   const Labels in_data = distinct_labels(training);
-  const std::filesystem::path folder =
-      models::resolve_bert(options.model_name_or_path, {.progress = callbacks.on_download});
+  const std::filesystem::path folder = models::resolve_bert(
+      options.model_name_or_path, {.progress = callbacks.on_download, .notify = callbacks.notify});
   models::BertConfig config = models::BertConfig::load(folder);
   models::BertWeights weights(folder);
 
@@ -90,6 +91,9 @@ TrainingResult finetune(const FinetuneOptions& options, Examples training,
   options.training.validate();
   require_available(options.device, options.training.precision);
   require(!training.rows.empty(), "{}: there are no rows", training.source);
+  const auto has_text = [](const Example& row) { return !io::trim(row.text).empty(); };
+  require(std::ranges::any_of(training.rows, has_text),
+          "{}: every text is empty; is this the text column?", training.source);
   ClassificationTask task = prepare_task(options, std::move(training), validation, callbacks);
   RunFolder folder(options.output);
   return train(task, options.training, folder, callbacks);

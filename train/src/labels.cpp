@@ -9,6 +9,7 @@
 #include <span>
 #include <unordered_map>
 
+#include <unordered_set>
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/text.h"
 
@@ -27,27 +28,42 @@ std::optional<Number> parse(const std::string& text) {
 bool is_number(const std::string& text) { return parse<double>(text).has_value(); }
 
 /// A number by its value, since spreadsheets and data frames turn 1 into 1.0. Anything else, and
-/// codes too long for a double, as they are.
+/// codes too long for a double, with its accents composed.
 std::string canonical(const std::string& label) {
   constexpr size_t kExactDigits = 15;
-  const auto number = parse<double>(label.starts_with('+') ? label.substr(1) : label);
-  return number && label.size() <= kExactDigits ? fmt::format("{}", *number) : label;
+  const auto number = label.size() <= kExactDigits ? io::parse_number(label) : std::nullopt;
+  return number ? fmt::format("{}", *number) : io::compose_accents(label);
+}
+
+/// Equal for labels that are probably one. Other marks count, as "A+" and "C#" need them to.
+std::string likeness(const std::string& label) {
+  std::string key;
+  for (const char byte : io::fold_appearance(label)) {
+    const bool separates = byte == ' ' || byte == '\t' || byte == '_';
+    if (!separates || !key.ends_with(' ')) key += separates ? ' ' : byte;
+  }
+  while (key.size() > 1 && (key.ends_with('.') || key.ends_with(' '))) key.pop_back();
+  return canonical(key);
 }
 
 }  // namespace
 
 std::vector<std::string> distinct_labels(const Examples& examples) {
-  std::map<std::string, const Example*> first_with_key;
+  std::unordered_set<std::string_view> seen;
+  std::map<std::string, const Example*> first_alike;
   std::vector<std::string> labels;
   for (const Example& row : examples.rows) {
-    const auto [entry, is_new] =
-        first_with_key.try_emplace(io::fold_case(canonical(row.label)), &row);
-    if (is_new) labels.push_back(row.label);
+    if (!seen.insert(row.label).second) continue;
+    const auto [entry, is_new] = first_alike.try_emplace(likeness(row.label), &row);
     const Example& first = *entry->second;
     require(
-        row.label == first.label,
+        io::compose_accents(row.label) == io::compose_accents(first.label),
         "{}:{}: the label {:?} looks like {:?} on line {}; spell them the same, or clearly apart",
         examples.source, row.line, row.label, first.label, first.line);
+    if (is_new) labels.push_back(row.label);
+    require(labels.size() <= kMostLabels,
+            "{}:{}: there are more than {} different labels; is this the label column?",
+            examples.source, row.line, kMostLabels);
   }
   std::ranges::sort(labels);
   if (std::ranges::all_of(labels, is_number)) std::ranges::stable_sort(labels, {}, parse<double>);

@@ -26,7 +26,8 @@ std::unique_ptr<Classifier> load(const std::filesystem::path& folder,
 
 Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& options,
                    const Callbacks& callbacks)
-    : folder_(models::resolve_bert(name_or_path, {.progress = callbacks.on_download})),
+    : folder_(models::resolve_bert(
+          name_or_path, {.progress = callbacks.on_download, .notify = callbacks.notify})),
       model_(load(folder_, options, callbacks.notify)),
       encoder_(folder_, model_->config(), options.max_seq_length),
       batch_size_(options.batch_size),

@@ -1,9 +1,7 @@
 #include "tapegrad/train/run_folder.h"
 
-#include <cerrno>
 #include <charconv>
-#include <cstring>
-#include <fstream>
+#include <sstream>
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
@@ -14,6 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kLog = "metrics.jsonl";
+constexpr const char* kSetAside = ".replaced";
 
 std::optional<int64_t> step_of(const std::string& file_name) {
   constexpr std::string_view kPrefix = "checkpoint-";
@@ -30,78 +29,129 @@ fs::path named(const fs::path& folder) {
   return folder;
 }
 
+fs::path suffixed(fs::path file, const char* suffix) { return file += suffix; }
+
+std::string log_up_to(int64_t step, const fs::path& file) {
+  std::string kept;
+  std::istringstream log(fs::exists(file) ? io::read_file(file) : "");
+  for (std::string line; std::getline(log, line);) {
+    // A kill can leave half a line at the end.
+    const io::Json entry = io::Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (entry.contains("step") && entry["step"] <= step) kept += line + '\n';
+  }
+  return kept;
+}
+
 }  // namespace
 
-RunFolder::RunFolder(OutputOptions options)
-    : options_(std::move(options)),
-      lock_(named(path())),
-      resume_from_(options_.resume_from_checkpoint) {
+RunFolder::RunFolder(OutputOptions options) : options_(std::move(options)), lock_(named(path())) {
   require(options_.save_total_limit >= 0, "save_total_limit must not be negative");
-  const auto saved = checkpoints();
-  if (resume_from_ && resume_from_->empty()) {
-    require<FileNotFoundError>(!saved.empty(), "{}: there is no checkpoint to resume from", path());
-    resume_from_ = saved.rbegin()->second;
+  const std::optional<fs::path>& resume_from = options_.resume_from_checkpoint;
+  if (resume_from && resume_from->empty()) {
+    require<FileNotFoundError>(!checkpoints().empty(), "{}: there is no checkpoint to resume from",
+                               path());
+    continues_own_run_ = true;
+  } else if (resume_from) {
+    require<FileNotFoundError>(fs::is_regular_file(*resume_from),
+                               "{}: there is no such checkpoint file", *resume_from);
+    continues_own_run_ = fs::equivalent(fs::canonical(*resume_from).parent_path(), path());
   }
-  if (resume_from_) {
-    require<FileNotFoundError>(fs::is_regular_file(*resume_from_),
-                               "{}: there is no such checkpoint file", *resume_from_);
-    continues_own_run_ = fs::equivalent(fs::canonical(*resume_from_).parent_path(), path());
-  }
-  if (continues_own_run_ || options_.overwrite_output_dir) return;
+  if (!continues_own_run_ && !options_.overwrite_output_dir) require_no_results();
+}
 
+RunFolder::~RunFolder() {
+  std::error_code stays_aside;
+  for (const fs::path& file : set_aside_) fs::rename(suffixed(file, kSetAside), file, stays_aside);
+}
+
+void RunFolder::require_no_results() const {
   // A log alone is what a run leaves when it stops before its first checkpoint: nothing to lose.
   for (const fs::directory_entry& entry : fs::directory_iterator(path())) {
     const std::string name = entry.path().filename();
     require(!step_of(name) && name != "config.json" && name != "vocab.txt" &&
-                !name.starts_with("tokenizer") && !name.ends_with(".safetensors"),
+                !name.starts_with("tokenizer") && !name.ends_with(".safetensors") &&
+                !name.ends_with(kSetAside),
             "{} already holds a model or a run, with {}; choose another folder, or pass "
             "--overwrite_output_dir to replace it for good{}",
-            path(), name, saved.empty() ? "" : ", or --resume_from_checkpoint to go on");
+            path(), name, checkpoints().empty() ? "" : ", or --resume_from_checkpoint to go on");
+  }
+}
+
+std::optional<SavedRun> RunFolder::open_checkpoint(
+    const std::function<void(const std::string&)>& notify) {
+  const std::optional<fs::path>& named_file = options_.resume_from_checkpoint;
+  if (!named_file) return std::nullopt;
+  if (!named_file->empty()) return SavedRun{*named_file, io::read_checkpoint_file(*named_file)};
+
+  for (auto saved = checkpoints();; saved.erase(std::prev(saved.end()))) {
+    const fs::path& file = saved.rbegin()->second;
+    try {
+      return SavedRun{file, io::read_checkpoint_file(file)};
+    } catch (const io::DamagedCheckpointError& error) {
+      if (saved.size() == 1) throw;
+      if (notify) notify(fmt::format("{}; trying the checkpoint before it", error.what()));
+      damaged_.push_back(file);
+    }
   }
 }
 
 void RunFolder::begin(int64_t step) {
-  superseded_ = checkpoints();
-  if (continues_own_run_) superseded_.erase(superseded_.begin(), superseded_.upper_bound(step));
-  if (!superseded_.empty() && !options_.overwrite_output_dir) {
+  auto replaced = checkpoints();
+  std::erase_if(replaced, [&](const auto& saved) {
+    return (continues_own_run_ && saved.first <= step) ||
+           std::ranges::count(damaged_, saved.second) > 0;
+  });
+  if (!replaced.empty() && !options_.overwrite_output_dir) {
     fail(
         "going back to step {} would replace {}; pass --overwrite_output_dir to allow that, or "
         "choose another folder",
-        step, superseded_.rbegin()->second);
+        step, replaced.rbegin()->second);
   }
+  for (const fs::path& file : damaged_) io::rename_file(file, suffixed(file, ".damaged"));
 
-  std::string kept;
-  if (continues_own_run_) {
-    std::ifstream log(path() / kLog);
-    for (std::string line; std::getline(log, line);) {
-      // A kill can leave half a line at the end.
-      const io::Json entry = io::Json::parse(line, nullptr, /*allow_exceptions=*/false);
-      if (entry.contains("step") && entry["step"] <= step) kept += line + '\n';
-    }
+  const fs::path log = path() / kLog;
+  if (!replaced.empty() && fs::exists(log)) {
+    io::write_file(suffixed(log, kSetAside), io::read_file(log));
+    set_aside_.push_back(log);
   }
-  io::write_file(path() / kLog, kept);
+  for (const auto& [old_step, file] : replaced) {
+    io::rename_file(file, suffixed(file, kSetAside));
+    set_aside_.push_back(file);
+  }
+  io::write_file(log, continues_own_run_ ? log_up_to(step, log) : "");
 }
 
 void RunFolder::log(int64_t step, const Metrics& figures) const {
   io::Json entry = {{"step", step}};
   entry.update(figures);
-  std::ofstream log(path() / kLog, std::ios::app);
-  log << entry.dump() << std::endl;
-  require<IoError>(log.good(), "{}: cannot write: {}", path() / kLog, std::strerror(errno));
+  io::append_to_file(path() / kLog, entry.dump() + '\n');
 }
 
-fs::path RunFolder::checkpoint_path(int64_t step) const {
-  return path() / fmt::format("checkpoint-{}.h5", step);
+void RunFolder::save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint) {
+  // A resumed run never writes these lines again.
+  if (fs::exists(path() / kLog)) io::sync_to_disk(path() / kLog);
+  const fs::path file = path() / fmt::format("checkpoint-{}.h5", step);
+  try {
+    io::write_checkpoint_file(file, checkpoint);
+  } catch (const IoError&) {
+    if (fs::exists(file)) set_aside_.clear();  // It is whole, though its name may not be synced.
+    throw;
+  }
+  set_aside_.clear();
+  prune();
 }
 
-void RunFolder::prune(int64_t step) {
-  for (const auto& [old_step, file] : std::exchange(superseded_, {})) {
-    if (old_step != step) fs::remove(file);
+void RunFolder::prune() const {
+  for (const fs::directory_entry& entry : fs::directory_iterator(path())) {
+    const std::string stem = entry.path().stem();
+    if (entry.path().extension() == kSetAside && (step_of(stem) || stem == kLog)) {
+      io::remove_file(entry.path());
+    }
   }
   if (options_.save_total_limit == 0) return;
   auto saved = checkpoints();
   for (; std::ssize(saved) > options_.save_total_limit; saved.erase(saved.begin())) {
-    fs::remove(saved.begin()->second);
+    io::remove_file(saved.begin()->second);
   }
 }
 

@@ -4,11 +4,17 @@
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
+#include "tapegrad/kernels/instruction_set.h"
 
 namespace tapegrad::train {
 namespace {
 
 std::string text(const auto& value) { return fmt::format("{}", value); }
+
+/// Bits repeat for one instruction set, not across them.
+std::string arithmetic_of(const nn::Module& model) {
+  return model.parameters().at(0).value().device().is_cpu() ? instruction_set() : "cuda";
+}
 
 std::vector<std::string> differences(const RunState::Settings& saved,
                                      const RunState::Settings& now) {
@@ -23,15 +29,22 @@ std::vector<std::string> differences(const RunState::Settings& saved,
 
 }  // namespace
 
-RunState::RunState(const Task& task, const TrainingOptions& options, int64_t total_steps)
+RunState::RunState(Task& task, const TrainingOptions& options, int64_t total_steps)
     : identity(task.identity()),
-      tuning{{"learning_rate", text(options.learning_rate)},
-             {"weight_decay", text(options.weight_decay)},
-             {"max_grad_norm", text(options.max_grad_norm)},
-             {"lr_scheduler_type", options.lr_scheduler_type},
-             {"warmup_ratio", text(options.warmup_ratio)},
-             {"the precision", text(to_string(options.precision))},
-             {"the number of steps", text(total_steps)}} {
+      tuning{
+          {"learning_rate", text(options.learning_rate)},
+          {"weight_decay", text(options.weight_decay)},
+          {"max_grad_norm", text(options.max_grad_norm)},
+          {"lr_scheduler_type", options.lr_scheduler_type},
+          {"warmup_ratio", text(options.warmup_ratio)},
+          {"the precision", text(to_string(options.precision))},
+          {"the arithmetic", arithmetic_of(task.model())},
+          {"the validation data", task.validation_set().value_or(ValidationSet{"none"}).identity},
+          {"eval_steps", text(options.eval_steps)},
+          {"early_stopping_patience", text(options.early_stopping_patience)},
+          {"the best model's metric",
+           options.keeps_best_model() ? options.metric_for_best_model : "none"},
+          {"the number of steps", text(total_steps)}} {
   identity.insert({{"seed", text(options.seed)},
                    {"per_device_train_batch_size", text(options.per_device_train_batch_size)},
                    {"gradient_accumulation_steps", text(options.gradient_accumulation_steps)},

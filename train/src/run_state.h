@@ -8,7 +8,7 @@ namespace tapegrad::train {
 struct RunState {
   using Settings = std::map<std::string, std::string>;
 
-  RunState(const Task& task, const TrainingOptions& options, int64_t total_steps);
+  RunState(Task& task, const TrainingOptions& options, int64_t total_steps);
 
   std::string to_json() const;
 

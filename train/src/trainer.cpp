@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "best_model.h"
 #include "run_state.h"
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/accelerator.h"
@@ -94,33 +95,59 @@ class Trainer {
         optimizer_(make_optimizer(task.model(), options)),
         state_(task, options, total_steps_) {
     optimizer_->set_schedule(make_schedule(options, total_steps_));
+    if (options.keeps_best_model()) best_.emplace(task, options);
   }
 
   TrainingResult run() {
-    if (folder_.resume_from()) resume(*folder_.resume_from());
+    if (auto saved = folder_.open_checkpoint(callbacks_.notify)) resume(*std::move(saved));
     folder_.begin(state_.step);
     if (callbacks_.on_start) callbacks_.on_start();
 
     const PrecisionScope precision(options_.precision);
-    while (state_.step < total_steps_) {
+    while (!is_done()) {
       take_step();
-      const bool last = state_.step == total_steps_;
-      const bool validating = last || state_.next_row == 0;
-      const bool logging = validating || state_.step % options_.logging_steps == 0;
-      const bool saving = last || state_.step % options_.save_steps == 0;
+      const bool validating =
+          state_.step == total_steps_ ||
+          (options_.eval_steps > 0 ? state_.step % options_.eval_steps : state_.next_row) == 0;
+      const bool logging =
+          validating || state_.next_row == 0 || state_.step % options_.logging_steps == 0;
+      const bool saving = state_.step % options_.save_steps == 0;
       if (logging || saving || steps_are_cheap_to_read()) report_steps(logging, validating);
 
-      const bool stopping = !last && callbacks_.should_stop && callbacks_.should_stop();
+      const bool stopping = !is_done() && callbacks_.should_stop && callbacks_.should_stop();
       if (stopping) report_steps(false, false);
-      if (saving || stopping) save_checkpoint();
+      if (saving || stopping || is_done()) save_checkpoint();
       if (stopping) return {.steps = state_.step, .finished = false, .metrics = state_.last_logged};
     }
-    task_.model().eval();
-    task_.save(folder_.path());
-    return {.steps = state_.step, .finished = true, .metrics = state_.last_logged};
+    return finish();
   }
 
  private:
+  bool is_done() const {
+    return state_.step == total_steps_ || (best_ && best_->is_out_of_patience());
+  }
+
+  TrainingResult finish() {
+    TrainingResult result{.steps = state_.step, .finished = true, .metrics = state_.last_logged};
+    if (state_.step < total_steps_) {
+      notify(fmt::format("Stopping early after step {}: the last {} validations were no better",
+                         state_.step, options_.early_stopping_patience));
+    }
+    if (best_ && best_->step() > 0) {
+      notify(fmt::format("The best model is that of step {}", best_->step()));
+      task_.model().load_state_dict(best_->weights());
+      result.metrics = best_->figures();
+      result.best_step = best_->step();
+    }
+    task_.model().eval();
+    task_.save(folder_.path());
+    return result;
+  }
+
+  void notify(const std::string& message) const {
+    if (callbacks_.notify) callbacks_.notify(message);
+  }
+
   /// The rows of the next step. An epoch's last step takes what is left.
   Rows next_rows() {
     if (order_.empty() || state_.next_row == 0)
@@ -208,6 +235,7 @@ class Trainer {
         require_finite(std::isfinite(value), state_.step, "the validation result is");
         figures["eval_" + name] = value;
       }
+      if (best_) best_->consider(state_.step, figures, task_.model());
     }
     folder_.log(state_.step, figures);
     state_.unlogged_loss = 0;
@@ -222,12 +250,12 @@ class Trainer {
     }
     io::CheckpointFile checkpoint = capture(task_.model(), optimizer_.get());
     checkpoint.texts[kStateName] = state_.to_json();
-    io::write_checkpoint_file(folder_.checkpoint_path(state_.step), checkpoint);
-    folder_.prune(state_.step);
+    if (best_) best_->add_to(checkpoint);
+    folder_.save_checkpoint(state_.step, checkpoint);
   }
 
-  void resume(const std::filesystem::path& path) {
-    io::CheckpointFile checkpoint = io::read_checkpoint_file(path);
+  void resume(SavedRun saved) {
+    auto& [path, checkpoint] = saved;
     require(checkpoint.texts.contains(kStateName),
             "{}: the training loop did not write this checkpoint", path);
     const std::vector<std::string> changes = state_.resume(checkpoint.texts[kStateName], path);
@@ -235,11 +263,12 @@ class Trainer {
             state_.next_row);
     require(state_.step <= total_steps_, "{}: it is at step {}, but this run has only {}", path,
             state_.step, total_steps_);
+    const bool best_is_lost = best_ && !best_->take_from(checkpoint, path);
     restore(std::move(checkpoint), task_.model(), optimizer_.get());
 
-    if (!callbacks_.notify) return;
-    callbacks_.notify(fmt::format("Resuming from {} after step {}", path, state_.step));
-    for (const std::string& change : changes) callbacks_.notify("Since that checkpoint, " + change);
+    notify(fmt::format("Resuming from {} after step {}", path, state_.step));
+    for (const std::string& change : changes) notify("Since that checkpoint, " + change);
+    if (best_is_lost) notify("The best model will be chosen among the steps from here on");
   }
 
   Task& task_;
@@ -250,6 +279,7 @@ class Trainer {
   std::vector<Variable> parameters_;
   std::unique_ptr<optim::Optimizer> optimizer_;
   RunState state_;
+  std::optional<BestModel> best_;
   std::vector<int64_t> order_;
   std::vector<UnreadStep> unread_;
   Moment unread_since_;

@@ -23,6 +23,8 @@ void TrainingOptions::validate() const {
   require_within("warmup_ratio", warmup_ratio, 0, 1);
   require_within("logging_steps", logging_steps, 1, kMany);
   require_within("save_steps", save_steps, 1, kMany);
+  require_within("eval_steps", eval_steps, 0, kMany);
+  require_within("early_stopping_patience", early_stopping_patience, 0, kMany);
   require(optim == "adamw" || optim == "sgd", "optim is \"{}\", but must be adamw or sgd", optim);
   require(momentum == 0 || optim == "sgd", "momentum is for optim sgd; adamw has its own");
   require(lr_scheduler_type == "linear" || lr_scheduler_type == "cosine" ||

@@ -5,6 +5,7 @@
 #include "hub/remote_model.h"
 #include "hub/retry.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/folder_update.h"
 #include "tensors/model_weights.h"
 #include "tokenizer/file_names.h"
 
@@ -177,6 +178,7 @@ class Resolver {
 fs::path resolve_model(const std::string& name_or_path, const HubOptions& options) {
   if (file_exists(name_or_path)) {
     require(fs::is_directory(name_or_path), "{} is a file; give the model's folder", name_or_path);
+    finish_folder_update(name_or_path);
     return checked(name_or_path, options);
   }
   require<FileNotFoundError>(is_hub_name(name_or_path),

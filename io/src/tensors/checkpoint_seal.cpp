@@ -4,6 +4,7 @@
 
 #include "digest.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/checkpoint_file.h"
 
 namespace tapegrad::io {
 namespace {
@@ -22,8 +23,9 @@ std::string make_seal(std::string_view sha256) {
 void verify_seal(const File& file) {
   const int64_t size = file.size();
   const std::string seal = file.read(0, std::min(size, kSealBytes));
-  require(seal.starts_with(kOpening), "{} is not a tapegrad checkpoint, or its start is damaged",
-          file.path());
+  require<DamagedCheckpointError>(seal.starts_with(kOpening),
+                                  "{} is not a tapegrad checkpoint, or its start is damaged",
+                                  file.path());
 
   int version = 0;
   std::from_chars(seal.data() + kOpening.size(), seal.data() + seal.size(), version);
@@ -36,9 +38,9 @@ void verify_seal(const File& file) {
   for (int64_t offset = kSealBytes; offset < size; offset += kBlockBytes) {
     digest.add(file.read(offset, std::min(kBlockBytes, size - offset)));
   }
-  require(seal == make_seal(digest.finish()),
-          "{} is damaged or cut short: it does not match its digest; use an earlier checkpoint",
-          file.path());
+  require<DamagedCheckpointError>(seal == make_seal(digest.finish()),
+                                  "{} is damaged or cut short: it does not match its digest",
+                                  file.path());
 }
 
 }  // namespace tapegrad::io

@@ -2,7 +2,6 @@
 
 #include "file.h"
 #include "tapegrad/core/require.h"
-#include "tapegrad/io/files.h"
 #include "tapegrad/io/json.h"
 #include "tapegrad/io/safetensors.h"
 
@@ -41,7 +40,7 @@ std::string shell_word(std::string_view text) {
 }  // namespace
 
 ShardIndex read_shard_index(const fs::path& path) {
-  const auto index = parse_json<SortedJson>(read_file(path), path);
+  const auto index = parse_json<SortedJson>(read_json_text(path), path);
   const auto weight_map = index.find("weight_map");
   require(weight_map != index.end() && weight_map->is_object() &&
               std::ranges::all_of(*weight_map, &SortedJson::is_string),
@@ -50,7 +49,8 @@ ShardIndex read_shard_index(const fs::path& path) {
   ShardIndex shards;
   for (const auto& [name, value] : weight_map->items()) {
     const auto& file = value.get_ref<const std::string&>();
-    require(file.find('/') == std::string::npos && file.ends_with(".safetensors"),
+    require(file.find('/') == std::string::npos && file.find('\0') == std::string::npos &&
+                file.ends_with(".safetensors"),
             "{}: the shard \"{}\" is not a .safetensors file in the model's own folder", path,
             file);
     shards[file].push_back(name);

@@ -7,7 +7,7 @@
 
 #include "file.h"
 #include "tapegrad/core/require.h"
-#include "tapegrad/io/files.h"
+#include "tapegrad/io/json.h"
 #include "tapegrad/io/text.h"
 #include "tokenizer/file_names.h"
 #include "tokenizer/setting.h"
@@ -98,7 +98,7 @@ class Loader {
 
   Setting model_config() const {
     const fs::path path = folder_ / kModelConfigFile;
-    return file_exists(path) ? Setting(path, read_file(path)) : Setting(path);
+    return file_exists(path) ? Setting(path, read_json_text(path)) : Setting(path);
   }
 
   int32_t id_of(const std::string& token) const {

@@ -4,6 +4,7 @@
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/files.h"
 #include "tapegrad/io/hub.h"
+#include "tapegrad/io/json.h"
 #include "tapegrad/io/text.h"
 #include "tokenizer/file_names.h"
 #include "tokenizer/pipeline.h"
@@ -50,7 +51,7 @@ Tokenizer Tokenizer::from_pretrained(const std::string& name_or_path) {
   const fs::path folder = resolve_model(name_or_path, {.parts = {ModelPart::kTokenizer}});
   auto state = std::make_shared<State>();
   for (const std::string& name : all_file_names()) {
-    if (file_exists(folder / name)) state->files[name] = read_file(folder / name);
+    if (file_exists(folder / name)) state->files[name] = read_json_text(folder / name);
   }
   require<FileNotFoundError>(
       state->files.contains(kPipelineFile) || state->files.contains(kVocabularyFile),
@@ -87,12 +88,16 @@ const std::string& Tokenizer::id_to_token(int64_t id) const {
 }
 
 void Tokenizer::save_pretrained(const fs::path& folder) const {
-  for (const auto& [name, content] : state_->files) write_file(folder / name, content);
+  const FolderUpdate update(folder);
+  save(update);
+  update.commit();
+}
+
+void Tokenizer::save(const FolderUpdate& update) const {
+  for (const auto& [name, content] : state_->files) write_file(update / name, content);
   // A file that an earlier tokenizer left would be loaded along with ours, or in their place.
   for (const std::string& name : all_file_names()) {
-    std::error_code error;
-    if (!state_->files.contains(name)) fs::remove(folder / name, error);
-    if (error) fail_on(folder / name, "remove", error);
+    if (!state_->files.contains(name)) update.remove(name);
   }
 }
 

@@ -81,7 +81,7 @@ class BertModel(NativeModule):
     @classmethod
     def from_pretrained(cls, name_or_path: Path, **config_changes: Any) -> Self:
         """The encoder of a folder or a hub model, in evaluation mode. Any head is ignored."""
-        saved = _C.Pretrained(os.fspath(name_or_path))
+        saved = _C.Pretrained(os.fspath(name_or_path), logger.warning)
         config = BertConfig.from_json_string(saved.config()).replace(**config_changes)
         native = saved.encoder(config.to_json_string(), logger.warning)
         return _construct(cls, native, native.config()).eval()
@@ -160,7 +160,7 @@ class BertForSequenceClassification(Module):
         A model without a head gets a random one. A saved head is kept; if it has another number of
         labels, `ignore_mismatched_sizes` must allow replacing it.
         """
-        saved = _C.Pretrained(os.fspath(name_or_path))
+        saved = _C.Pretrained(os.fspath(name_or_path), logger.warning)
         id2label = id2label or {i: name for name, i in (label2id or {}).items()}
         head = dict(enumerate(saved.labels()))
         count = num_labels if num_labels is not None else len(id2label or head) or 2

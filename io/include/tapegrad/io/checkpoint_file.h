@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "tapegrad/core/error.h"
 #include "tapegrad/core/tensor.h"
 
 namespace tapegrad::io {
@@ -19,7 +20,13 @@ struct CheckpointFile {
 /// equal bytes.
 void write_checkpoint_file(const std::filesystem::path& path, const CheckpointFile& checkpoint);
 
-/// Throws ValueError if the file is damaged, from a later format, or not a checkpoint.
+/// A file is not a checkpoint as it was written.
+class DamagedCheckpointError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
+/// Throws that, or a plain ValueError for a later format or for content that ours does not allow.
 CheckpointFile read_checkpoint_file(const std::filesystem::path& path);
 
 }  // namespace tapegrad::io

@@ -15,6 +15,18 @@ std::string read_file(const std::filesystem::path& path);
 /// Writes `content` through an AtomicFile.
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+/// For a log. A kill may leave a part of `content`, and a power cut all that was not synced.
+void append_to_file(const std::filesystem::path& path, std::string_view content);
+
+/// Returns once a file's content, or a folder's list of names, would outlast a power cut.
+void sync_to_disk(const std::filesystem::path& path);
+
+/// Renames in one step, over any file at `to`, and syncs the new name.
+void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// It is no error if there is none.
+void remove_file(const std::filesystem::path& path);
+
 /// A file that appears whole or not at all. The bytes go to a temporary beside the destination,
 /// which `commit` syncs and renames; without that the destination stays as it was. A symbolic link
 /// at the destination is replaced, never written through, since it may lead into the hub cache.

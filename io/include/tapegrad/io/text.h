@@ -15,6 +15,12 @@ std::string_view trim(std::string_view text);
 /// A key that is equal for UTF-8 texts that differ only by case, or by how accents are composed.
 std::string fold_case(std::string_view text);
 
+/// The same for accents alone: Unicode's NFC.
+std::string compose_accents(std::string_view text);
+
+/// A key that is also equal across full-width letters, ligatures and invisible characters.
+std::string fold_appearance(std::string_view text);
+
 /// A finite decimal number, such as "3.5", " +3", "1e-3" or "3,5". Nothing for any other text, nor
 /// for the like of "1,234", whose comma may as well set off thousands.
 std::optional<double> parse_number(std::string_view text);

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tapegrad/io/folder_update.h"
+
 namespace tapegrad::io {
 
 /// A text, or a pair of texts, as a model reads it.
@@ -47,6 +49,8 @@ class Tokenizer {
 
   /// Writes the files that this tokenizer was loaded from, in place of any other tokenizer's.
   void save_pretrained(const std::filesystem::path& folder) const;
+  /// The same, as part of a larger update.
+  void save(const FolderUpdate& update) const;
 
  private:
   struct State;

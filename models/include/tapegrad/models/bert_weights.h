@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "tapegrad/io/folder_update.h"
 #include "tapegrad/io/hub.h"
 #include "tapegrad/models/bert_config.h"
 #include "tapegrad/nn/module.h"
@@ -50,7 +51,8 @@ class BertWeights {
 /// BERT's fresh weights: matrices normal around zero, biases zero, LayerNorm the identity.
 void initialize_weights(nn::Module& module, const BertConfig& config);
 
-/// Writes config.json and model.safetensors, each atomically.
+/// Writes config.json and model.safetensors: as part of an update, or as one of their own.
+void save_model(NamedTensors weights, const BertConfig& config, const io::FolderUpdate& update);
 void save_model(const NamedTensors& weights, const BertConfig& config,
                 const std::filesystem::path& folder);
 

@@ -35,6 +35,7 @@ class ClassificationTask final : public Task {
   int64_t count_tokens(Rows rows) const override;
   int64_t count_targets(Rows rows) const override { return std::ssize(rows); }
   Variable summed_loss(Rows rows) const override;
+  std::optional<ValidationSet> validation_set() const override;
   Metrics validate() const override;
   std::map<std::string, std::string> identity() const override;
   void save(const std::filesystem::path& folder) const override;

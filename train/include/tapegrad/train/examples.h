@@ -31,6 +31,8 @@ struct ColumnOptions {
   std::string label_column_name;
   /// For a file without a header.
   std::vector<std::string> column_names;
+  /// A name that iconv knows. Empty means UTF-8.
+  std::string encoding;
 };
 
 /// Reads examples from a CSV, TSV or JSON file, one at a time.

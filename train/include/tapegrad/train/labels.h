@@ -5,6 +5,8 @@
 
 namespace tapegrad::train {
 
+constexpr size_t kMostLabels = 10'000;
+
 /// The distinct labels of `examples`, sorted, and as numbers if they all are. Two spellings of what
 /// is probably one label, such as "Spam" and "spam" or "1" and "1.0", are an error.
 std::vector<std::string> distinct_labels(const Examples& examples);

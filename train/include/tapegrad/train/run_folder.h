@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
+#include "tapegrad/io/checkpoint_file.h"
 #include "tapegrad/io/files.h"
 #include "tapegrad/train/task.h"
 
@@ -17,36 +19,49 @@ struct OutputOptions {
   int64_t save_total_limit = 2;
 };
 
+struct SavedRun {
+  std::filesystem::path path;
+  io::CheckpointFile checkpoint;
+};
+
 /// The folder of a training run: its lock, its checkpoints and its log.
 class RunFolder {
  public:
   /// Locks the folder, and refuses it if it holds results that the run would replace unasked.
   /// Nothing in it changes before begin().
   explicit RunFolder(OutputOptions options);
+  /// A run that ends without a checkpoint of its own puts back what begin() set aside.
+  ~RunFolder();
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
 
   const std::filesystem::path& path() const { return options_.output_dir; }
-  /// The checkpoint to start from, if any.
-  const std::optional<std::filesystem::path>& resume_from() const { return resume_from_; }
 
-  /// Readies the folder for the steps after `step`, and cuts the log back to there.
+  /// The checkpoint to start from, if any. When the newest was asked for, damaged ones are passed
+  /// over, and `notify` is told.
+  std::optional<SavedRun> open_checkpoint(const std::function<void(const std::string&)>& notify);
+
+  /// Readies the folder for the steps after `step`. The log is cut back to there, and checkpoints
+  /// that do not lead there are set aside, so that they are never taken for this run's.
   void begin(int64_t step);
 
   /// Appends a line to metrics.jsonl.
   void log(int64_t step, const Metrics& figures) const;
 
-  std::filesystem::path checkpoint_path(int64_t step) const;
-  /// Call it once the checkpoint of `step` is whole. Only then are checkpoints removed: those past
-  /// the limit, and those of a run that this one replaces.
-  void prune(int64_t step);
+  /// Only once the new checkpoint is whole are others removed: those past the limit, and those that
+  /// were set aside.
+  void save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint);
 
  private:
   std::map<int64_t, std::filesystem::path> checkpoints() const;
+  void require_no_results() const;
+  void prune() const;
 
   OutputOptions options_;
   io::FolderLock lock_;
-  std::optional<std::filesystem::path> resume_from_;
   bool continues_own_run_ = false;
-  std::map<int64_t, std::filesystem::path> superseded_;
+  std::vector<std::filesystem::path> damaged_;
+  std::vector<std::filesystem::path> set_aside_;
 };
 
 }  // namespace tapegrad::train

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -14,6 +15,12 @@ using Metrics = std::map<std::string, double>;
 
 /// Positions in the training set.
 using Rows = std::span<const int64_t>;
+
+struct ValidationSet {
+  /// Differs if the data does.
+  std::string identity;
+  std::vector<std::string> metric_names;
+};
 
 /// A model with its data: all that the training loop knows of either.
 class Task {
@@ -30,6 +37,7 @@ class Task {
   /// so that accumulated batches weigh as one large batch would.
   virtual Variable summed_loss(Rows rows) const = 0;
 
+  virtual std::optional<ValidationSet> validation_set() const { return std::nullopt; }
   /// On the validation set; empty without one. The model is in evaluation mode.
   virtual Metrics validate() const = 0;
 

@@ -18,7 +18,7 @@ struct StepReport {
   int64_t tokens;
   double seconds;
   /// What went to metrics.jsonl, if this step was logged. Its "loss" is the mean since the last
-  /// line, and the end of an epoch adds the validation figures, such as "eval_accuracy".
+  /// line, and a validation adds its figures, such as "eval_accuracy".
   Metrics logged;
 };
 
@@ -39,8 +39,10 @@ struct TrainingResult {
   int64_t steps = 0;
   /// False if the run was stopped. Only a finished run saves the model.
   bool finished = false;
-  /// The last line of the log.
+  /// The last line of the log, or the line of `best_step`.
   Metrics metrics;
+  /// With load_best_model_at_end, the step whose weights were saved.
+  std::optional<int64_t> best_step;
 };
 
 /// Trains the task's model and saves it in `folder`. A run that is resumed from a checkpoint ends

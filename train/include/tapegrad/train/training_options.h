@@ -31,6 +31,17 @@ struct TrainingOptions {
   int64_t logging_steps = 10;
   /// A checkpoint is also written at the end, and when the run is asked to stop.
   int64_t save_steps = 500;
+  /// Steps between validations; 0 for after each epoch. The last step is always followed by one.
+  int64_t eval_steps = 0;
+  /// Saves the weights of the best validation, not the last.
+  bool load_best_model_at_end = false;
+  /// With or without "eval_". A loss or an error is better when lower, anything else when higher.
+  std::string metric_for_best_model = "loss";
+  /// Ends the run, with its best model, after this many validations in a row that were no better.
+  /// 0 for never.
+  int64_t early_stopping_patience = 0;
+
+  bool keeps_best_model() const { return load_best_model_at_end || early_stopping_patience > 0; }
 
   /// Throws if a value is out of range.
   void validate() const;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+namespace tapegrad::io {
+
+/// An unused name in `folder`, for a file or folder that is not yet whole. Its maker must lock it
+/// before putting anything in, and keep the lock until it is renamed.
+///
+/// Creates `folder` if need be, and clears it of the temporaries that killed writers left.
+std::filesystem::path new_temporary_in(const std::filesystem::path& folder);
+
+}  // namespace tapegrad::io

@@ -1,0 +1,72 @@
+#include "best_model.h"
+
+#include <fmt/format.h>
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/json.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad::train {
+namespace {
+
+constexpr const char* kBestState = "best/state";
+constexpr std::string_view kBestWeights = "best/model/";
+
+}  // namespace
+
+BestModel::BestModel(const Task& task, const TrainingOptions& options)
+    : metric_(options.metric_for_best_model), patience_(options.early_stopping_patience) {
+  const std::optional<ValidationSet> validation = task.validation_set();
+  if (!validation) fail("load_best_model_at_end and early stopping need validation data");
+  if (metric_.starts_with("eval_")) metric_.erase(0, 5);
+  require(std::ranges::count(validation->metric_names, metric_) > 0,
+          "metric_for_best_model is {:?}, but must be one of {}", metric_,
+          fmt::join(validation->metric_names, ", "));
+  criterion_ = metric_ + " on " + validation->identity;
+}
+
+void BestModel::consider(int64_t step, const Metrics& figures, const nn::Module& model) {
+  const double sign = metric_ == "loss" || metric_ == "mse" ? -1 : 1;
+  const auto score = [&](const Metrics& line) { return sign * line.at("eval_" + metric_); };
+  if (step_ > 0 && score(figures) <= score(figures_)) {
+    ++no_better_;
+    return;
+  }
+  step_ = step;
+  figures_ = figures;
+  no_better_ = 0;
+  for (const auto& [name, weight] : model.state_dict()) {
+    Tensor& copy = weights_[name];
+    if (!copy.defined()) copy = Tensor::empty(weight.shape(), {.dtype = weight.dtype()});
+    kernels::copy_into(weight.to(Device()), copy);
+  }
+}
+
+void BestModel::add_to(io::CheckpointFile& checkpoint) const {
+  checkpoint.texts[kBestState] = io::Json{
+      {"criterion", criterion_},
+      {"step", step_},
+      {"figures", figures_},
+      {"no_better", no_better_}}.dump(2);
+  for (const auto& [name, weight] : weights_) {
+    checkpoint.tensors[std::string(kBestWeights) + name] = weight;
+  }
+}
+
+bool BestModel::take_from(io::CheckpointFile& checkpoint, const std::filesystem::path& source) try {
+  if (!checkpoint.texts.contains(kBestState)) return false;
+  const auto saved = io::parse_json<io::Json>(checkpoint.texts[kBestState], source);
+  if (saved.at("criterion") != criterion_) return false;
+  step_ = saved.at("step");
+  figures_ = saved.at("figures");
+  no_better_ = saved.at("no_better");
+  for (auto& [name, tensor] : checkpoint.tensors) {
+    if (name.starts_with(kBestWeights))
+      weights_[name.substr(kBestWeights.size())] = std::move(tensor);
+  }
+  return true;
+} catch (const io::Json::exception& error) {
+  fail("{}: the best model's state is malformed: {}", source, error.what());
+}
+
+}  // namespace tapegrad::train
