@@ -672,7 +672,7 @@ class Optimizer:
     def zero_grad(self) -> None:
         ...
 class Tokenizer:
-    def __init__(self, arg0: str) -> None:
+    def __init__(self, arg0: str, arg1: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
@@ -739,7 +739,7 @@ class BertForSequenceClassification(Module):
     def bert(self) -> BertModel:
         ...
 class Pretrained:
-    def __init__(self, arg0: str) -> None:
+    def __init__(self, arg0: str, arg1: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
@@ -839,10 +839,24 @@ class Checkpoint:
     def texts(self) -> dict[str, str]:
         ...
 class TrainingOptions:
+    load_best_model_at_end: bool
     lr_scheduler_type: str
+    metric_for_best_model: str
     optim: str
     precision: str
     def __reduce__(self) -> None:
+        ...
+    @property
+    def early_stopping_patience(self) -> builtins.int:
+        ...
+    @early_stopping_patience.setter
+    def early_stopping_patience(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def eval_steps(self) -> builtins.int:
+        ...
+    @eval_steps.setter
+    def eval_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
         ...
     @property
     def gradient_accumulation_steps(self) -> builtins.int:
@@ -978,6 +992,7 @@ class FinetuneOptions:
     def training(self) -> TrainingOptions:
         ...
 class ColumnOptions:
+    encoding: str
     label_column_name: str
     def __init__(self) -> None:
         ...
@@ -1058,6 +1073,11 @@ class TrainingResult:
     def __repr__(self) -> str:
         ...
     @property
+    def best_step(self) -> builtins.int | None:
+        """
+        With load_best_model_at_end, the step whose weights were saved.
+        """
+    @property
     def finished(self) -> builtins.bool:
         """
         False if the callback stopped the run, which saves a checkpoint but no model.
@@ -1065,7 +1085,7 @@ class TrainingResult:
     @property
     def metrics(self) -> dict[str, builtins.float]:
         """
-        The last line of metrics.jsonl.
+        The last line of metrics.jsonl, or that of best_step.
         """
     @property
     def steps(self) -> builtins.int:
