@@ -43,7 +43,7 @@ class HubDownload : public Hub {
   /// Kills a process that has the first four bytes of the weights, and returns its partial file.
   fs::path kill_a_download() {
     cut_every_response_after(4);
-    ChildProcess child(paused_download());
+    ChildProcess child = in_child(paused_download());
     EXPECT_TRUE(child.pauses());
     child.kill();
     tamper = [](const Request&, Response&) {};
@@ -66,6 +66,7 @@ class HubDownload : public Hub {
     cut_every_response_after(3);
     std::list<ChildProcess> children;
     for (int i = 0; i < 4; ++i) {
+      server.wait_until_idle();
       if (i == 3) move_main();
       ASSERT_TRUE(children.emplace_back(paused_download(with_locks)).pauses());
     }
@@ -228,7 +229,7 @@ TEST_F(HubDownload, FinishesThoughItsPartialFileIsPruned) {
 
 TEST_F(HubDownload, WrongBytesInOneProcessNeverReachTheBlobOfAnother) {
   cut_every_response_after(4);
-  ChildProcess child(paused_download(/*holds_locks=*/false));
+  ChildProcess child = in_child(paused_download(/*holds_locks=*/false));
   ASSERT_TRUE(child.pauses());
   EXPECT_EQ(weights(), kWeights);
   tamper = [](const Request&, Response& response) {

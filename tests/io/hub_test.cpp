@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "io/child_process.h"
 #include "io/mock_hub.h"
 #include "support/throws.h"
 #include "tapegrad/io/files.h"
@@ -66,9 +65,8 @@ TEST_F(Hub, ConversionCommandKeepsTheFoldersNameAsText) {
   // In place of Python, a function that prints its arguments after -c and the script.
   const std::string script = R"(python() { shift 2; printf '[%s]' "$@" > "$HF_HOME/out"; }; )" +
                              message.substr(message.find("python -c"));
-  EXPECT_TRUE(ChildProcess([&] {
-                return execlp("sh", "sh", "-c", script.c_str(), nullptr) == 0;
-              }).succeeds());
+  EXPECT_TRUE(
+      in_child([&] { return execlp("sh", "sh", "-c", script.c_str(), nullptr) == 0; }).succeeds());
   EXPECT_EQ(home.read("out"), '[' + folder.native() + ']');
 }
 
@@ -92,7 +90,7 @@ TEST_F(Hub, ReadOnlyCacheServesOfflineAndOnline) {
     }
   };
   const auto serves_a_reader = [&] {
-    return ChildProcess([&] {
+    return in_child([&] {
              // The folders above may be closed to other users, and root may write anywhere.
              fs::current_path(home.path());
              environment.set("HF_HOME", ".");

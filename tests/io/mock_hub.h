@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "io/child_process.h"
 #include "io/mock_server.h"
 #include "support/temporary_folder.h"
 #include "tapegrad/io/hub.h"
@@ -91,6 +92,11 @@ class Hub : public ::testing::Test {
     return [this] { resolve(); };
   }
   std::string weights() const { return home.read(resolve() / "model.safetensors"); }
+
+  ChildProcess in_child(const std::function<bool()>& work) {
+    server.wait_until_idle();
+    return ChildProcess(work);
+  }
 
   /// What the blobs folder holds besides whole files: the content of each, by its path.
   std::map<fs::path, std::string> partial_files() const {

@@ -38,6 +38,7 @@ MockServer::MockServer(Handler handler)
   }
   url_ = "http://127.0.0.1:" + std::to_string(ntohs(address.sin_port));
   thread_ = std::thread([this] {
+    started_.count_down();
     for (int connection = 0; (connection = accept(listener_, nullptr, nullptr)) >= 0;) {
       answer(connection);
       // A child forked meanwhile has a copy of the descriptor, so closing would not hang up.
@@ -51,6 +52,11 @@ MockServer::~MockServer() {
   shutdown(listener_, SHUT_RDWR);
   thread_.join();
   close(listener_);
+}
+
+void MockServer::wait_until_idle() {
+  started_.wait();
+  const std::lock_guard lock(mutex_);
 }
 
 std::vector<MockServer::Request> MockServer::take_requests() {

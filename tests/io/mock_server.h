@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <latch>
 #include <map>
 #include <mutex>
 #include <string>
@@ -38,6 +39,9 @@ class MockServer {
   const std::string& url() const { return url_; }
   /// Those that came since the last call.
   std::vector<Request> take_requests();
+  /// Call before a fork: a child hangs on any lock that the server's thread held, such as that of
+  /// AddressSanitizer's allocator.
+  void wait_until_idle();
 
  private:
   void answer(int connection);
@@ -47,6 +51,7 @@ class MockServer {
   std::string url_;
   std::mutex mutex_;
   std::vector<Request> requests_;
+  std::latch started_{1};
   std::thread thread_;
 };
 
