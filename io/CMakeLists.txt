@@ -34,8 +34,12 @@ tapegrad_layer(io
     src/tensors/checkpoint_writer.cpp
     src/tensors/hdf5_handle.cpp
     src/tensors/model_weights.cpp
+    src/tensors/npy.cpp
     src/tensors/safetensors.cpp
     src/tokenizer/added_tokens.cpp
+    src/tokenizer/byte_pairs.cpp
+    src/tokenizer/character_map.cpp
+    src/tokenizer/model_files.cpp
     src/tokenizer/normalizer.cpp
     src/tokenizer/pipeline.cpp
     src/tokenizer/post_processor.cpp
@@ -43,6 +47,7 @@ tapegrad_layer(io
     src/tokenizer/setting.cpp
     src/tokenizer/tokenizer.cpp
     src/tokenizer/unicode.cpp
+    src/tokenizer/unigram.cpp
     src/tokenizer/word_piece.cpp
   USES core
   LIBRARIES

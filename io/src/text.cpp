@@ -68,10 +68,16 @@ bool is_valid_utf8(std::string_view text) {
   return true;
 }
 
-std::string_view trim(std::string_view text) {
+std::string_view trim(std::string_view text) { return trim_end(trim_start(text)); }
+
+std::string_view trim_start(std::string_view text) {
   for (std::string_view rest = text; !rest.empty() && is_white_space(take_code_point(rest));) {
     text = rest;
   }
+  return text;
+}
+
+std::string_view trim_end(std::string_view text) {
   while (!text.empty()) {
     size_t start = text.size() - 1;
     while (start > 0 && is_continuation_byte(text[start])) --start;
@@ -80,6 +86,35 @@ std::string_view trim(std::string_view text) {
     text = text.substr(0, start);
   }
   return text;
+}
+
+std::vector<std::string_view> split_at_spaces(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (bool after_space = true; !text.empty();) {
+    const char* start = text.data();
+    const bool is_space = is_white_space(take_code_point(text));
+    if (!is_space && after_space) parts.emplace_back(start, 0);
+    if (!is_space) parts.back() = {parts.back().data(), text.data()};
+    after_space = is_space;
+  }
+  return parts;
+}
+
+int64_t count_characters(std::string_view text) {
+  return std::ssize(text) - std::ranges::count_if(text, is_continuation_byte);
+}
+
+size_t byte_offset(std::string_view text, int64_t characters) {
+  std::string_view rest = text;
+  for (; characters > 0 && !rest.empty(); --characters) take_code_point(rest);
+  return characters == 0 ? text.size() - rest.size() : std::string_view::npos;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lowered;
+  while (!text.empty())
+    append_utf8(lowered, utf8proc_tolower(static_cast<int32_t>(take_code_point(text))));
+  return lowered;
 }
 
 std::string fold_case(std::string_view text) { return composed(text, UTF8PROC_CASEFOLD); }

@@ -15,7 +15,8 @@ target_include_directories(fuzz_targets PUBLIC
 
 if(TAPEGRAD_BUILD_FUZZER)
   # Linking the models layer for its one parser would compile every kernel.
-  add_executable(fuzzer ${PROJECT_SOURCE_DIR}/models/src/bert_config.cpp ../support/temporary_folder.cpp)
+  add_executable(fuzzer ${PROJECT_SOURCE_DIR}/models/src/bert_config.cpp
+    ${PROJECT_SOURCE_DIR}/models/src/family.cpp ../support/temporary_folder.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

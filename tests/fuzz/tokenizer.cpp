@@ -14,6 +14,11 @@ void check_encoding(const io::Tokenizer& loaded, std::string_view text,
   for (const int32_t id : whole.ids) {
     check(id >= 0 && id < loaded.vocab_size(), "an id is in the vocabulary");
   }
+  for (const io::Span span : loaded.tokenize(text).offsets) {
+    check(span.begin >= 0 && span.begin <= span.end && span.end <= std::ssize(text),
+          "offsets lie in the text");
+  }
+  loaded.decode(whole.ids);
   io::Encoding cut;
   if (!accepts([&] { cut = loaded.encode(text, pair, kMaxLength); })) return;
   check(std::ssize(cut.ids) == std::min(std::ssize(whole.ids), kMaxLength),
@@ -27,8 +32,9 @@ void check_encoding(const io::Tokenizer& loaded, std::string_view text,
 void tokenizer(std::string_view input) {
   const std::string_view text = take_part(input);
   const std::string_view pair = take_part(input);
-  for (const char* name : {"tokenizer.json", "vocab.txt", "tokenizer_config.json",
-                           "special_tokens_map.json", "added_tokens.json", "config.json"}) {
+  for (const char* name :
+       {"tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json",
+        "added_tokens.json", "config.json", "vocab.json", "merges.txt"}) {
     if (const std::string_view content = take_part(input); !content.empty()) write(name, content);
   }
   std::optional<io::Tokenizer> loaded;

@@ -41,6 +41,19 @@ TEST_F(Hub, FetchesOnlyThePartsAskedFor) {
   EXPECT_FALSE(fs::exists(resolve() / "model.safetensors"));
 }
 
+TEST_F(Hub, SnapshotWithoutItsSentenceModulesNeverPassesForWhole) {
+  files["modules.json"] = {"[]", "modules"};
+  files["1_Pooling/config.json"] = {"{}", "pooling"};
+  resolve();
+  options.parts.insert(io::ModelPart::kSentenceModules);
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  EXPECT_TRUE(throws<FileNotFoundError>(resolving(), "nor complete in the cache"));
+  unsetenv("HF_HUB_OFFLINE");
+  resolve();
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  EXPECT_EQ(home.read(resolve() / "1_Pooling/config.json"), "{}");
+}
+
 TEST_F(Hub, FetchesShardsOrSaysWhyThereAreNoWeights) {
   files.erase("model.safetensors");
   EXPECT_TRUE(throws<FileNotFoundError>(resolving(), "has no model.safetensors"));

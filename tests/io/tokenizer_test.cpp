@@ -102,7 +102,8 @@ TEST_F(Tokenizer, TruncatesTheLongerTextFirst) {
   EXPECT_EQ(fitted(9, 2, 9), "a a a a [SEP] b b");
   EXPECT_EQ(fitted(5, 5, 8), "a a [SEP] b b b");
   EXPECT_EQ(fitted(6, 5, 8), "a a a [SEP] b b");
-  EXPECT_EQ(fitted(5, 4, 4), "[SEP] b");
+  EXPECT_EQ(fitted(10, 9, 8), "a a a [SEP] b b");
+  EXPECT_EQ(fitted(5, 4, 4), "a [SEP]");
   EXPECT_FALSE(bert.encode("a b", {}, 4).truncated);
   EXPECT_TRUE(bert.encode("a b a", {}, 4).truncated);
   EXPECT_TRUE(throws([&] { bert.encode("a", "b", 3); }, "leaves no room"));
@@ -169,9 +170,8 @@ TEST_F(Tokenizer, RefusesWhatItDoesNotImplement) {
   with_config("{}");
   EXPECT_TRUE(throws([&] { edited("BertNormalizer", "NFKC"); },
                      "tokenizer.json: normalizer.type is \"NFKC\", which is not implemented"));
-  EXPECT_TRUE(throws([&] { edited("BertPreTokenizer", "ByteLevel"); }, "pre_tokenizer.type"));
-  EXPECT_TRUE(
-      throws([&] { edited("BertProcessing", "RobertaProcessing"); }, "post_processor.type"));
+  EXPECT_TRUE(throws([&] { edited("BertPreTokenizer", "Digits"); }, "pre_tokenizer.type"));
+  EXPECT_TRUE(throws([&] { edited("BertProcessing", "ByteLevel"); }, "post_processor.type"));
   EXPECT_TRUE(throws([&] { edited(R"("WordPiece","unk)", R"("BPE","unk)"); }, "model.type"));
   EXPECT_TRUE(
       throws([&] { edited(R"("single_word":false)", R"("single_word":true)"); }, "single_word"));

@@ -59,7 +59,8 @@ void ModelCache::link(const std::string& commit, const std::string& file,
   create_folder(link.parent_path());
   std::error_code error;
   // A link that outlived its blob has just been mended by the download, if it names the same one.
-  fs::create_symlink(fs::path("../../blobs") / etag, link, error);
+  fs::create_symlink((folder_ / "blobs" / etag).lexically_relative(link.parent_path()), link,
+                     error);
   if (error && !file_exists(link)) fail_on(link, "create the link", error);
 }
 

@@ -17,6 +17,10 @@ namespace fs = std::filesystem;
 /// Tries to put a file into a snapshot, and says whether it is there.
 using Provider = std::function<bool(const std::string& file)>;
 
+/// Without the first, the others mean nothing.
+constexpr std::array kSentenceFiles{"modules.json", "sentence_bert_config.json",
+                                    "config_sentence_transformers.json", "1_Pooling/config.json"};
+
 /// `model` or `owner/model`.
 bool is_hub_name(std::string_view name) {
   const size_t slash = name.find('/');
@@ -34,7 +38,13 @@ std::optional<std::string> gather(const std::set<ModelPart>& parts, const fs::pa
     // Settings come first, so that no interruption leaves a vocabulary without them.
     for (const char* file : kTokenizerSettingsFiles) provide(file);
     const bool has_pipeline = provide(kPipelineFile);
-    if (!provide(kVocabularyFile) && !has_pipeline) return kPipelineFile;
+    const bool has_vocabulary = provide(kVocabularyFile) || has_pipeline ||
+                                (provide(kMergesFile) && provide(kBytePairVocabularyFile));
+    if (!has_vocabulary) return kPipelineFile;
+  }
+
+  if (parts.contains(ModelPart::kSentenceModules)) {
+    if (provide(kSentenceFiles[0])) std::ranges::for_each(kSentenceFiles, provide);
   }
 
   if (parts.contains(ModelPart::kWeights) && !provide(kWeightsFile)) {
@@ -110,8 +120,16 @@ class Resolver {
     const std::optional<std::string> commit = cache_.commit_of(options_.revision);
     if (!commit) return std::nullopt;
     const fs::path snapshot = cache_.snapshot(*commit);
-    const auto is_there = [&](const std::string& file) { return file_exists(snapshot / file); };
-    return gather(options_.parts, snapshot, is_there) ? std::nullopt : std::optional(snapshot);
+    // A snapshot that was fetched for another purpose must not pass for one without these files.
+    bool is_settled = true;
+    const auto is_there = [&](const std::string& file) {
+      if (file_exists(snapshot / file)) return true;
+      if (std::ranges::count(kSentenceFiles, file) > 0)
+        is_settled &= cache_.is_known_absent(*commit, file);
+      return false;
+    };
+    const bool is_whole = !gather(options_.parts, snapshot, is_there) && is_settled;
+    return is_whole ? std::optional(snapshot) : std::nullopt;
   }
 
   std::string current_commit() {

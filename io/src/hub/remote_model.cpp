@@ -80,8 +80,10 @@ void RemoteModel::download_rest(const RemoteFile& file, PartialBlob& blob) {
 }
 
 std::string RemoteModel::url(const std::string& revision, const std::string& file) const {
-  return fmt::format("{}/{}/resolve/{}/{}", endpoint_, name_, escape_url(revision),
-                     escape_url(file));
+  std::string address = fmt::format("{}/{}/resolve/{}", endpoint_, name_, escape_url(revision));
+  for (const std::filesystem::path& part : std::filesystem::path(file))
+    address += '/' + escape_url(part.native());
+  return address;
 }
 
 void RemoteModel::require_success(const HttpResponse& response, const std::string& revision) const {

@@ -15,10 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::unique_ptr<RowSource> open_source(const fs::path& path, const TableOptions& options) {
-  const std::string extension = fold_case(path.extension().native());
-  if (extension != ".json" && extension != ".jsonl" && extension != ".ndjson") {
-    return open_delimited(path, options);
-  }
+  if (!is_json_file(path)) return open_delimited(path, options);
   require(options.column_names.empty(),
           "{}: column names are for CSV and TSV files without a header; JSON rows name their own",
           path);
@@ -26,6 +23,11 @@ std::unique_ptr<RowSource> open_source(const fs::path& path, const TableOptions&
 }
 
 }  // namespace
+
+bool is_json_file(const fs::path& path) {
+  const std::string extension = fold_case(path.extension().native());
+  return extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
+}
 
 TableReader::TableReader(fs::path path, const TableOptions& options)
     : path_(std::move(path)), source_(open_source(path_, options)), upcoming_(source_->next()) {

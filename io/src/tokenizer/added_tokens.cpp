@@ -16,7 +16,7 @@ void AddedTokens::add(Token token) {
 
 std::vector<AddedTokens::Segment> AddedTokens::split(std::string_view text) const {
   std::vector<Segment> segments;
-  bool follows_rstrip = false;
+  size_t done = 0;
   for (size_t position = 0; position < text.size();) {
     const std::string_view rest = text.substr(position);
     const std::vector<Token>& candidates = tokens_[static_cast<uint8_t>(rest.front())];
@@ -26,14 +26,19 @@ std::vector<AddedTokens::Segment> AddedTokens::split(std::string_view text) cons
       ++position;
       continue;
     }
-    const bool is_swallowed = follows_rstrip && match->lstrip &&
-                              trim(text.substr(0, position + match->content.size())).empty();
-    if (!is_swallowed) segments.push_back({text.substr(0, position), match->id});
-    follows_rstrip = match->rstrip;
-    text = rest.substr(match->content.size());
-    position = 0;
+    size_t begin = position;
+    size_t end = position += match->content.size();
+    const std::string_view before = text.substr(done, begin - std::min(begin, done));
+    if (match->lstrip) begin = done + trim_end(before).size();
+    if (match->rstrip) end = end < done ? done : text.size() - trim_start(text.substr(end)).size();
+    // A token of white space may lie in what an earlier one swallowed.
+    if (begin < end) {
+      segments.push_back({before.substr(0, begin - std::min(begin, done)), match->id,
+                          text.substr(begin, end - begin)});
+    }
+    done = end;
   }
-  segments.push_back({text, std::nullopt});
+  segments.push_back({text.substr(done)});
   return segments;
 }
 

@@ -16,10 +16,11 @@ class AddedTokens {
   struct Segment {
     std::string_view text;
     std::optional<int32_t> id;
+    /// The added token, with any white space that it swallowed.
+    std::string_view token;
   };
 
-  /// `lstrip` and `rstrip` swallow the white space on that side. It yields no token anyway, unless
-  /// it is itself an added token: one with `lstrip` is lost to an `rstrip` before it.
+  /// `lstrip` and `rstrip` swallow the white space on that side.
   struct Token {
     std::string content;
     int32_t id;

@@ -7,6 +7,8 @@ namespace tapegrad::io {
 constexpr const char* kModelConfigFile = "config.json";
 constexpr const char* kPipelineFile = "tokenizer.json";
 constexpr const char* kVocabularyFile = "vocab.txt";
+constexpr const char* kBytePairVocabularyFile = "vocab.json";
+constexpr const char* kMergesFile = "merges.txt";
 constexpr const char* kTokenizerConfigFile = "tokenizer_config.json";
 constexpr const char* kSpecialTokensFile = "special_tokens_map.json";
 constexpr const char* kAddedTokensFile = "added_tokens.json";

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <optional>
-#include <string>
-#include <string_view>
+
+#include "tokenizer/setting.h"
+#include "tokenizer/traced.h"
 
 namespace tapegrad::io {
 
-/// BertNormalizer. The steps run in the order of the fields.
-struct Normalizer {
+/// The steps run in the order of the fields.
+struct BertNormalizer {
   /// Deletes control characters, and turns all white space into plain spaces.
   bool clean_text = true;
   /// Puts spaces around each Chinese character.
@@ -15,8 +17,18 @@ struct Normalizer {
   /// Follows `lowercase` unless it is set.
   std::optional<bool> strip_accents;
   bool lowercase = true;
+};
 
-  std::string apply(std::string_view text) const;
+struct Normalizer {
+  BertNormalizer bert;
+  /// Those of models that come from SentencePiece.
+  std::vector<std::function<Traced(TracedView)>> later_steps;
+
+  /// From the `normalizer` of tokenizer.json. An absent one changes nothing.
+  static Normalizer parse(const Setting& description);
+
+  /// `text` begins at `origin` in the original.
+  Traced apply(std::string_view text, size_t origin = 0) const;
 };
 
 }  // namespace tapegrad::io

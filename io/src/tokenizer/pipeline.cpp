@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <charconv>
 #include <set>
-#include <sstream>
 
 #include "file.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
-#include "tapegrad/io/text.h"
 #include "tokenizer/file_names.h"
+#include "tokenizer/model_files.h"
 #include "tokenizer/setting.h"
 
 namespace tapegrad::io {
@@ -35,11 +34,30 @@ AddedToken parse_added_token(const Setting& token, std::optional<int32_t> id = {
 }
 
 /// Any other class splits text in its own way, whatever the files describe.
-void require_bert_class(const Setting& name) {
+void require_class_of(const Pipeline& pipeline, const Setting& name) {
   if (!name) return;
-  name.require_one_of({"BertTokenizer", "BertTokenizerFast", "DistilBertTokenizer",
-                       "DistilBertTokenizerFast", "ElectraTokenizer", "ElectraTokenizerFast"});
+  if (std::holds_alternative<BytePairs>(pipeline.model)) {
+    name.require_one_of({"RobertaTokenizer", "RobertaTokenizerFast"});
+  } else if (std::holds_alternative<Unigram>(pipeline.model)) {
+    name.require_one_of({"XLMRobertaTokenizer", "XLMRobertaTokenizerFast"});
+  } else {
+    name.require_one_of({"BertTokenizer", "BertTokenizerFast", "DistilBertTokenizer",
+                         "DistilBertTokenizerFast", "ElectraTokenizer", "ElectraTokenizerFast"});
+  }
 }
+
+/// What a special token is called where no file says.
+struct Role {
+  const char* key;
+  const char* in_bert;
+  const char* in_roberta;
+};
+
+constexpr Role kUnknown{"unk_token", "[UNK]", "<unk>"};
+constexpr Role kSeparator{"sep_token", "[SEP]", "</s>"};
+constexpr Role kPadding{"pad_token", "[PAD]", "<pad>"};
+constexpr Role kOpener{"cls_token", "[CLS]", "<s>"};
+constexpr Role kMask{"mask_token", "[MASK]", "<mask>"};
 
 /// Transformers takes the side from tokenizer.json where tokenizer_config.json names none.
 void require_right_side(const Setting& side, const Setting& direction) {
@@ -48,15 +66,6 @@ void require_right_side(const Setting& side, const Setting& direction) {
   } else if (direction) {
     direction.require_one_of({"Right"});
   }
-}
-
-Normalizer parse_normalizer(const Setting& normalizer) {
-  if (!normalizer) return {.clean_text = false, .handle_chinese_chars = false, .lowercase = false};
-  normalizer["type"].require_one_of({"BertNormalizer"});
-  return {.clean_text = normalizer["clean_text"].flag_or(true),
-          .handle_chinese_chars = normalizer["handle_chinese_chars"].flag_or(true),
-          .strip_accents = normalizer["strip_accents"].optional_flag(),
-          .lowercase = normalizer["lowercase"].flag_or(true)};
 }
 
 /// Builds a Pipeline from the several files, of several ages, in which Transformers keeps one.
@@ -71,21 +80,27 @@ class Loader {
   Pipeline load() && {
     const Setting description = open(kPipelineFile);
     if (description) {
-      read_description(description);
+      read_description(description, pipeline_);
+    } else if (files_.contains(kVocabularyFile)) {
+      read_word_list(files_.at(kVocabularyFile), folder_ / kVocabularyFile, special_token(kUnknown),
+                     pipeline_);
     } else {
-      read_vocabulary_file();
+      read_byte_pairs(open(kBytePairVocabularyFile), files_.at(kMergesFile), folder_ / kMergesFile,
+                      pipeline_);
     }
     apply_config(description);
     read_added_tokens(description["added_tokens"]);
 
-    pipeline_.pad_id = id_of(special_token("pad_token", "[PAD]"));
+    pipeline_.pad_id = id_of(special_token(kPadding));
+    pipeline_.mask_id = pipeline_.vocabulary.find(special_token(kMask));
+    Templates& templates = pipeline_.templates;
     if (description) {
-      pipeline_.templates =
-          Templates::parse(description["post_processor"], pipeline_.vocabulary.size());
+      templates = Templates::parse(description["post_processor"], pipeline_.vocabulary.size());
     } else {
-      pipeline_.templates = Templates::for_bert(id_of(special_token("cls_token", "[CLS]")),
-                                                id_of(special_token("sep_token", "[SEP]")));
+      const auto make = is_bert() ? Templates::for_bert : Templates::for_roberta;
+      templates = make(id_of(special_token(kOpener)), id_of(special_token(kSeparator)));
     }
+    templates.trims_offsets = templates.trims_offsets && config_["trim_offsets"].flag_or(true);
     return std::move(pipeline_);
   }
 
@@ -113,46 +128,16 @@ class Loader {
     return config_decides || !special_tokens_[role] ? config_[role] : special_tokens_[role];
   }
 
-  std::string special_token(const std::string& role, const std::string& usual) const {
-    return special(role) ? parse_added_token(special(role)).content : usual;
-  }
+  bool is_bert() const { return std::holds_alternative<WordPiece>(pipeline_.model); }
 
-  void read_description(const Setting& description) {
-    const Setting model = description["model"];
-    // The files of the first models name no type. Only WordPiece has this limit.
-    if (model["type"] || !model["max_input_chars_per_word"]) {
-      model["type"].require_one_of({"WordPiece"});
-    }
-    description["pre_tokenizer"]["type"].require_one_of({"BertPreTokenizer"});
-    pipeline_.normalizer = parse_normalizer(description["normalizer"]);
-
-    model["vocab"].for_each([&](const std::string& token, const Setting& id) {
-      pipeline_.vocabulary.enter(token, id.index());
-    });
-    pipeline_.model = {.unknown_id = id_of(model["unk_token"].text()),
-                       .continuation_prefix = model["continuing_subword_prefix"].text(),
-                       .longest_word = model["max_input_chars_per_word"].index(),
-                       .piece_count = pipeline_.vocabulary.size()};
+  std::string special_token(const Role& role) const {
+    if (special(role.key)) return parse_added_token(special(role.key)).content;
+    return is_bert() ? role.in_bert : role.in_roberta;
   }
 
   Setting class_name() const {
     return config_["tokenizer_class"] ? config_["tokenizer_class"]
                                       : model_config()["tokenizer_class"];
-  }
-
-  void read_vocabulary_file() {
-    require_bert_class(class_name());
-    std::istringstream lines(files_.at(kVocabularyFile));
-    Vocabulary& vocabulary = pipeline_.vocabulary;
-    for (std::string line; std::getline(lines, line);) {
-      require(is_valid_utf8(line), "{}:{}: not UTF-8", folder_ / kVocabularyFile,
-              vocabulary.size() + 1);
-      const std::string_view trimmed = trim(line);
-      line.resize(trimmed.empty() ? 0 : trimmed.data() + trimmed.size() - line.data());
-      vocabulary.enter(line, vocabulary.size());
-    }
-    pipeline_.model = {.unknown_id = id_of(special_token("unk_token", "[UNK]")),
-                       .piece_count = vocabulary.size()};
   }
 
   void apply_config(const Setting& description) {
@@ -169,10 +154,16 @@ class Loader {
 
     // Transformers lets these override tokenizer.json, except in its generic class.
     const Setting name = class_name();
-    if (name && (name.text() == "PreTrainedTokenizerFast" || name.text() == "TokenizersBackend"))
+    const bool is_generic =
+        name && (name.text() == "PreTrainedTokenizerFast" || name.text() == "TokenizersBackend");
+    if (description && is_generic) return;
+    require_class_of(pipeline_, name);
+    if (!is_bert()) {
+      bool& adds_space = pipeline_.pre_tokenizer.adds_prefix_space;
+      adds_space = config_["add_prefix_space"].flag_or(adds_space);
       return;
-    require_bert_class(name);
-    Normalizer& normalizer = pipeline_.normalizer;
+    }
+    BertNormalizer& normalizer = pipeline_.normalizer.bert;
     normalizer.lowercase = config_["do_lower_case"].flag_or(normalizer.lowercase);
     normalizer.handle_chinese_chars =
         config_["tokenize_chinese_chars"].flag_or(normalizer.handle_chinese_chars);
@@ -183,17 +174,14 @@ class Loader {
 
   std::vector<AddedToken> special_tokens() const {
     std::vector<AddedToken> tokens;
-    for (const auto& [role, usual] : {std::pair{"unk_token", "[UNK]"},
-                                      {"sep_token", "[SEP]"},
-                                      {"pad_token", "[PAD]"},
-                                      {"cls_token", "[CLS]"},
-                                      {"mask_token", "[MASK]"},
-                                      {"bos_token", ""},
-                                      {"eos_token", ""}}) {
-      if (special(role)) {
-        tokens.push_back(parse_added_token(special(role)));
-      } else if (*usual != '\0' && pipeline_.vocabulary.find(usual)) {
-        tokens.push_back({usual});
+    for (const Role& role : {kUnknown, kSeparator, kPadding, kOpener, kMask,
+                             Role{"bos_token", "", ""}, Role{"eos_token", "", ""}}) {
+      const std::string content = special_token(role);
+      if (special(role.key)) {
+        tokens.push_back(parse_added_token(special(role.key)));
+      } else if (!content.empty() && pipeline_.vocabulary.find(content)) {
+        // RoBERTa's mask stands for a word, and so includes the space before it.
+        tokens.push_back({.content = content, .lstrip = content == kMask.in_roberta});
       }
     }
     for (const char* list : {"additional_special_tokens", "extra_special_tokens"}) {
@@ -233,9 +221,10 @@ class Loader {
       if (!seen.insert(token.content).second) continue;
       AddedTokens& added =
           token.normalized ? pipeline_.normalized_tokens : pipeline_.verbatim_tokens;
-      added.add({token.normalized ? pipeline_.normalizer.apply(token.content) : token.content, id,
-                 token.lstrip, token.rstrip});
+      added.add({token.normalized ? pipeline_.normalizer.apply(token.content).text : token.content,
+                 id, token.lstrip, token.rstrip});
     }
+    for (const AddedToken& token : specials) pipeline_.special_ids.insert(id_of(token.content));
   }
 
   int32_t enter(const AddedToken& token) {

@@ -3,33 +3,41 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <variant>
 
 #include "tokenizer/added_tokens.h"
+#include "tokenizer/byte_pairs.h"
 #include "tokenizer/normalizer.h"
 #include "tokenizer/post_processor.h"
+#include "tokenizer/pre_tokenizer.h"
+#include "tokenizer/unigram.h"
 #include "tokenizer/vocabulary.h"
 #include "tokenizer/word_piece.h"
 
 namespace tapegrad::io {
 
-/// A tokenizer's parts. Text goes through the first five in order.
+/// A tokenizer's parts. Text goes through the first six in order.
 struct Pipeline {
   AddedTokens verbatim_tokens;
   Normalizer normalizer;
   AddedTokens normalized_tokens;
-  WordPiece model;
+  PreTokenizer pre_tokenizer;
+  std::variant<WordPiece, BytePairs, Unigram> model;
   Templates templates;
 
   Vocabulary vocabulary;
   int32_t pad_id = 0;
+  std::optional<int32_t> mask_id;
+  std::set<int32_t> special_ids;
   std::optional<int64_t> model_max_length;
 };
 
 /// The content of a tokenizer's files, by name.
 using TokenizerFiles = std::map<std::string, std::string>;
 
-/// `files` come from `folder`, and include tokenizer.json or vocab.txt.
+/// `files` come from `folder`, and include tokenizer.json, vocab.txt, or vocab.json and merges.txt.
 Pipeline load_pipeline(const TokenizerFiles& files, const std::filesystem::path& folder);
 
 }  // namespace tapegrad::io

@@ -60,11 +60,23 @@ Templates Templates::for_bert(int32_t cls_id, int32_t sep_id) {
   return templates;
 }
 
+Templates Templates::for_roberta(int32_t cls_id, int32_t sep_id) {
+  Templates templates = for_bert(cls_id, sep_id);
+  templates.pair.insert(templates.pair.end() - 2, templates.pair.back());
+  for (Slot& slot : templates.pair) slot.type_id = 0;
+  templates.trims_offsets = true;
+  return templates;
+}
+
 Templates Templates::parse(const Setting& processor, int32_t vocabulary_size) {
-  processor["type"].require_one_of({"TemplateProcessing", "BertProcessing"});
-  if (processor["type"].text() == "BertProcessing") {
-    return for_bert(parse_id(processor["cls"].element(1), vocabulary_size),
-                    parse_id(processor["sep"].element(1), vocabulary_size));
+  processor["type"].require_one_of({"TemplateProcessing", "BertProcessing", "RobertaProcessing"});
+  if (const std::string type = processor["type"].text(); type != "TemplateProcessing") {
+    const int32_t cls_id = parse_id(processor["cls"].element(1), vocabulary_size);
+    const int32_t sep_id = parse_id(processor["sep"].element(1), vocabulary_size);
+    if (type == "BertProcessing") return for_bert(cls_id, sep_id);
+    Templates templates = for_roberta(cls_id, sep_id);
+    templates.trims_offsets = processor["trim_offsets"].flag_or(true);
+    return templates;
   }
   return {parse_slots(processor, /*is_pair=*/false, vocabulary_size),
           parse_slots(processor, /*is_pair=*/true, vocabulary_size)};
@@ -84,8 +96,12 @@ Encoding fill_template(const std::vector<Slot>& slots, std::span<const int32_t> 
   encoding.type_ids.reserve(encoding.ids.capacity());
   for (const Slot& slot : slots) {
     std::span<const int32_t> ids(&slot.token_id, 1);
-    if (slot.kind == Slot::Kind::kFirstText) ids = first;
-    if (slot.kind == Slot::Kind::kSecondText) ids = second;
+    if (slot.kind != Slot::Kind::kSpecialToken) {
+      const bool is_first = slot.kind == Slot::Kind::kFirstText;
+      ids = is_first ? first : second;
+      (is_first ? encoding.first : encoding.second) = {std::ssize(encoding.ids),
+                                                       std::ssize(encoding.ids) + std::ssize(ids)};
+    }
     encoding.ids.insert(encoding.ids.end(), ids.begin(), ids.end());
     encoding.type_ids.resize(encoding.ids.size(), slot.type_id);
   }

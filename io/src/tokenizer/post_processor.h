@@ -22,9 +22,13 @@ struct Slot {
 struct Templates {
   std::vector<Slot> single;
   std::vector<Slot> pair;
+  /// Whether offsets leave out the spaces that byte-level tokens hold.
+  bool trims_offsets = false;
 
   /// `[CLS] A [SEP]` and `[CLS] A [SEP] B [SEP]`, with type 1 from B on.
   static Templates for_bert(int32_t cls_id, int32_t sep_id);
+  /// `<s> A </s>` and `<s> A </s></s> B </s>`, all of type 0.
+  static Templates for_roberta(int32_t cls_id, int32_t sep_id);
   /// From the `post_processor` of tokenizer.json.
   static Templates parse(const Setting& processor, int32_t vocabulary_size);
 };

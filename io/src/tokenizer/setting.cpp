@@ -4,6 +4,7 @@
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
+#include "tapegrad/io/text.h"
 
 namespace tapegrad::io {
 
@@ -97,6 +98,9 @@ std::string Setting::describe() const {
   std::string value = "absent";
   if (*this)
     value = value_->is_structured() ? fmt::format("an {}", value_->type_name()) : value_->dump();
+  constexpr int64_t kLongestShown = 60;
+  if (const size_t cut = byte_offset(value, kLongestShown); cut < value.size())
+    value.replace(cut, std::string::npos, "...");
   return fmt::format("{}: {} is {}", document_->file, name_, value);
 }
 

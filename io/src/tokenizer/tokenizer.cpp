@@ -8,7 +8,6 @@
 #include "tapegrad/io/text.h"
 #include "tokenizer/file_names.h"
 #include "tokenizer/pipeline.h"
-#include "tokenizer/pre_tokenizer.h"
 
 namespace tapegrad::io {
 namespace {
@@ -17,28 +16,79 @@ namespace fs = std::filesystem;
 
 std::vector<std::string> all_file_names() {
   std::vector<std::string> names(kTokenizerSettingsFiles.begin(), kTokenizerSettingsFiles.end());
-  names.insert(names.end(), {kPipelineFile, kVocabularyFile});
+  names.insert(names.end(), {kPipelineFile, kVocabularyFile, kBytePairVocabularyFile, kMergesFile});
   return names;
 }
 
-/// Stops after the word that reaches `max_length`, as `tokenizers` does. Besides saving time, that
-/// decides which of two overlong texts counts as the longer when they are truncated.
-std::vector<int32_t> tokenize(const Pipeline& pipeline, std::string_view text, int64_t max_length) {
-  require(is_valid_utf8(text), "cannot tokenize a text that is not UTF-8");
-  std::vector<int32_t> ids;
-  for (const auto& [raw, verbatim_id] : pipeline.verbatim_tokens.split(text)) {
-    const std::string normalized = pipeline.normalizer.apply(raw);
-    for (const auto& [plain, normalized_id] : pipeline.normalized_tokens.split(normalized)) {
-      for (const std::string_view word : split_into_words(plain)) {
-        pipeline.model.encode(word, pipeline.vocabulary, ids);
-        if (std::ssize(ids) >= max_length) return ids;
-      }
-      if (normalized_id) ids.push_back(*normalized_id);
-    }
-    if (verbatim_id) ids.push_back(*verbatim_id);
+/// Takes one text through the pipeline.
+class Run {
+ public:
+  /// Stops after the word that passes `enough` tokens.
+  Run(const Pipeline& pipeline, std::string_view text, int64_t enough)
+      : pipeline_(pipeline), text_(text), enough_(enough) {
+    require(is_valid_utf8(text), "cannot tokenize a text that is not UTF-8");
+    require(text.size() < INT32_MAX, "cannot tokenize a text of {} bytes", text.size());
   }
-  return ids;
-}
+
+  Tokens tokens() && {
+    for (const auto& [raw, id, token] : pipeline_.verbatim_tokens.split(text_)) {
+      if (!add_normalized(pipeline_.normalizer.apply(raw, raw.data() - text_.data()))) break;
+      if (id)
+        add_whole(*id, {token.data() - text_.data(), std::to_address(token.end()) - text_.data()});
+    }
+    return std::move(tokens_);
+  }
+
+ private:
+  bool add_normalized(TracedView normalized) {
+    for (const auto& [plain, id, token] : pipeline_.normalized_tokens.split(normalized.text)) {
+      const auto use = [this](TracedView word) { return add_word(word); };
+      if (!pipeline_.pre_tokenizer.split(normalized.of(plain), use)) return false;
+      if (id) add_whole(*id, span_of(normalized.of(token).origins));
+    }
+    return true;
+  }
+
+  bool add_word(TracedView word) {
+    pieces_.clear();
+    std::visit([&](const auto& model) { model.encode(word.text, pipeline_.vocabulary, pieces_); },
+               pipeline_.model);
+    for (const auto [id, length] : pieces_) {
+      add(id, span_of(word.origins.first(length)));
+      word.origins = word.origins.subspan(length);
+    }
+    ++word_;
+    return std::ssize(tokens_.ids) <= enough_;
+  }
+
+  void add_whole(int32_t id, Span span) {
+    add(id, span);
+    ++word_;
+  }
+
+  void add(int32_t id, Span span) {
+    if (pipeline_.templates.trims_offsets) {
+      while (span.begin < span.end && text_[span.begin] == ' ') ++span.begin;
+      while (span.begin < span.end && text_[span.end - 1] == ' ') --span.end;
+    }
+    tokens_.ids.push_back(id);
+    tokens_.offsets.push_back(span);
+    tokens_.words.push_back(word_);
+  }
+
+  Span span_of(std::span<const uint32_t> origins) const {
+    std::string_view rest = text_.substr(origins.back());
+    take_code_point(rest);
+    return {origins.front(), rest.data() - text_.data()};
+  }
+
+  const Pipeline& pipeline_;
+  std::string_view text_;
+  int64_t enough_;
+  std::vector<Piece> pieces_;
+  int32_t word_ = 0;
+  Tokens tokens_;
+};
 
 }  // namespace
 
@@ -53,21 +103,53 @@ Tokenizer Tokenizer::from_pretrained(const std::string& name_or_path) {
   for (const std::string& name : all_file_names()) {
     if (file_exists(folder / name)) state->files[name] = read_json_text(folder / name);
   }
+  const TokenizerFiles& files = state->files;
   require<FileNotFoundError>(
-      state->files.contains(kPipelineFile) || state->files.contains(kVocabularyFile),
-      "{} has no tokenizer: neither {} nor {} is there", folder, kPipelineFile, kVocabularyFile);
+      files.contains(kPipelineFile) || files.contains(kVocabularyFile) ||
+          (files.contains(kBytePairVocabularyFile) && files.contains(kMergesFile)),
+      "{} has no tokenizer: it needs {}, {}, or {} and {}", folder, kPipelineFile, kVocabularyFile,
+      kBytePairVocabularyFile, kMergesFile);
   state->pipeline = load_pipeline(state->files, folder);
   return Tokenizer(std::move(state));
 }
 
 Encoding Tokenizer::encode(std::string_view text, std::optional<std::string_view> pair,
                            int64_t max_length) const {
-  const Pipeline& pipeline = state_->pipeline;
-  return fill_template(pair ? pipeline.templates.pair : pipeline.templates.single,
-                       tokenize(pipeline, text, max_length),
-                       pair ? tokenize(pipeline, *pair, max_length) : std::vector<int32_t>(),
-                       max_length);
+  if (!pair) return frame(tokenize(text, max_length).ids, {}, max_length);
+  // In full: which text is the longer decides which of them gets an odd token.
+  return frame(tokenize(text).ids, tokenize(*pair).ids, max_length);
 }
+
+Tokens Tokenizer::tokenize(std::string_view text, int64_t enough) const {
+  return Run(state_->pipeline, text, enough).tokens();
+}
+
+Encoding Tokenizer::frame(std::span<const int32_t> first,
+                          std::optional<std::span<const int32_t>> second,
+                          int64_t max_length) const {
+  const Templates& templates = state_->pipeline.templates;
+  return fill_template(second ? templates.pair : templates.single, first,
+                       second.value_or(std::span<const int32_t>()), max_length);
+}
+
+int64_t Tokenizer::special_count(bool pair) const {
+  const Templates& templates = state_->pipeline.templates;
+  return std::ranges::count(pair ? templates.pair : templates.single, Slot::Kind::kSpecialToken,
+                            &Slot::kind);
+}
+
+std::string Tokenizer::decode(std::span<const int32_t> ids) const {
+  std::string text;
+  for (const int32_t id : ids) {
+    std::visit([&](const auto& model) { model.decode(id_to_token(id), text); },
+               state_->pipeline.model);
+  }
+  return text;
+}
+
+std::optional<int32_t> Tokenizer::mask_id() const { return state_->pipeline.mask_id; }
+
+bool Tokenizer::is_special(int32_t id) const { return state_->pipeline.special_ids.contains(id); }
 
 int64_t Tokenizer::vocab_size() const { return state_->pipeline.vocabulary.size(); }
 
@@ -78,7 +160,7 @@ std::optional<int64_t> Tokenizer::model_max_length() const {
 }
 
 std::optional<int32_t> Tokenizer::token_to_id(std::string_view token) const {
-  return state_->pipeline.vocabulary.find(std::string(token));
+  return state_->pipeline.vocabulary.find(token);
 }
 
 const std::string& Tokenizer::id_to_token(int64_t id) const {

@@ -29,11 +29,6 @@ bool is_left_alone_by_nfd(char32_t code_point) {
   return code_point < 0x80 || contains(kUnknownToNfd, code_point);
 }
 
-int combining_class(char32_t code_point) {
-  if (is_left_alone_by_nfd(code_point)) return 0;
-  return utf8proc_get_property(static_cast<int32_t>(code_point))->combining_class;
-}
-
 char32_t simple_lowercase(char32_t code_point) {
   if (code_point < 0x80)
     return code_point >= 'A' && code_point <= 'Z' ? code_point + 32 : code_point;
@@ -49,38 +44,23 @@ bool is_punctuation(char32_t code_point) { return contains(kPunctuation, code_po
 bool is_accent(char32_t code_point) { return contains(kAccents, code_point); }
 bool is_chinese(char32_t code_point) { return contains(kChinese, code_point); }
 
-std::u32string decompose(const std::u32string& text) {
-  std::u32string result;
-  result.reserve(text.size());
-  for (const char32_t code_point : text) {
-    if (is_left_alone_by_nfd(code_point)) {
-      result += code_point;
-      continue;
-    }
-    std::array<int32_t, 4> parts{};  // No canonical decomposition is longer.
-    const auto count = utf8proc_decompose_char(static_cast<int32_t>(code_point), parts.data(),
-                                               std::ssize(parts), UTF8PROC_DECOMPOSE, nullptr);
-    for (int i = 0; i < count; ++i) result += static_cast<char32_t>(parts.at(i));
-  }
-
-  const auto is_mark = [](char32_t code_point) { return combining_class(code_point) != 0; };
-  for (auto end = result.begin(); end != result.end();) {
-    const auto marks = std::find_if(end, result.end(), is_mark);
-    end = std::find_if_not(marks, result.end(), is_mark);
-    if (end - marks > 1) std::ranges::stable_sort(marks, end, {}, combining_class);
-  }
-  return result;
+std::u32string decompose(char32_t code_point) {
+  if (is_left_alone_by_nfd(code_point)) return {code_point};
+  std::array<int32_t, 4> parts{};  // No canonical decomposition is longer.
+  const auto count = utf8proc_decompose_char(static_cast<int32_t>(code_point), parts.data(),
+                                             std::ssize(parts), UTF8PROC_DECOMPOSE, nullptr);
+  return {parts.begin(), parts.begin() + count};
 }
 
-std::u32string lowercase(const std::u32string& text) {
-  std::u32string result;
-  result.reserve(text.size());
-  for (const char32_t code_point : text) {
-    result += simple_lowercase(code_point);
-    // The dotted capital I is the one letter whose lower case is two code points.
-    if (code_point == U'\u0130') result += U'\u0307';
-  }
-  return result;
+int combining_class(char32_t code_point) {
+  if (is_left_alone_by_nfd(code_point)) return 0;
+  return utf8proc_get_property(static_cast<int32_t>(code_point))->combining_class;
+}
+
+std::u32string lowercase(char32_t code_point) {
+  // The dotted capital I is the one letter whose lower case is two code points.
+  if (code_point == U'\u0130') return U"i\u0307";
+  return {simple_lowercase(code_point)};
 }
 
 }  // namespace tapegrad::io::unicode

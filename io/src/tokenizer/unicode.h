@@ -11,10 +11,11 @@ bool is_punctuation(char32_t code_point);
 bool is_accent(char32_t code_point);
 bool is_chinese(char32_t code_point);
 
-/// Normal form D.
-std::u32string decompose(const std::u32string& text);
+/// The canonical decomposition, whose marks are yet to be sorted by their class.
+std::u32string decompose(char32_t code_point);
+int combining_class(char32_t code_point);
 
-/// Each character by itself: a final sigma gets no special form.
-std::u32string lowercase(const std::u32string& text);
+/// By itself: a final sigma gets no special form.
+std::u32string lowercase(char32_t code_point);
 
 }  // namespace tapegrad::io::unicode

@@ -20,7 +20,7 @@ class Vocabulary {
     longest_token_ = std::max(longest_token_, token.size());
   }
 
-  std::optional<int32_t> find(const std::string& token) const {
+  std::optional<int32_t> find(std::string_view token) const {
     const auto found = ids_.find(token);
     return found == ids_.end() ? std::nullopt : std::optional(found->second);
   }
@@ -32,7 +32,11 @@ class Vocabulary {
   size_t longest_token() const { return longest_token_; }
 
  private:
-  std::unordered_map<std::string, int32_t> ids_;
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  std::unordered_map<std::string, int32_t, Hash, std::equal_to<>> ids_;
   std::vector<std::string> tokens_;
   size_t longest_token_ = 0;
 };

@@ -7,11 +7,10 @@
 namespace tapegrad::io {
 
 void WordPiece::encode(std::string_view word, const Vocabulary& vocabulary,
-                       std::vector<int32_t>& ids) const {
-  const size_t first = ids.size();
-  const auto give_up = [&] {
-    ids.resize(first);
-    ids.push_back(unknown_id);
+                       std::vector<Piece>& pieces) const {
+  const auto give_up = [&pieces, first = pieces.size(), unknown = Piece{unknown_id, word.size()}] {
+    pieces.resize(first);
+    pieces.push_back(unknown);
   };
   if (std::ssize(word) - std::ranges::count_if(word, is_continuation_byte) > longest_word) {
     return give_up();
@@ -25,10 +24,20 @@ void WordPiece::encode(std::string_view word, const Vocabulary& vocabulary,
       if (piece.size() == prefix.size()) return give_up();
       const std::optional<int32_t> id = vocabulary.find(piece);
       if (!id || *id >= piece_count) continue;
-      ids.push_back(*id);
+      pieces.push_back({*id, piece.size() - prefix.size()});
       break;
     }
     word.remove_prefix(piece.size() - prefix.size());
+  }
+}
+
+void WordPiece::decode(std::string_view token, std::string& text) const {
+  if (text.empty()) {
+    text = token;
+  } else if (token.starts_with(continuation_prefix)) {
+    text += token.substr(continuation_prefix.size());
+  } else {
+    text.append(" ").append(token);
   }
 }
 

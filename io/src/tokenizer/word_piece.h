@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tokenizer/traced.h"
 #include "tokenizer/vocabulary.h"
 
 namespace tapegrad::io {
@@ -18,8 +19,11 @@ struct WordPiece {
   /// Ids from here on are added tokens, which are never pieces.
   int32_t piece_count = 0;
 
-  /// Appends to `ids`. If any part of the word has no piece, the whole word is one unknown token.
-  void encode(std::string_view word, const Vocabulary& vocabulary, std::vector<int32_t>& ids) const;
+  /// Appends to `pieces`. If any part of the word has none, the whole word is one unknown token.
+  void encode(std::string_view word, const Vocabulary& vocabulary,
+              std::vector<Piece>& pieces) const;
+  /// Appends what a token stands for.
+  void decode(std::string_view token, std::string& text) const;
 };
 
 }  // namespace tapegrad::io

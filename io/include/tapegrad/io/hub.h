@@ -10,7 +10,7 @@
 
 namespace tapegrad::io {
 
-enum class ModelPart : uint8_t { kConfig, kTokenizer, kWeights };
+enum class ModelPart : uint8_t { kConfig, kTokenizer, kWeights, kSentenceModules };
 
 struct HubOptions {
   /// What to fetch; config.json always is.

@@ -44,6 +44,9 @@ struct Row {
   std::vector<Cell> cells;
 };
 
+/// By its name.
+bool is_json_file(const std::filesystem::path& path);
+
 /// Reads a CSV, TSV, JSON Lines or JSON array file, a row at a time. The constructor goes
 /// through the file to settle its delimiter, quoting and columns, so a fault anywhere in it is
 /// reported, as `file:line: ...`, before the first row is used. docs/formats.md has the rules.

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tapegrad::io {
 
@@ -11,6 +13,18 @@ bool is_valid_utf8(std::string_view text);
 
 /// `text` without the Unicode white space at its ends, no-break spaces included.
 std::string_view trim(std::string_view text);
+std::string_view trim_start(std::string_view text);
+std::string_view trim_end(std::string_view text);
+
+/// The parts between runs of Unicode white space.
+std::vector<std::string_view> split_at_spaces(std::string_view text);
+
+/// In code points, as Python counts.
+int64_t count_characters(std::string_view text);
+/// Where character number `characters` begins, or npos if the text ends before that.
+size_t byte_offset(std::string_view text, int64_t characters);
+
+std::string lower_case(std::string_view text);
 
 /// A key that is equal for UTF-8 texts that differ only by case, or by how accents are composed.
 std::string fold_case(std::string_view text);

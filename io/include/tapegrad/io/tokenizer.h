@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,23 +14,42 @@
 
 namespace tapegrad::io {
 
+struct Span {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  friend bool operator==(Span, Span) = default;
+};
+
+/// The tokens of one text, without the special ones that frame it.
+struct Tokens {
+  std::vector<int32_t> ids;
+  /// The bytes of the text that each came from. Tokens that split a character share it.
+  std::vector<Span> offsets;
+  /// The number of each one's word, as the tokenizer splits words.
+  std::vector<int32_t> words;
+};
+
 /// A text, or a pair of texts, as a model reads it.
 struct Encoding {
   std::vector<int32_t> ids;
   std::vector<int32_t> type_ids;
   /// Whether tokens were dropped to meet `max_length`.
   bool truncated = false;
+  /// Where the tokens of each text lie among the ids.
+  Span first;
+  Span second;
 };
 
-/// BERT's WordPiece tokenizer, with the ids of the `tokenizers` library. It never changes once
-/// loaded, so copies are cheap and any number of threads may use one.
+/// WordPiece, byte-level BPE or Unigram, with the ids and offsets of the `tokenizers` library. It
+/// never changes once loaded, so copies are cheap and any number of threads may use one.
 class Tokenizer {
  public:
   static constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
 
-  /// Loads tokenizer.json, or else vocab.txt, from a folder or a hub model. A component or option
-  /// that is not implemented is refused. The truncation and padding stored in tokenizer.json are
-  /// leftovers of its last use, and are not applied.
+  /// Loads tokenizer.json, or else the older files, from a folder or a hub model. A component or
+  /// option that is not implemented is refused. The truncation and padding stored in tokenizer.json
+  /// are leftovers of its last use, and are not applied.
   static Tokenizer from_pretrained(const std::string& name_or_path);
 
   /// Adds the special tokens, which count towards `max_length`. A pair that is too long loses
@@ -37,9 +57,22 @@ class Tokenizer {
   Encoding encode(std::string_view text, std::optional<std::string_view> pair = {},
                   int64_t max_length = kNoLimit) const;
 
+  /// The two halves of `encode`. The first may stop once it has more than `enough` tokens.
+  Tokens tokenize(std::string_view text, int64_t enough = kNoLimit) const;
+  Encoding frame(std::span<const int32_t> first,
+                 std::optional<std::span<const int32_t>> second = {},
+                 int64_t max_length = kNoLimit) const;
+  /// How many tokens `frame` adds.
+  int64_t special_count(bool pair) const;
+
+  /// The text that tokens spell. Byte-level ones may end in the middle of a character.
+  std::string decode(std::span<const int32_t> ids) const;
+
   /// One more than the largest id, added tokens included.
   int64_t vocab_size() const;
   int32_t pad_id() const;
+  std::optional<int32_t> mask_id() const;
+  bool is_special(int32_t id) const;
   /// The limit in tokenizer_config.json, if it states one. `encode` does not apply it.
   std::optional<int64_t> model_max_length() const;
 
