@@ -57,7 +57,7 @@ stress: configure
 	scripts/fuzz
 
 parity: build $(PEER)/installed
-	$(PEER)/bin/pytest -q -s tests/parity
+	TAPEGRAD_DATA=$(DATA) $(PEER)/bin/pytest -q -s tests/parity
 
 bench: build $(PEER)/installed
 	$(BUILD) --target fma_peak
@@ -69,6 +69,7 @@ gpu-bundle: configure
 
 pytorch-values: build $(PEER)/installed
 	PYTHONPATH=tests $(PEER)/bin/python tests/parity/store_pytorch_values.py
+	PYTHONPATH=tests $(PEER)/bin/python tests/parity/store_transformers_values.py
 
 stubs: build
 	.venv/bin/python scripts/stubs.py > build/_C.pyi

@@ -5,5 +5,6 @@ tapegrad_layer(nn
     src/embedding.cpp
     src/layer_norm.cpp
     src/linear.cpp
+    src/lora.cpp
     src/module.cpp
   USES ops)

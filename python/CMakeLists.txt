@@ -12,6 +12,7 @@ pybind11_add_module(_C NO_EXTRAS
   src/optim.cpp
   src/profiling.cpp
   src/tensor.cpp
+  src/tokenizer.cpp
   src/train.cpp)
 target_link_libraries(_C PRIVATE tapegrad::tapegrad)
 target_compile_definitions(_C PRIVATE TAPEGRAD_VERSION="${PROJECT_VERSION}")

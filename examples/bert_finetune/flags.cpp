@@ -1,6 +1,7 @@
 #include "flags.h"
 
 #include <CLI/CLI.hpp>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "tapegrad/core/error.h"
@@ -80,7 +81,42 @@ void add_data_flags(CLI::App& sub, Flags& flags, bool with_labels) {
       ->default_str("");
   sub.add_option("--encoding", flags.columns.encoding, "Such as utf-16 or cp1252 [utf-8]");
   sub.add_option("--max_seq_length", flags.options.max_seq_length,
-                 "Longer texts are cut to this many tokens [as in training; at first 128]")
+                 "Longer texts are cut to this many tokens [as in training; at first 128, or 384 "
+                 "for questions]")
+      ->check(CLI::PositiveNumber.description(""));
+}
+
+void add_task_flags(CLI::App& sub, tapegrad::train::TaskOptions& options) {
+  sub.option_defaults()->group("Task");
+  sub.add_option("--doc_stride", options.doc_stride,
+                 "Tokens that windows over a long text share [128, or half a window]")
+      ->check(CLI::NonNegativeNumber.description(""));
+  sub.add_option("--max_answer_length", options.max_answer_length, "In tokens")
+      ->check(CLI::PositiveNumber.description(""));
+  sub.add_option("--mlm_probability", options.mlm_probability, "The share of tokens to mask")
+      ->check(CLI::Range(1e-6, 1.0).description(""));
+}
+
+void add_learning_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) {
+  sub.option_defaults()->group("Task");
+  sub.add_option_function<std::string>(
+      "--task",
+      [&options](const std::string& name) { options.task = tapegrad::train::parse_task(name); },
+      "classification, multi_label, regression, token_classification, question_answering or "
+      "masked_lm [as the model was fine-tuned; at first classification]");
+  sub.add_option("--label_names", options.label_names,
+                 "a,b,c: the classes, in the order of their ids")
+      ->delimiter(',')
+      ->default_str("");
+  sub.add_option("--class_weights", options.class_weights, "none or balanced")
+      ->check(CLI::IsMember({"none", "balanced"}).description(""));
+  sub.add_option("--freeze_layers", options.freeze_layers,
+                 "Freeze the embeddings and this many layers")
+      ->check(CLI::NonNegativeNumber.description(""));
+  sub.add_option("--lora_rank", options.lora_rank,
+                 "Train only the head and adapters of this rank; use about 10x the learning rate")
+      ->check(CLI::PositiveNumber.description(""));
+  sub.add_option("--lora_alpha", options.lora_alpha, "[twice the rank]")
       ->check(CLI::PositiveNumber.description(""));
 }
 
@@ -139,8 +175,13 @@ void add_training_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options
                "Start a new head even though the model has one");
 }
 
-void add_validation_flags(CLI::App& sub, tapegrad::train::TrainingOptions& training) {
+void add_validation_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) {
+  auto& training = options.training;
   sub.option_defaults()->group("Validation");
+  sub.add_option("--validation_split", options.validation_split,
+                 "Without a validation file, the share of the rows to hold out")
+      ->check(CLI::Range(1e-6, 0.99).description(""))
+      ->excludes("--validation_file");
   sub.add_option("--eval_steps", training.eval_steps, "Steps between validations; 0 for an epoch");
   sub.add_flag("--load_best_model_at_end", training.load_best_model_at_end,
                "Save the weights of the best validation, not the last");
@@ -172,7 +213,7 @@ void add_output_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) 
 }
 
 void add_commands(CLI::App& app, Flags& flags) {
-  const std::string formats = "CSV, TSV or JSON Lines";
+  const std::string formats = "CSV, TSV, JSON Lines, or the task's own format";
 
   CLI::App& train = add_command(
       app, flags, Command::kTrain, "train", "Fine-tune a pretrained model on labelled texts",
@@ -183,12 +224,13 @@ void add_commands(CLI::App& app, Flags& flags) {
       ->check(not_empty);
   train
       .add_option("--output_dir", flags.options.output.output_dir,
-                  "Receives the model, checkpoints and metrics.jsonl")
+                  "Receives the model, checkpoints, metrics.jsonl and report.html")
       ->required()
       ->default_str("");
   add_data_flags(train, flags, /*with_labels=*/true);
+  add_learning_flags(train, flags.options);
   add_training_flags(train, flags.options);
-  add_validation_flags(train, flags.options.training);
+  add_validation_flags(train, flags.options);
   add_output_flags(train, flags.options);
 
   CLI::App& evaluate = add_command(app, flags, Command::kEvaluate, "evaluate",
@@ -200,7 +242,7 @@ void add_commands(CLI::App& app, Flags& flags) {
   add_data_flags(evaluate, flags, /*with_labels=*/true);
 
   CLI::App& predict = add_command(app, flags, Command::kPredict, "predict",
-                                  "Label texts, and print a line of JSON for each",
+                                  "Apply a model to texts, and print a line of JSON for each",
                                   "--model_name_or_path model --test_file new.csv");
   predict
       .add_option(
@@ -209,14 +251,56 @@ void add_commands(CLI::App& app, Flags& flags) {
       ->required();
   add_data_flags(predict, flags, /*with_labels=*/false);
 
-  for (CLI::App* sub : {&train, &evaluate, &predict}) add_machine_flags(*sub, flags);
+  CLI::App& embed = add_command(app, flags, Command::kEmbed, "embed", "Turn texts into vectors",
+                                "--model_name_or_path sentence-transformers/all-MiniLM-L6-v2 \\\n"
+                                "    --test_file texts.csv --output_file vectors.npy");
+  embed
+      .add_option("--test_file", flags.test_file,
+                  "A table, a .txt with a text on each line, or - for standard input")
+      ->required();
+  embed
+      .add_option("--output_file", flags.output_file,
+                  "A float32 matrix for NumPy, with a row for each text")
+      ->required()
+      ->check(not_empty);
+  add_data_flags(embed, flags, /*with_labels=*/false);
+
+  for (CLI::App* sub : {&train, &evaluate, &predict})
+    add_task_flags(*sub, flags.options.task_options);
+  for (CLI::App* sub : {&train, &evaluate, &predict, &embed}) add_machine_flags(*sub, flags);
   train.add_option("--profile_steps", flags.profile_steps, "Steps that --profile records")
       ->check(CLI::PositiveNumber.description(""));
   train.add_flag("--gradient_checkpointing", flags.options.gradient_checkpointing,
                  "Less memory for a third more time, with the same result");
 }
 
+/// As a shell would take it back.
+std::string command_line(std::span<char* const> arguments) {
+  std::string line = "bert_finetune";
+  for (const std::string_view argument : arguments) {
+    const bool is_plain =
+        !argument.empty() && std::ranges::all_of(argument, [](unsigned char byte) {
+          return std::isalnum(byte) != 0 || std::strchr("-_./,:=+", byte) != nullptr;
+        });
+    std::string quoted = "'";
+    for (const char byte : argument) quoted += byte == '\'' ? R"('\'')" : std::string(1, byte);
+    line += ' ' + (is_plain ? std::string(argument) : quoted + '\'');
+  }
+  return line;
+}
+
 }  // namespace
+
+std::string unless_an_input(const std::string& path, const Flags& flags) {
+  for (const std::string& input :
+       {flags.train_file, flags.validation_file.value_or(""), flags.test_file}) {
+    if (std::error_code missing; std::filesystem::equivalent(path, input, missing)) {
+      throw tapegrad::ValueError(path +
+                                 " is a data file of this command, and would be overwritten");
+    }
+  }
+  return path;
+}
 
 std::variant<Flags, int> parse_flags(int argc, char** argv) {
   CLI::App app("Fine-tunes BERT models on labelled text, and uses them.", "bert_finetune");
@@ -235,6 +319,7 @@ std::variant<Flags, int> parse_flags(int argc, char** argv) {
   app.fallthrough();
 
   Flags flags;
+  flags.options.command = command_line({argv + 1, argv + argc});
   add_commands(app, flags);
   try {
     app.parse(argc, argv);
@@ -242,7 +327,7 @@ std::variant<Flags, int> parse_flags(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     app.exit(app.get_subcommands().empty()
-                 ? CLI::ValidationError("The command must be train, evaluate or predict")
+                 ? CLI::ValidationError("The command must be train, evaluate, predict or embed")
                  : error);
     return kWrongFlags;
   } catch (const tapegrad::ValueError& error) {

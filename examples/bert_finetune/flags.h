@@ -6,21 +6,25 @@
 
 namespace bert_finetune {
 
-enum class Command { kTrain, kEvaluate, kPredict };
+enum class Command { kTrain, kEvaluate, kPredict, kEmbed };
 
 struct Flags {
   Command command = Command::kTrain;
   std::string train_file;
   std::optional<std::string> validation_file;
   std::string test_file;
+  std::string output_file;
   tapegrad::train::ColumnOptions columns;
-  /// `evaluate` and `predict` use its model, length and batch size.
+  /// The other commands use its model, length, batch size, device and task options.
   tapegrad::train::FinetuneOptions options;
   std::optional<int> threads;
   std::optional<std::string> profile;
   int64_t profile_steps = 5;
   std::optional<std::string> memory_log;
 };
+
+/// `path`, which is about to be written. Throws if it is one of the data files.
+std::string unless_an_input(const std::string& path, const Flags& flags);
 
 /// The flags; or, after printing help or a complaint, the status to exit with.
 std::variant<Flags, int> parse_flags(int argc, char** argv);

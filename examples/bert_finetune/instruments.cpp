@@ -8,20 +8,6 @@ namespace bert_finetune {
 
 using namespace tapegrad;
 
-namespace {
-
-std::string unless_an_input(const std::string& path, const Flags& flags) {
-  for (const std::string& input :
-       {flags.train_file, flags.validation_file.value_or(""), flags.test_file}) {
-    if (std::error_code missing; std::filesystem::equivalent(path, input, missing)) {
-      throw ValueError(path + " is a data file of this command, and would be overwritten");
-    }
-  }
-  return path;
-}
-
-}  // namespace
-
 Instruments::Instruments(const Flags& flags, Console& console)
     : console_(console), wanted_steps_(flags.profile_steps), trace_path_(flags.profile) {
   if (trace_path_) {

@@ -10,8 +10,9 @@
 #include "instruments.h"
 #include "tapegrad/core/error.h"
 #include "tapegrad/core/threads.h"
-#include "tapegrad/io/lines.h"
-#include "tapegrad/train/pipeline.h"
+#include "tapegrad/io/npy.h"
+#include "tapegrad/train/embedder.h"
+#include "tapegrad/train/finetune.h"
 
 namespace bert_finetune {
 namespace {
@@ -41,32 +42,46 @@ void print_metrics(nlohmann::ordered_json first, const train::Metrics& metrics) 
   print_line(first.dump());
 }
 
-void print_predictions(const std::vector<train::Prediction>& predictions) {
-  for (const auto& [label, score] : predictions) {
-    print_line(
-        fmt::format(R"({{"label": {}, "score": {:#}}})", nlohmann::json(label).dump(), score));
-  }
+train::PipelineOptions pipeline_options(const train::FinetuneOptions& options) {
+  return {.max_seq_length = options.max_seq_length,
+          .batch_size = options.per_device_eval_batch_size,
+          .device = options.device,
+          .precision = options.training.precision,
+          .task_options = options.task_options};
 }
 
-train::Pipeline load_pipeline(const Flags& flags, Console& console) {
-  const train::FinetuneOptions& options = flags.options;
-  return train::Pipeline(options.model_name_or_path,
-                         {.max_seq_length = options.max_seq_length,
-                          .batch_size = options.per_device_eval_batch_size,
-                          .device = options.device,
-                          .precision = options.training.precision},
-                         console.callbacks());
+/// Several batches at a time, so that they are full and a file of any size fits in memory.
+void for_each_part(ExampleReader reader, size_t most_rows,
+                   const std::function<void(std::span<const train::Example>)>& use) {
+  constexpr size_t kMostBytes = 1 << 24;
+  std::vector<train::Example> rows;
+  size_t bytes = 0;
+  while (std::optional<train::Example> example = reader.next()) {
+    bytes += example->text.size() + (example->pair ? example->pair->size() : 0);
+    rows.push_back(*std::move(example));
+    if (rows.size() < most_rows && bytes < kMostBytes) continue;
+    use(std::exchange(rows, {}));
+    bytes = 0;
+  }
+  if (!rows.empty()) use(rows);
+}
+
+constexpr size_t kRowsAtOnce = 512;
+
+void report_rows(Console& console, const Flags& flags, int64_t count, int64_t cut) {
+  console.say(
+      fmt::format("{}: {} rows, {} of them cut to the length limit", flags.test_file, count, cut));
 }
 
 void run_train(const Flags& flags, Console& console, Instruments& instruments) {
-  train::Examples training =
-      ExampleReader(flags.train_file, flags.columns, ExampleReader::Labels::kRequired).read_all();
+  const auto read = [&, task = train::task_of(flags.options)](
+                        const std::string& file, const std::vector<std::string>& columns) {
+    return ExampleReader(file, flags.columns, ExampleReader::Labels::kRequired, columns, task)
+        .read_all();
+  };
+  train::Examples training = read(flags.train_file, {});
   std::optional<train::Examples> validation;
-  if (flags.validation_file) {
-    validation = ExampleReader(*flags.validation_file, flags.columns,
-                               ExampleReader::Labels::kRequired, training.text_columns)
-                     .read_all();
-  }
+  if (flags.validation_file) validation = read(*flags.validation_file, training.text_columns);
 
   train::Callbacks callbacks = console.callbacks();
   callbacks.on_start = catch_stop_signals;
@@ -84,55 +99,50 @@ void run_train(const Flags& flags, Console& console, Instruments& instruments) {
     instruments.finish();
     std::raise(stop_signal);  // So that a shell or a scheduler sees why the run ended.
   }
-  console.say("Saved the model in " + folder);
+  console.say("Saved the model and its report in " + folder);
   print_metrics({{"step", result.best_step.value_or(result.steps)}}, result.metrics);
 }
 
 void run_evaluate(const Flags& flags, Console& console, Instruments& instruments) {
-  const train::Pipeline pipeline = load_pipeline(flags, console);
+  const train::Pipeline pipeline(flags.options.model_name_or_path, pipeline_options(flags.options),
+                                 console.callbacks());
   instruments.start_profile();
-  const train::Examples examples =
-      ExampleReader(*flags.validation_file, flags.columns, ExampleReader::Labels::kRequired,
-                    pipeline.config().text_columns)
-          .read_all();
-  print_metrics({{"rows", examples.rows.size()}}, pipeline.evaluate(examples));
-}
-
-void predict_standard_input(const train::Pipeline& pipeline, const std::string& encoding) {
-  const bool pairs = pipeline.config().text_columns.size() == 2;
-  io::LineReader lines = io::LineReader::standard_input(encoding);
-  while (const std::optional<std::string_view> whole = lines.next()) {
-    const std::string line(io::without_line_ending(*whole));
-    if (pairs && std::ranges::count(line, '\t') != 1) {
-      throw ValueError(fmt::format(
-          "standard input:{}: the model takes two texts with a tab between them", lines.number()));
-    }
-    train::Example example{.text = pairs ? line.substr(0, line.find('\t')) : line};
-    if (pairs) example.pair = line.substr(example.text.size() + 1);
-    print_predictions(pipeline({&example, 1}));
-  }
+  ExampleReader reader =
+      pipeline.open(*flags.validation_file, flags.columns, ExampleReader::Labels::kRequired);
+  print_line(pipeline.evaluate(reader.read_all()).to_json());
 }
 
 void run_predict(const Flags& flags, Console& console, Instruments& instruments) {
-  const train::Pipeline pipeline = load_pipeline(flags, console);
+  const train::Pipeline pipeline(flags.options.model_name_or_path, pipeline_options(flags.options),
+                                 console.callbacks());
   instruments.start_profile();
-  if (flags.test_file == "-") return predict_standard_input(pipeline, flags.columns.encoding);
+  int64_t count = 0;
+  int64_t cut = 0;
+  const auto print = [&](std::span<const train::Example> rows) {
+    for (const train::Prediction& prediction : pipeline(rows)) {
+      print_line(to_json(prediction, pipeline.task()));
+      ++count;
+      cut += prediction.truncated ? 1 : 0;
+    }
+  };
+  const bool is_interactive = flags.test_file == "-";
+  for_each_part(pipeline.open(flags.test_file, flags.columns, ExampleReader::Labels::kIgnored),
+                is_interactive ? 1 : kRowsAtOnce, print);
+  if (cut > 0 || !is_interactive) report_rows(console, flags, count, cut);
+}
 
-  ExampleReader reader(flags.test_file, flags.columns, ExampleReader::Labels::kIgnored,
-                       pipeline.config().text_columns);
-  // Several batches at a time, so that they are full and a file of any size fits in memory.
-  const int64_t rows_at_once = flags.options.per_device_eval_batch_size.value_or(512);
-  constexpr size_t kBytesAtOnce = 1 << 24;
-  std::vector<train::Example> rows;
-  size_t bytes = 0;
-  while (std::optional<train::Example> example = reader.next()) {
-    bytes += example->text.size() + (example->pair ? example->pair->size() : 0);
-    rows.push_back(*std::move(example));
-    if (std::ssize(rows) < rows_at_once && bytes < kBytesAtOnce) continue;
-    print_predictions(pipeline(std::exchange(rows, {})));
-    bytes = 0;
-  }
-  print_predictions(pipeline(rows));
+void run_embed(const Flags& flags, Console& console, Instruments& instruments) {
+  const train::Embedder embedder(flags.options.model_name_or_path, pipeline_options(flags.options),
+                                 console.callbacks());
+  io::NpyWriter vectors(unless_an_input(flags.output_file, flags), embedder.dimension());
+  instruments.start_profile();
+  int64_t cut = 0;
+  for_each_part(ExampleReader::plain_texts(flags.test_file, flags.columns), kRowsAtOnce,
+                [&](const auto& rows) { vectors.append(embedder(rows, &cut)); });
+  vectors.commit();
+  report_rows(console, flags, vectors.rows(), cut);
+  console.say(fmt::format("Saved {} vectors of {} numbers in {}", vectors.rows(),
+                          embedder.dimension(), flags.output_file));
 }
 
 void run(const Flags& flags) {
@@ -143,6 +153,7 @@ void run(const Flags& flags) {
     case Command::kTrain: run_train(flags, console, instruments); break;
     case Command::kEvaluate: run_evaluate(flags, console, instruments); break;
     case Command::kPredict: run_predict(flags, console, instruments); break;
+    case Command::kEmbed: run_embed(flags, console, instruments); break;
   }
   instruments.finish();
 }

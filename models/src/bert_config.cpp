@@ -1,5 +1,7 @@
 #include "tapegrad/models/bert_config.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <set>
 
@@ -22,12 +24,15 @@ constexpr std::array<std::pair<const char*, int64_t BertConfig::*>, 7> kSizes{{
     {"type_vocab_size", &BertConfig::type_vocab_size},
 }};
 
-constexpr std::array<std::pair<const char*, double BertConfig::*>, 4> kFractions{{
+constexpr std::array<std::pair<const char*, double BertConfig::*>, 5> kFractions{{
     {"hidden_dropout_prob", &BertConfig::hidden_dropout_prob},
     {"attention_probs_dropout_prob", &BertConfig::attention_probs_dropout_prob},
+    {"span_dropout", &BertConfig::span_dropout},
     {"layer_norm_eps", &BertConfig::layer_norm_eps},
     {"initializer_range", &BertConfig::initializer_range},
 }};
+
+constexpr std::string_view kSpanDropout = "span_dropout";
 
 // The first name of each activation is the one that is written.
 constexpr std::array<std::pair<std::string_view, Activation>, 8> kActivations{{
@@ -51,6 +56,11 @@ class Reader {
 
   const fs::path& path() const { return path_; }
   const Json& rest() const { return json_; }
+
+  void add_defaults(const char* object) {
+    const Json defaults = Json::parse(object);
+    for (const auto& [key, value] : defaults.items()) json_.emplace(key, Json(value));
+  }
 
   Json take(const std::string& key) {
     Json value = json_.value(key, Json());
@@ -95,11 +105,24 @@ class Reader {
   Json json_;
 };
 
-void refuse_what_is_not_implemented(Reader& reader) {
+const Family& read_family(Reader& reader) {
   const std::string type = reader.text("model_type", reader.take("model_type"), "bert");
-  require(type == "bert", "{}: the model type \"{}\" is not supported; only \"bert\" is",
-          reader.path(), type);
+  std::vector<std::string_view> known;
+  for (const Family& family : families()) {
+    if (type == known.emplace_back(family.model_type)) return family;
+  }
+  fail("{}: the model type {:?} is not supported; these are: {}", reader.path(), type,
+       fmt::join(known, ", "));
+}
 
+/// What `family` calls one of BERT's keys. Null if it has no such setting.
+const char* key_in(const Family& family, const char* key) {
+  const auto renamed = std::ranges::find(family.renamed_keys, key, &Family::Key::bert);
+  if (renamed != family.renamed_keys.end()) return renamed->own;
+  return key == kSpanDropout ? nullptr : key;
+}
+
+void refuse_what_is_not_implemented(const Reader& reader) {
   const Json implemented = {
       {"position_embedding_type", "absolute"}, {"is_decoder", false},
       {"add_cross_attention", false},          {"pruned_heads", Json::object()},
@@ -111,8 +134,8 @@ void refuse_what_is_not_implemented(Reader& reader) {
   }
 }
 
-Activation read_activation(Reader& reader) {
-  const std::string name = reader.text("hidden_act", reader.take("hidden_act"), "gelu");
+Activation read_activation(Reader& reader, const char* key) {
+  const std::string name = reader.text(key, reader.take(key), "gelu");
   for (const auto& [known, activation] : kActivations) {
     if (name == known) return activation;
   }
@@ -142,27 +165,35 @@ BertConfig BertConfig::load(const fs::path& folder) {
 
 BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {
   Reader reader(json, source);
+  const Family& family = read_family(reader);
   refuse_what_is_not_implemented(reader);
+  reader.add_defaults(family.defaults);
 
   constexpr int64_t kLargestSize = int64_t{1} << 24;
   constexpr int64_t kMostLayers = 1024;
-  BertConfig config;
-  for (const auto& [key, member] : kSizes) {
+  BertConfig config{.family = &family};
+  for (const auto& [name, member] : kSizes) {
+    const char* key = key_in(family, name);
+    if (key == nullptr) continue;
     const int64_t most = member == &BertConfig::num_hidden_layers ? kMostLayers : kLargestSize;
     config.*member = reader.integer(key, reader.take(key), 1, most).value_or(config.*member);
   }
   require(config.hidden_size % config.num_attention_heads == 0,
           "{}: hidden_size {} is not a multiple of num_attention_heads {}", reader.path(),
           config.hidden_size, config.num_attention_heads);
-  for (const auto& [key, member] : kFractions) {
-    config.*member = reader.fraction(key).value_or(config.*member);
+  for (const auto& [name, member] : kFractions) {
+    const char* key = key_in(family, name);
+    if (key != nullptr) config.*member = reader.fraction(key).value_or(config.*member);
   }
-  config.classifier_dropout = reader.fraction("classifier_dropout");
-  config.hidden_act = read_activation(reader);
+  config.classifier_dropout = reader.fraction(key_in(family, "classifier_dropout"));
+  config.hidden_act = read_activation(reader, key_in(family, "hidden_act"));
+  config.tie_word_embeddings = reader.rest().value("tie_word_embeddings", Json()) != false;
   if (reader.rest().contains("pad_token_id")) {
     config.pad_token_id =
         reader.integer("pad_token_id", reader.take("pad_token_id"), 0, config.vocab_size - 1);
   }
+  require(!family.counts_positions_from_padding || (config.pad_token_id && config.max_length() > 0),
+          "{}: {} needs a pad_token_id, and positions beyond it", reader.path(), family.model_type);
 
   config.labels = read_labels(reader);
   const auto architectures = reader.texts("architectures", reader.take("architectures"));
@@ -170,6 +201,7 @@ BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {
   config.problem_type = reader.text("problem_type", reader.take("problem_type"));
   if (const Json ours = reader.take("tapegrad"); ours.is_object()) {
     config.labels_from_data = ours.value("labels_from_data", Json()) == true;
+    config.may_have_no_answer = ours.value("may_have_no_answer", Json()) == true;
     config.text_columns = reader.texts("text_columns", ours.value("text_columns", Json()));
     config.max_seq_length =
         reader.integer("max_seq_length", ours.value("max_seq_length", Json()), 1, kLargestSize);
@@ -186,15 +218,18 @@ BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {
 
 std::string BertConfig::to_json() const {
   const auto or_null = [](const auto& optional) { return optional ? Json(*optional) : Json(); };
-  Json json = {{"model_type", "bert"}};
+  Json json = {{"model_type", family->model_type}};
+  const auto set = [&](const char* name, const Json& value) {
+    if (const char* key = key_in(*family, name)) json[key] = value;
+  };
   if (!architecture.empty()) json["architectures"] = {architecture};
   if (!problem_type.empty()) json["problem_type"] = problem_type;
-  for (const auto& [key, member] : kSizes) json[key] = this->*member;
-  for (const auto& [key, member] : kFractions) json[key] = this->*member;
-  json["hidden_act"] =
+  for (const auto& [key, member] : kSizes) set(key, this->*member);
+  for (const auto& [key, member] : kFractions) set(key, this->*member);
+  set("hidden_act",
       std::ranges::find(kActivations, hidden_act, &std::pair<std::string_view, Activation>::second)
-          ->first;
-  json["classifier_dropout"] = or_null(classifier_dropout);
+          ->first);
+  set("classifier_dropout", or_null(classifier_dropout));
   json["pad_token_id"] = or_null(pad_token_id);
   for (size_t id = 0; id < labels.size(); ++id) {
     json["id2label"][std::to_string(id)] = labels[id];
@@ -203,8 +238,13 @@ std::string BertConfig::to_json() const {
   if (!text_columns.empty()) json["tapegrad"]["text_columns"] = text_columns;
   if (max_seq_length) json["tapegrad"]["max_seq_length"] = *max_seq_length;
   if (labels_from_data) json["tapegrad"]["labels_from_data"] = true;
+  if (may_have_no_answer) json["tapegrad"]["may_have_no_answer"] = true;
   json.update(Json::parse(other_keys));
   return json.dump(2) + '\n';
+}
+
+int64_t BertConfig::first_position() const {
+  return family->counts_positions_from_padding ? pad_token_id.value() + 1 : 0;
 }
 
 void BertConfig::set_dropout(double probability) {
@@ -212,6 +252,9 @@ void BertConfig::set_dropout(double probability) {
           probability);
   hidden_dropout_prob = attention_probs_dropout_prob = probability;
   classifier_dropout.reset();
+  // The family that has this key has none to fall back on for its classifier.
+  if (key_in(*family, kSpanDropout.data()) != nullptr)
+    classifier_dropout = span_dropout = probability;
 }
 
 }  // namespace tapegrad::models

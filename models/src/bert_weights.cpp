@@ -11,10 +11,10 @@
 namespace tapegrad::models {
 namespace {
 
-std::string current_name(std::string name) {
-  if (name.starts_with("embeddings.") || name.starts_with("encoder.") ||
+std::string current_name(std::string name, const Family& family) {
+  if (name.starts_with("embeddings.") || name.starts_with(family.layer.list) ||
       name.starts_with("pooler.")) {
-    name.insert(0, "bert.");
+    name = fmt::format("{}.{}", family.encoder, name);
   }
   const size_t last = name.rfind('.') + 1;
   if (name.ends_with("LayerNorm.gamma")) name.replace(last, std::string::npos, "weight");
@@ -30,15 +30,15 @@ std::filesystem::path resolve_bert(const std::string& name_or_path, io::HubOptio
 }
 
 BertWeights::BertWeights(const std::filesystem::path& folder, Purpose purpose)
-    : folder_(folder), purpose_(purpose) {
-  for (auto& [name, tensor] : io::load_model_weights(folder)) {
-    require(tensors_.emplace(current_name(name), std::move(tensor)).second,
-            "{}: the weights have {} twice, under different names", folder, current_name(name));
+    : folder_(folder),
+      family_(BertConfig::load(folder).family),
+      encoder_(fmt::format("{}.", family_->encoder)),
+      purpose_(purpose) {
+  for (auto& [stored, tensor] : io::load_model_weights(folder)) {
+    const std::string name = current_name(stored, *family_);
+    require(tensors_.emplace(name, std::move(tensor)).second,
+            "{}: the weights have {} twice, under different names", folder, name);
   }
-}
-
-void BertWeights::put(const nn::Module& module, const std::string& prefix) {
-  for (const auto& [name, tensor] : module.state_dict()) tensors_[prefix + name] = tensor;
 }
 
 void BertWeights::move_into(nn::Module& module, const std::string& prefix) {
@@ -64,7 +64,7 @@ void BertWeights::move_into(nn::Module& module, const std::string& prefix) {
     const Tensor tensor = std::move(saved[i]);
     const bool stays_mapped = purpose_ == Purpose::kInference && tensor.rank() == 2 &&
                               tensor.dtype() == parameter.dtype() &&
-                              !name.starts_with("bert.embeddings.");
+                              !name.starts_with(encoder_ + "embeddings.");
     if (stays_mapped) {
       parameter.set_value(tensor);
     } else {
@@ -78,22 +78,29 @@ void BertWeights::move_into(nn::Module& module, const std::string& prefix) {
 }
 
 void BertWeights::report_unused(const Notify& notify) const {
-  const auto first = tensors_.lower_bound("bert.encoder.");
-  if (notify && first != tensors_.end() && first->first.starts_with("bert.encoder.")) {
+  const std::string layers = encoder_ + family_->layer.list;
+  const auto first = tensors_.lower_bound(layers);
+  if (notify && first != tensors_.end() && first->first.starts_with(layers)) {
     notify(fmt::format("{}: config.json leaves some encoder weights unused, such as {}", folder_,
                        first->first));
   }
 }
 
+Tensor initial_weight(const std::string& name, const Shape& shape, const BertConfig& config) {
+  if (shape.rank() == 1) return full(shape, name.ends_with("weight") ? 1 : 0);
+  Tensor matrix = normal(shape, 0, config.initializer_range);
+  const bool has_padding_row =
+      name.ends_with("word_embeddings.weight") || (config.family->counts_positions_from_padding &&
+                                                   name.ends_with("position_embeddings.weight"));
+  if (config.pad_token_id && has_padding_row) {
+    kernels::copy_into(zeros({}), matrix.select(0, *config.pad_token_id));
+  }
+  return matrix;
+}
+
 void initialize_weights(nn::Module& module, const BertConfig& config) {
   for (const auto& [name, parameter] : module.named_parameters()) {
-    const Tensor& value = parameter.value();
-    kernels::copy_into(value.rank() > 1 ? normal(value.shape(), 0, config.initializer_range)
-                                        : full({}, name.ends_with("weight") ? 1 : 0),
-                       value);
-    if (config.pad_token_id && name.ends_with("word_embeddings.weight")) {
-      kernels::copy_into(zeros({}), value.select(0, *config.pad_token_id));
-    }
+    kernels::copy_into(initial_weight(name, parameter.shape(), config), parameter.value());
   }
 }
 

@@ -33,12 +33,14 @@ std::vector<Variable> project_together(const Variable& x,
     weights.push_back(layer->weight());
     biases.push_back(layer->bias());
   }
-  if (lie_back_to_back(weights)) {
-    return split(linear(x, adjoin(weights), adjoin(biases)),
-                 std::vector(layers.size(), weights[0].size(0)), /*axis=*/1);
-  }
   std::vector<Variable> results;
-  for (const Linear* layer : layers) results.push_back((*layer)(x));
+  if (!lie_back_to_back(weights)) {
+    for (const Linear* layer : layers) results.push_back((*layer)(x));
+    return results;
+  }
+  results = split(linear(x, adjoin(weights), adjoin(biases)),
+                  std::vector(layers.size(), weights[0].size(0)), /*axis=*/1);
+  for (size_t i = 0; i < layers.size(); ++i) results[i] = layers.begin()[i]->adapted(x, results[i]);
   return results;
 }
 
@@ -69,6 +71,11 @@ MultiheadAttention::MultiheadAttention(int64_t width, int64_t heads,
   register_module(options.names.output, output_);
   place_together({query_.weight(), key_.weight(), value_.weight()}, options.init);
   place_together({query_.bias(), key_.bias(), value_.bias()}, options.init);
+}
+
+void MultiheadAttention::add_lora(const LoraOptions& options) {
+  query_.add_lora(options);
+  value_.add_lora(options);
 }
 
 Variable MultiheadAttention::operator()(const Packed& targets, const Packed& sources) const {

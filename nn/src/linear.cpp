@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
+#include "tapegrad/ops/arithmetic.h"
 
 namespace tapegrad::nn {
 
@@ -21,7 +23,18 @@ Linear::Linear(int64_t inputs, int64_t outputs, const LinearOptions& options)
 
 Variable Linear::operator()(const Variable& x) const {
   const Call call(*this);
-  return linear(x, weight_, bias_, activation_);
+  return adapted(x, linear(x, weight_, bias_, activation_));
+}
+
+void Linear::add_lora(const LoraOptions& options) {
+  require(!lora_ && activation_ == Activation::kNone,
+          "a linear layer takes one LoRA adapter, and only if it has no activation");
+  register_module("lora", lora_.emplace(weight_, options));
+}
+
+Variable Linear::adapted(const Variable& x, Variable product) const {
+  if (!lora_) return product;
+  return (*lora_)(x) + std::move(product);
 }
 
 }  // namespace tapegrad::nn

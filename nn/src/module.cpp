@@ -58,6 +58,21 @@ std::vector<Variable> Module::parameters() const {
   return all;
 }
 
+void Module::for_each_module(
+    const std::function<void(const std::string&, const Module&)>& visit) const {
+  for (const Member& member : members_) {
+    if (member.child == nullptr) continue;
+    visit(member.name, *member.child);
+    member.child->for_each_module([&](const std::string& path, const Module& below) {
+      visit(member.name.empty() ? path : member.name + '.' + path, below);
+    });
+  }
+}
+
+void Module::set_requires_grad(bool required) {
+  for (const Variable& parameter : parameters()) parameter.set_requires_grad(required);
+}
+
 NamedTensors Module::state_dict() const {
   NamedTensors tensors;
   for (const auto& [name, parameter] : named_parameters()) {

@@ -1,11 +1,11 @@
-// The tokenizer and the engine's own modules, which tapegrad/models/ and tapegrad/nn/ wrap.
+// The engine's own modules, which tapegrad/models/ and tapegrad/nn/ wrap.
 // A model's config crosses as the text of config.json.
 
 #include <pybind11/functional.h>
 
 #include "bindings.h"
-#include "tapegrad/core/error.h"
 #include "tapegrad/models/bert_classifier.h"
+#include "tapegrad/models/bert_token_heads.h"
 
 namespace tapegrad::python {
 namespace {
@@ -13,60 +13,16 @@ namespace {
 namespace fs = std::filesystem;
 using models::BertConfig;
 using models::BertModel;
+using models::BertWithHead;
 using models::TokenBatch;
-using Classifier = models::BertForSequenceClassification;
-using Texts = std::vector<std::string>;
+
+/// A folder's config and weights, from which one model can be built.
+struct Pretrained {
+  BertConfig config;
+  models::BertWeights weights;
+};
 
 BertConfig parse_config(const std::string& json) { return BertConfig::parse(json, "the config"); }
-
-/// input_ids, attention_mask and token_type_ids.
-std::array<Variable, 3> encode_padded(const io::Tokenizer& tokenizer, const Texts& texts,
-                                      const std::optional<Texts>& pairs,
-                                      std::optional<int64_t> max_length) {
-  if (pairs && pairs->size() != texts.size())
-    throw ValueError("there must be as many pairs as texts");
-  const int64_t count = std::ssize(texts);
-  std::vector<io::Encoding> encodings(count);
-  parallel_for(count, 64, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      encodings[i] = tokenizer.encode(
-          texts[i], pairs ? std::optional<std::string_view>((*pairs)[i]) : std::nullopt,
-          max_length.value_or(io::Tokenizer::kNoLimit));
-    }
-  });
-
-  int64_t length = 0;
-  for (const io::Encoding& encoding : encodings)
-    length = std::max(length, std::ssize(encoding.ids));
-  std::vector<int64_t> ids(count * length, tokenizer.pad_id());
-  std::vector<int64_t> mask(ids.size());
-  std::vector<int64_t> types(ids.size());
-  for (int64_t i = 0; i < count; ++i) {
-    std::ranges::copy(encodings[i].ids, ids.begin() + i * length);
-    std::ranges::copy(encodings[i].type_ids, types.begin() + i * length);
-    std::fill_n(mask.begin() + i * length, encodings[i].ids.size(), 1);
-  }
-  return {Tensor::from(ids, {count, length}), Tensor::from(mask, {count, length}),
-          Tensor::from(types, {count, length})};
-}
-
-void bind_tokenizer(py::module_& module) {
-  py::class_<io::Tokenizer>(module, "Tokenizer")
-      .def(py::init([](const std::string& name_or_path, const models::Notify& notify) {
-        const Unlocked unlocked;
-        const io::HubOptions options{.parts = {io::ModelPart::kTokenizer},
-                                     .progress = poll_during_download,
-                                     .notify = notify};
-        return io::Tokenizer::from_pretrained(io::resolve_model(name_or_path, options));
-      }))
-      .def("encode_padded", encode_padded, kComputes)
-      .def("vocab_size", &io::Tokenizer::vocab_size)
-      .def("pad_id", &io::Tokenizer::pad_id)
-      .def("model_max_length", &io::Tokenizer::model_max_length)
-      .def("token_to_id", &io::Tokenizer::token_to_id)
-      .def("id_to_token", &io::Tokenizer::id_to_token)
-      .def("save_pretrained", &io::Tokenizer::save_pretrained, kReleasesGil);
-}
 
 void bind_modules(py::module_& module) {
   py::class_<nn::Module>(module, "Module")
@@ -109,20 +65,13 @@ void bind_bert(py::module_& module) {
           [](const std::string& json) { return std::make_unique<BertModel>(parse_config(json)); },
           kComputes)
       .def("config", [](const BertModel& model) { return model.config().to_json(); })
+      .def("name", [](const BertModel& model) { return model.config().family->encoder; })
       .def("set_gradient_checkpointing", &BertModel::set_gradient_checkpointing)
       .def("states", &BertModel::operator(), kComputes)
       .def("first_token_states", &BertModel::first_token_states, kComputes)
       .def("has_pooler", &BertModel::has_pooler)
       .def("pool", &BertModel::pool, kComputes);
 
-  py::class_<Classifier, nn::Module>(module, "BertForSequenceClassification")
-      .def("bert", &Classifier::bert, py::return_value_policy::reference_internal);
-
-  /// A folder's config and weights, from which one model can be built.
-  struct Pretrained {
-    BertConfig config;
-    models::BertWeights weights;
-  };
   py::class_<Pretrained>(module, "Pretrained")
       .def(py::init([](const std::string& name_or_path, const models::Notify& notify) {
         const Computing computing;
@@ -131,30 +80,13 @@ void bind_bert(py::module_& module) {
         return Pretrained{BertConfig::load(folder), models::BertWeights(folder)};
       }))
       .def("config", [](const Pretrained& saved) { return saved.config.to_json(); })
-      .def("labels",
-           [](const Pretrained& saved) {
-             return Classifier::saved_labels(saved.config, saved.weights);
-           })
       .def(
           "encoder",
           [](Pretrained& saved, const std::string& json, const models::Notify& notify) {
             return BertModel::from_weights(parse_config(json), std::move(saved.weights), notify);
           },
-          kComputes)
-      .def(
-          "classifier",
-          [](Pretrained& saved, const std::string& json, bool new_head,
-             const models::Notify& notify) {
-            return Classifier::from_weights(
-                parse_config(json), std::move(saved.weights),
-                new_head ? Classifier::Head::kNew : Classifier::Head::kSaved, notify);
-          },
           kComputes);
 
-  module.def(
-      "new_classifier",
-      [](const std::string& json) { return std::make_unique<Classifier>(parse_config(json)); },
-      kComputes);
   module.def("complete_config",
              [](const std::string& json) { return parse_config(json).to_json(); });
   module.def(
@@ -165,12 +97,64 @@ void bind_bert(py::module_& module) {
       kReleasesGil);
 }
 
+template <class Model>
+auto bind_head(py::module_& module, const char* name) {
+  return py::class_<Model, BertWithHead>(module, name)
+      .def(py::init([](const std::string& json) {
+        const Computing computing;
+        return std::make_unique<Model>(parse_config(json));
+      }))
+      .def_static("is_in",
+                  [](const Pretrained& saved) {
+                    return Model::has_saved_head(saved.config, saved.weights);
+                  })
+      .def_static(
+          "labels_in",
+          [](const Pretrained& saved) { return Model::saved_labels(saved.config, saved.weights); })
+      .def_static(
+          "load",
+          [](Pretrained& saved, const std::string& json, bool new_head,
+             const models::Notify& notify) {
+            return Model::from_weights(parse_config(json), std::move(saved.weights),
+                                       new_head ? Model::Head::kNew : Model::Head::kSaved, notify);
+          },
+          kComputes);
+}
+
+void bind_heads(py::module_& module) {
+  py::class_<BertWithHead, nn::Module>(module, "BertWithHead")
+      .def("bert", py::overload_cast<>(&BertWithHead::bert),
+           py::return_value_policy::reference_internal);
+
+  using Tagger = models::BertForTokenClassification;
+  using Reader = models::BertForQuestionAnswering;
+  using MaskedLm = models::BertForMaskedLM;
+  bind_head<models::BertForSequenceClassification>(module, "BertForSequenceClassification");
+  bind_head<Tagger>(module, "BertForTokenClassification")
+      .def("logits", &Tagger::operator(), kComputes);
+  bind_head<Reader>(module, "BertForQuestionAnswering")
+      .def("logits", &Reader::operator(), kComputes)
+      .def_static(
+          "losses",
+          [](const Variable& logits, const TokenBatch& batch, const Variable& ends) {
+            return Reader::losses(logits, batch.sequences, ends.value());
+          },
+          kComputes);
+  bind_head<MaskedLm>(module, "BertForMaskedLM")
+      .def(
+          "logits",
+          [](const MaskedLm& model, const TokenBatch& batch, const Variable& wanted) {
+            return model(batch, wanted.value());
+          },
+          kComputes);
+}
+
 }  // namespace
 
 void bind_models(py::module_& module) {
-  bind_tokenizer(module);
   bind_modules(module);
   bind_bert(module);
+  bind_heads(module);
 }
 
 }  // namespace tapegrad::python

@@ -103,6 +103,7 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_ops(module, tensor);
   bind_functional(module);
   bind_optim(module);
+  bind_tokenizer(module);
   bind_models(module);
   bind_profiling(module);
   bind_train(module);

@@ -1,12 +1,12 @@
-// Checkpoints, the training loop and prediction, which tapegrad/checkpoint.py and finetuning.py
-// wrap.
+// Checkpoints, the training loop and prediction, which tapegrad/checkpoint.py, finetuning.py and
+// pipeline.py wrap.
 
 #include <pybind11/functional.h>
 
 #include "bindings.h"
 #include "tapegrad/train/checkpoint.h"
+#include "tapegrad/train/embedder.h"
 #include "tapegrad/train/finetune.h"
-#include "tapegrad/train/pipeline.h"
 
 namespace tapegrad::python {
 namespace {
@@ -75,6 +75,14 @@ void bind_options(py::module_& module) {
       .def_readwrite("overwrite_output_dir", &OutputOptions::overwrite_output_dir)
       .def_readwrite("resume_from_checkpoint", &OutputOptions::resume_from_checkpoint)
       .def_readwrite("save_total_limit", &OutputOptions::save_total_limit);
+  py::class_<TaskOptions>(module, "TaskOptions")
+      .def(py::init())
+      .def_readwrite("doc_stride", &TaskOptions::doc_stride)
+      .def_readwrite("max_answer_length", &TaskOptions::max_answer_length)
+      .def_readwrite("mlm_probability", &TaskOptions::mlm_probability);
+  py::class_<PipelineOptions>(module, "PipelineOptions")
+      .def(py::init<std::optional<int64_t>, std::optional<int64_t>, Device, Precision>())
+      .def_readonly("task_options", &PipelineOptions::task_options);
   py::class_<FinetuneOptions>(module, "FinetuneOptions")
       .def(py::init())
       .def_readwrite("model_name_or_path", &FinetuneOptions::model_name_or_path)
@@ -85,6 +93,17 @@ void bind_options(py::module_& module) {
       .def_readwrite("gradient_checkpointing", &FinetuneOptions::gradient_checkpointing)
       .def_readwrite("per_device_eval_batch_size", &FinetuneOptions::per_device_eval_batch_size)
       .def_readwrite("device", &FinetuneOptions::device)
+      .def_property(
+          "task", [](const FinetuneOptions& options) { return to_string(task_of(options)); },
+          [](FinetuneOptions& options, std::string_view name) { options.task = parse_task(name); })
+      .def_readwrite("label_names", &FinetuneOptions::label_names)
+      .def_readwrite("class_weights", &FinetuneOptions::class_weights)
+      .def_readwrite("validation_split", &FinetuneOptions::validation_split)
+      .def_readwrite("freeze_layers", &FinetuneOptions::freeze_layers)
+      .def_readwrite("lora_rank", &FinetuneOptions::lora_rank)
+      .def_readwrite("lora_alpha", &FinetuneOptions::lora_alpha)
+      .def_readwrite("command", &FinetuneOptions::command)
+      .def_readonly("task_options", &FinetuneOptions::task_options)
       .def_readonly("training", &FinetuneOptions::training)
       .def_readonly("output", &FinetuneOptions::output);
   py::class_<ColumnOptions>(module, "ColumnOptions")
@@ -127,21 +146,42 @@ TrainingResult finetune_interruptibly(const FinetuneOptions& options, const Exam
   return result;
 }
 
-void bind_finetuning(py::module_& module) {
+void bind_examples(py::module_& module) {
   using Strings = std::vector<std::string>;
   py::class_<Example>(module, "Example")
-      .def(py::init<std::string, std::optional<std::string>, std::string, int64_t>());
+      .def(py::init<std::string, std::optional<std::string>>())
+      .def_readwrite("label", &Example::label)
+      .def_readwrite("labels", &Example::labels)
+      .def_readwrite("line", &Example::line)
+      .def_property_readonly("is_pair",
+                             [](const Example& example) { return example.pair.has_value(); })
+      .def_static("from_words",
+                  [](const Strings& words, const Strings& tags) {
+                    return Example::from_words(words, tags);
+                  })
+      .def_static("from_question",
+                  [](std::string_view question, const std::string& context,
+                     const std::vector<std::pair<std::string, std::optional<int64_t>>>& given) {
+                    std::vector<Example::Answer> answers;
+                    answers.reserve(given.size());
+                    for (const auto& [text, start] : given) answers.push_back({text, start});
+                    return Example::from_question(question, context, answers);
+                  });
   py::class_<Examples>(module, "Examples")
       .def(py::init<std::string, Strings, std::vector<Example>>())
       .def_readonly("text_columns", &Examples::text_columns);
   module.def(
       "read_examples",
-      [](const fs::path& path, const ColumnOptions& columns, const Strings& trained_columns) {
-        return ExampleReader(path, columns, ExampleReader::Labels::kRequired, trained_columns)
+      [](const fs::path& path, const ColumnOptions& columns, const Strings& trained_columns,
+         std::string_view task) {
+        return ExampleReader(path, columns, ExampleReader::Labels::kRequired, trained_columns,
+                             parse_task(task))
             .read_all();
       },
       kReleasesGil);
+}
 
+void bind_finetuning(py::module_& module) {
   py::class_<StepReport>(module, "StepReport", "One step of finetune, as its callback sees it.")
       .def_readonly("step", &StepReport::step, "From 1.")
       .def_readonly("total_steps", &StepReport::total_steps)
@@ -170,23 +210,45 @@ void bind_finetuning(py::module_& module) {
             .format(result.steps, result.finished, result.metrics);
       });
   module.def("finetune", finetune_interruptibly);
+}
 
-  py::class_<Pipeline>(module, "Pipeline")
-      .def(py::init([](const std::string& name_or_path, std::optional<int64_t> max_seq_length,
-                       std::optional<int64_t> batch_size, Device device, Precision precision,
+template <class Predictor>
+py::class_<Predictor> bind_predictor(py::module_& module, const char* name) {
+  return py::class_<Predictor>(module, name)
+      .def(py::init([](const std::string& name_or_path, const PipelineOptions& options,
                        const models::Notify& notify) {
         const Computing computing;
-        return std::make_unique<Pipeline>(
-            name_or_path, PipelineOptions{max_seq_length, batch_size, device, precision},
+        return std::make_unique<Predictor>(
+            name_or_path, options,
             Callbacks{.notify = notify, .on_download = poll_during_download});
-      }))
+      }));
+}
+
+/// Results cross as the JSON that the program prints.
+void bind_prediction(py::module_& module) {
+  bind_predictor<Pipeline>(module, "Pipeline")
+      .def("task", [](const Pipeline& pipeline) { return to_string(pipeline.task()); })
+      .def("text_columns", [](const Pipeline& pipeline) { return pipeline.config().text_columns; })
       .def(
           "predict",
           [](const Pipeline& pipeline, const std::vector<Example>& examples) {
-            std::vector<std::pair<std::string, float>> results;
-            for (Prediction& one : pipeline(examples))
-              results.emplace_back(std::move(one.label), one.score);
-            return results;
+            std::vector<std::string> lines;
+            for (const Prediction& one : pipeline(examples))
+              lines.push_back(to_json(one, pipeline.task()));
+            return lines;
+          },
+          kComputes)
+      .def(
+          "evaluate",
+          [](const Pipeline& pipeline, const Examples& examples) {
+            return pipeline.evaluate(examples).to_json();
+          },
+          kComputes);
+  bind_predictor<Embedder>(module, "Embedder")
+      .def(
+          "embed",
+          [](const Embedder& embedder, const std::vector<Example>& examples) {
+            return Variable(embedder(examples));
           },
           kComputes);
 }
@@ -196,7 +258,9 @@ void bind_finetuning(py::module_& module) {
 void bind_train(py::module_& module) {
   bind_checkpoints(module);
   bind_options(module);
+  bind_examples(module);
   bind_finetuning(module);
+  bind_prediction(module);
 }
 
 }  // namespace tapegrad::python

@@ -89,7 +89,7 @@ from tapegrad.autograd import gradcheck, no_grad, recompute
 from tapegrad.checkpoint import load_checkpoint, save_checkpoint
 from tapegrad.creation import arange, as_tensor, eye, from_dlpack, from_numpy, ones_like, zeros_like
 from tapegrad.finetuning import finetune
-from tapegrad.pipeline import Pipeline
+from tapegrad.pipeline import Embedder, Pipeline
 from tapegrad.profiling import memory_log, profile
 from tapegrad.tokenizer import Tokenizer
 
@@ -103,6 +103,7 @@ float64 = dtype.float64
 
 __all__ = [
     "DType",
+    "Embedder",
     "MemoryStats",
     "Pipeline",
     "ProfileRow",

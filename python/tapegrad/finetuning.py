@@ -2,24 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 from tapegrad import _C
+from tapegrad._examples import Path, Texts, labelled, set_options
 from tapegrad._messages import logger
 from tapegrad.cuda import precision_of
-from tapegrad.pipeline import Texts, with_pairs
-from tapegrad.tokenizer import as_list
-
-Path = str | os.PathLike[str]
+from tapegrad.pipeline import ColumnOptions, TaskOptions
 
 
-class Options(TypedDict, total=False):
+class Options(ColumnOptions, TaskOptions, total=False):
     """The flags of `bert_finetune train`, with the same meanings and defaults."""
 
-    text_column_names: list[str]
-    label_column_name: str
-    column_names: list[str]
-    encoding: str
+    task: str
+    label_names: list[str]
+    class_weights: str
+    validation_split: float | None
+    freeze_layers: int | None
+    lora_rank: int | None
+    lora_alpha: float | None
     max_seq_length: int | None
     max_train_samples: int | None
     learning_rate: float
@@ -65,14 +66,20 @@ def finetune(
     callback: Callable[[_C.StepReport], object] | None = None,
     **options: Unpack[Options],
 ) -> _C.TrainingResult:
-    """Fine-tunes a pretrained BERT as a classifier, and leaves a Transformers folder.
+    """Fine-tunes a pretrained model, and leaves a Transformers folder with a report.
 
-    The data is a file, or `texts` (strings, or pairs of them) with `labels`; the same goes for
-    validation. `callback` is called after each step, and returns False to stop the run. Stopping
-    writes a checkpoint, and so do Ctrl-C and an exception in the callback before they are raised.
+    The data is a file, or `texts` with `labels`, in the forms that docs/tasks.md gives; the same
+    goes for validation. `callback` is called after each step, and returns False to stop the run.
+    Stopping writes a checkpoint, and so do Ctrl-C and an exception in the callback before they
+    are raised.
     """
     settings = _C.FinetuneOptions()
     settings.model_name_or_path = os.fspath(model_name_or_path)
+    paths = {"train_file": train_file, "validation_file": validation_file, "output_dir": output_dir}
+    shown = {**{name: os.fspath(path) for name, path in paths.items() if path}, **options}
+    keywords = ", ".join(f"{name}={value!r}" for name, value in shown.items())
+    data = "" if texts is None else ", texts=..., labels=..."
+    settings.command = f"tg.finetune({settings.model_name_or_path!r}{data}, {keywords})"
     settings.output.output_dir = output_dir
     if resume_from_checkpoint:
         # The empty path stands for the newest.
@@ -84,19 +91,15 @@ def finetune(
     )
 
     columns = _C.ColumnOptions()
-    for name, value in options.items():
-        if name not in Options.__annotations__:
-            raise TypeError(f"finetune() got an unexpected keyword argument {name!r}")
-        homes = (settings, settings.training, settings.output, columns)
-        try:
-            setattr(next(home for home in homes if hasattr(home, name)), name, value)
-        except TypeError:
-            raise TypeError(f"{name} cannot be {value!r}") from None
+    homes = (settings, settings.task_options, settings.training, settings.output, columns)
+    set_options(options, Options.__annotations__, *homes)
 
-    training = _examples("texts", train_file, texts, labels, columns, [])
+    task = settings.task
+    training = labelled(task, "texts", train_file, texts, labels, columns, [])
     if training is None:
         raise ValueError("finetune needs a train_file, or texts and labels")
-    validation = _examples(
+    validation = labelled(
+        task,
         "validation_texts",
         validation_file,
         validation_texts,
@@ -110,39 +113,3 @@ def finetune(
         return answer is not None and not answer
 
     return _C.finetune(settings, training, validation, wants_to_stop, logger.info)
-
-
-def _examples(
-    name: str,
-    file: Path | None,
-    texts: Texts | None,
-    labels: Iterable[object] | None,
-    columns: _C.ColumnOptions,
-    trained_columns: list[str],
-) -> _C.Examples | None:
-    if texts is None and labels is None:
-        return None if file is None else _C.read_examples(file, columns, trained_columns)
-    if texts is None or labels is None or file is not None:
-        raise ValueError(f"give either a file, or {name} together with their labels")
-
-    rows, names = (
-        with_pairs(texts),
-        [_label_text(i, label) for i, label in enumerate(as_list(labels))],
-    )
-    if len(rows) != len(names):
-        raise ValueError(f"there are {len(rows)} {name}, but {len(names)} labels")
-    text_columns = ["sentence1", "sentence2"] if rows and rows[0][1] is not None else ["text"]
-    if trained_columns and len(trained_columns) != len(text_columns):
-        raise ValueError("training and validation must both be single texts, or both pairs")
-    examples = [
-        _C.Example(*row, label, i) for i, (row, label) in enumerate(zip(rows, names, strict=True))
-    ]
-    return _C.Examples(name, text_columns, examples)
-
-
-def _label_text(index: int, label: object) -> str:
-    """The label as a file would spell it."""
-    value = label.item() if hasattr(label, "item") else label
-    if not isinstance(value, str | int | float) or value != value or not str(value).strip():
-        raise ValueError(f"label {index} is {label!r}, but must be a text or a number")
-    return str(value).strip()

@@ -1,36 +1,95 @@
-"""Prediction with a fine-tuned classifier."""
+"""Predictions and embeddings."""
 
+import json
 import os
-from collections.abc import Iterable, Sequence
-from typing import TypedDict
+from collections.abc import Iterable
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
+import numpy.typing as npt
 
 from tapegrad import _C
+from tapegrad._examples import Path, Texts, labelled, set_options, unlabelled
 from tapegrad._messages import logger
 from tapegrad.cuda import precision_of
-from tapegrad.tokenizer import as_list, as_texts
-
-Texts = Iterable[str] | Iterable[Sequence[str]]
 
 
-class Prediction(TypedDict):
-    """A label and its probability."""
+class ColumnOptions(TypedDict, total=False):
+    """How to read a data file, as in `bert_finetune`."""
 
-    label: str
-    score: float
+    text_column_names: list[str]
+    label_column_name: str
+    column_names: list[str]
+    encoding: str
+
+
+class TaskOptions(TypedDict, total=False):
+    """The flags of `bert_finetune` that only some tasks have."""
+
+    doc_stride: int | None
+    max_answer_length: int
+    mlm_probability: float
 
 
 class Pipeline:
-    """A classifier with its tokenizer, from a folder or the hub. Threads may share one.
+    """A model that has a head, with its tokenizer, from a folder or the hub. Threads may share one.
 
-    Texts are cut to `max_seq_length` tokens: by default, as they were in fine-tuning. Batches are
+    Inputs have up to `max_seq_length` tokens: by default, as they had in fine-tuning. Batches are
     filled by their number of tokens, and have at most `batch_size` rows if that is given.
     """
 
     def __init__(
         self,
-        name_or_path: str | os.PathLike[str],
+        name_or_path: Path,
+        *,
+        max_seq_length: int | None = None,
+        batch_size: int | None = None,
+        device: str = "auto",
+        bf16: bool = False,
+        tf32: bool = False,
+        **task_options: Unpack[TaskOptions],
+    ) -> None:
+        self._name = os.fspath(name_or_path)
+        options = _C.PipelineOptions(max_seq_length, batch_size, device, precision_of(bf16, tf32))
+        set_options(task_options, TaskOptions.__annotations__, options.task_options)
+        self._native = _C.Pipeline(self._name, options, logger.warning)
+
+    @property
+    def task(self) -> str:
+        """What the model's head is for, such as "classification"."""
+        return self._native.task()
+
+    def __call__(self, texts: str | Texts) -> list[dict[str, Any]]:
+        """What `bert_finetune predict` prints for each text, pair or (question, context)."""
+        return [json.loads(line) for line in self._native.predict(unlabelled(self.task, texts))]
+
+    def evaluate(
+        self,
+        file: Path | None = None,
+        *,
+        texts: Texts | None = None,
+        labels: Iterable[object] | None = None,
+        **column_options: Unpack[ColumnOptions],
+    ) -> dict[str, Any]:
+        """What `bert_finetune evaluate` prints. The data is given as it is to `finetune`."""
+        columns = _C.ColumnOptions()
+        set_options(column_options, ColumnOptions.__annotations__, columns)
+        trained = self._native.text_columns()
+        examples = labelled(self.task, "texts", file, texts, labels, columns, trained)
+        if examples is None:
+            raise ValueError("evaluate needs a file, or texts and labels")
+        return dict(json.loads(self._native.evaluate(examples)))
+
+    def __repr__(self) -> str:
+        return f"Pipeline({self._name!r})"
+
+
+class Embedder:
+    """Turns texts into vectors, as `bert_finetune embed` does. Its arguments are Pipeline's."""
+
+    def __init__(
+        self,
+        name_or_path: Path,
         *,
         max_seq_length: int | None = None,
         batch_size: int | None = None,
@@ -39,27 +98,12 @@ class Pipeline:
         tf32: bool = False,
     ) -> None:
         self._name = os.fspath(name_or_path)
-        self._native = _C.Pipeline(
-            self._name, max_seq_length, batch_size, device, precision_of(bf16, tf32), logger.warning
-        )
+        options = _C.PipelineOptions(max_seq_length, batch_size, device, precision_of(bf16, tf32))
+        self._native = _C.Embedder(self._name, options, logger.warning)
 
-    def __call__(self, texts: str | Texts) -> list[Prediction]:
-        """What `bert_finetune predict` prints, for each text or (text, text) pair."""
-        examples = [_C.Example(text, pair, "", 0) for text, pair in with_pairs(texts)]
-        # The score is a float32, and gets the digits that it has, as in the program's output.
-        return [
-            {"label": label, "score": float(str(np.float32(score)))}
-            for label, score in self._native.predict(examples)
-        ]
+    def __call__(self, texts: str | Iterable[str]) -> npt.NDArray[np.float32]:
+        """A row for each text."""
+        return np.asarray(self._native.embed(unlabelled("embedding", texts)).numpy())
 
     def __repr__(self) -> str:
-        return f"Pipeline({self._name!r})"
-
-
-def with_pairs(texts: str | Texts) -> list[tuple[str, str | None]]:
-    """Each item's first text, and its second if the items are all pairs."""
-    items = as_list(texts)
-    pairs = [item for item in items if isinstance(item, list | tuple) and len(item) == 2]
-    if len(pairs) < len(items):
-        return [(text, None) for text in as_texts(items)]
-    return list(zip(as_texts(a for a, _ in pairs), as_texts(b for _, b in pairs), strict=True))
+        return f"Embedder({self._name!r})"

@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 
 class Tokenizer:
-    """BERT's WordPiece tokenizer, with the ids that Transformers gives. Threads may share one."""
+    """WordPiece, byte-level BPE or Unigram, with Transformers' ids. Threads may share one."""
 
     def __init__(self, name_or_path: str | os.PathLike[str]) -> None:
         self._name = os.fspath(name_or_path)
@@ -35,6 +35,7 @@ class Tokenizer:
         max_length: int | None = None,
         *,
         truncation: bool = False,
+        return_offsets_mapping: bool = False,
         padding: Literal[True, "longest"] = True,
         return_tensors: str | None = None,
     ) -> dict[str, npt.NDArray[np.int64]]:
@@ -43,22 +44,27 @@ class Tokenizer:
         One string is a batch of one. Texts are cut to `max_length` tokens, if that is given, or
         with `truncation` to the model's limit. The last two arguments are there for ported code:
         the result is always padded NumPy arrays, which models take as they are.
+
+        `offset_mapping`, if asked for, has each token's start and end in its text, in characters.
         """
         if padding not in (True, "longest"):
             raise ValueError("padding is always to the longest text; models drop it anyway")
         if truncation and max_length is None:
             max_length = self.model_max_length
         arrays = self._native.encode_padded(
-            as_texts(texts), None if pairs is None else as_texts(pairs), max_length
+            as_texts(texts),
+            None if pairs is None else as_texts(pairs),
+            max_length,
+            return_offsets_mapping,
         )
-        names = ("input_ids", "attention_mask", "token_type_ids")
-        return {name: array.numpy() for name, array in zip(names, arrays, strict=True)}
+        names = ("input_ids", "attention_mask", "token_type_ids", "offset_mapping")
+        return {name: arrays[name].numpy() for name in names if name in arrays}
 
     def __len__(self) -> int:
         return self._native.vocab_size()
 
     def __repr__(self) -> str:
-        return f"Tokenizer(WordPiece, {len(self)} tokens)"
+        return f"Tokenizer({self._name!r}, {len(self)} tokens)"
 
     @property
     def pad_token_id(self) -> int:
@@ -66,9 +72,18 @@ class Tokenizer:
         return self._native.pad_id()
 
     @property
+    def mask_token_id(self) -> int | None:
+        """The id that hides a token from a masked LM."""
+        return self._native.mask_id()
+
+    @property
     def model_max_length(self) -> int | None:
         """The longest input that the tokenizer's files say the model takes."""
         return self._native.model_max_length()
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """The text that the tokens spell, special ones included."""
+        return self._native.decode([int(one) for one in ids]).decode(errors="replace")
 
     def convert_ids_to_tokens(self, ids: Iterable[int]) -> list[str]:
         """The token of each id."""

@@ -145,7 +145,7 @@ def test_help_gives_defaults_and_an_example():
         (f"{TRAIN} --optim lion", 2, "adamw or sgd"),
         (f"{TRAIN} --epochs 2", 2, "--epochs"),
         (f"{TRAIN} --validation_file=", 2, "--validation_file"),
-        ("bogus", 2, "train, evaluate or predict"),
+        ("bogus", 2, "train, evaluate, predict or embed"),
         ("train", 2, "is required"),
     ],
 )

@@ -168,8 +168,8 @@ TEST(BertFolder, AConfigThatMeansAnotherComputationIsRefused) {
       {"num_attention_heads", 3, "not a multiple"},
       {"pad_token_id", 999, "pad_token_id is 999"},
       {"id2label", {{"1", "positive"}}, "\"positive\" twice"},
-      {"problem_type", "multi_label_classification", "no head for single-label"},
-      {"architectures", {"BertForTokenClassification"}, "no head for single-label"}};
+      {"problem_type", "ranking", "not supported"},
+      {"architectures", {"BertForTokenClassification"}, "no head ForSequenceClassification"}};
   for (const auto& [key, value, message] : cases) {
     EXPECT_TRUE(EditedFolder({}, {{key, value}}).is_refused(message)) << key;
   }

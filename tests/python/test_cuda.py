@@ -187,3 +187,42 @@ def test_without_a_gpu_the_real_module_loads_and_says_what_is_missing():
     if tg.cuda.is_available():
         pytest.skip("there is a GPU")
     assert "NVIDIA driver" in train("out", "--device cuda", status=1).stderr
+
+
+EVERY_TASK = """
+import sys, tapegrad as tg
+from support.fixtures import FAMILIES
+from support.task_data import examples
+
+task, family = sys.argv[1:]
+weights = "none" if task in ("regression", "question_answering", "masked_lm") else "balanced"
+for device, mixed in ("cpu", False), ("cuda", False), ("cuda", True):
+    result = tg.finetune(
+        FAMILIES[family], **examples(task, count=4), task=task, output_dir="out", max_steps=2,
+        overwrite_output_dir=True, ignore_mismatched_sizes=True, lora_rank=2, learning_rate=1e-3,
+        class_weights=weights, mlm_probability=0.5, dropout=0, device=device, bf16=mixed,
+    )
+    pipeline = tg.Pipeline("out", device=device, bf16=mixed, mlm_probability=0.5)
+    loss = pipeline.evaluate(**examples(task, count=2))["loss"]
+    vector = tg.Embedder("out", device=device, bf16=mixed)("good")
+    print([result.metrics["loss"], result.metrics["grad_norm"], loss, float(vector[0, 0])])
+"""
+
+
+@pytest.mark.parametrize(
+    ("task", "family"),
+    [
+        ("classification", "roberta"),
+        ("multi_label", "distilbert"),
+        ("regression", "bert"),
+        ("token_classification", "xlm_roberta"),
+        ("question_answering", "distilbert"),
+        ("masked_lm", "roberta"),
+    ],
+)
+def test_each_task_follows_the_cpu(task, family, backend, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    printed = run(sys.executable, "-c", EVERY_TASK, task, family).stdout
+    cpu, gpu, mixed = map(json.loads, printed.splitlines())
+    assert gpu == pytest.approx(cpu, rel=1e-4, abs=1e-5)
+    assert mixed == pytest.approx(cpu, rel=5e-2, abs=5e-2)

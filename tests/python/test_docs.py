@@ -11,7 +11,9 @@ import tapegrad as tg
 MODULES = [tg, tg.autograd, tg.cuda, tg.models, tg.nn, tg.nn.functional, tg.optim]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/profiling.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/profiling.md", "docs/tasks.md"]
+)
 def test_the_code_blocks_run(page):
     blocks = re.findall(
         r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE

@@ -5,6 +5,11 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PROGRAM = ROOT / "build/bin/bert_finetune"
 TINY = ROOT / "tests/data/models/tiny_bert"
+FAMILIES = {
+    name: TINY.with_name(f"tiny_{name}")
+    for name in ["bert", "distilbert", "roberta", "xlm_roberta"]
+}
+TRANSFORMERS_VALUES = ROOT / "tests/data/python/transformers_values.npz"
 PYTORCH_VALUES = ROOT / "tests/data/python/pytorch_values.npz"
 REVIEWS = [
     (f"the {thing} is {verdict}", label)

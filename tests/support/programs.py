@@ -12,5 +12,6 @@ def run(*command, status=0, **options):
 
 
 def files_in(folder):
-    """The content of each file in a folder, by name."""
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+    """The content of each file in a folder, by name; but not the report, which has timings."""
+    files = (path for path in Path(folder).iterdir() if path.is_file())
+    return {path.name: path.read_bytes() for path in files if path.name != "report.html"}

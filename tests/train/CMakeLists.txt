@@ -1,1 +1,1 @@
-tapegrad_test(train SOURCES finetune_test.cpp labels_test.cpp)
+tapegrad_test(train SOURCES finetune_test.cpp labels_test.cpp metrics_test.cpp)

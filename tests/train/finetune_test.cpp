@@ -6,6 +6,7 @@
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/threads.h"
 #include "tapegrad/io/safetensors.h"
+#include "tapegrad/nn/linear.h"
 #include "tapegrad/train/batching.h"
 #include "tapegrad/train/checkpoint.h"
 #include "tapegrad/train/finetune.h"
@@ -88,7 +89,7 @@ TEST_F(Finetune, LearnsAndKeepsTheModelsLabelOrder) {
 
   const train::Pipeline pipeline(folder_ / "out");
   EXPECT_EQ(pipeline.config().labels, (Names{"positive", "negative", "neutral"}));
-  EXPECT_EQ(pipeline.evaluate(reviews()).at("loss"), result.metrics.at("eval_loss"));
+  EXPECT_EQ(pipeline.evaluate(reviews()).metrics.at("loss"), result.metrics.at("eval_loss"));
   const auto predictions =
       pipeline({{{.text = "the plot is awful"}, {.text = "the cast was great"}}});
   EXPECT_EQ(predictions.at(0).label, "negative");
@@ -267,7 +268,7 @@ TEST_F(Finetune, EarlyStoppingSavesTheBestWeightsAndSurvivesResumingAndPruning) 
   EXPECT_EQ(result.best_step, 7 * (best - losses.begin() + 1));
   EXPECT_EQ(result.steps, 7 * (best - losses.begin() + 4));
   EXPECT_EQ(result.metrics.at("eval_loss"), *best);
-  EXPECT_EQ(train::Pipeline(folder_ / "whole").evaluate(contrary).at("loss"), *best);
+  EXPECT_EQ(train::Pipeline(folder_ / "whole").evaluate(contrary).metrics.at("loss"), *best);
 
   patient.output.output_dir = folder_ / "out";
   train_until(patient, result.steps - 10, losses);

@@ -26,7 +26,7 @@ BestModel::BestModel(const Task& task, const TrainingOptions& options)
 }
 
 void BestModel::consider(int64_t step, const Metrics& figures, const nn::Module& model) {
-  const double sign = metric_ == "loss" || metric_ == "mse" ? -1 : 1;
+  const double sign = metric_ == "loss" || metric_ == "perplexity" ? -1 : 1;
   const auto score = [&](const Metrics& line) { return sign * line.at("eval_" + metric_); };
   if (step_ > 0 && score(figures) <= score(figures_)) {
     ++no_better_;

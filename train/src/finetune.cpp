@@ -2,101 +2,166 @@
 
 #include <algorithm>
 
+#include "data/sampling.h"
+#include "finetuning_task.h"
+#include "report/report.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/text.h"
-#include "tapegrad/train/classification.h"
 #include "tapegrad/train/labels.h"
+#include "tasks/catalogue.h"
 
 namespace tapegrad::train {
 namespace {
 
 using Labels = std::vector<std::string>;
 
-constexpr int64_t kDefaultLength = 128;
-
-/// Files are often grouped by label, so their first rows are no sample.
-void keep_sample(std::vector<Example>& rows, int64_t count, uint64_t seed) {
-  require(count > 0, "max_train_samples must be positive, got {}", count);
-  if (count >= std::ssize(rows)) return;
-  std::vector<int64_t> chosen =
-      random_permutation(std::ssize(rows), {.seed = seed, .subsequence = UINT64_MAX});
-  chosen.resize(count);
-  std::ranges::sort(chosen);
-  std::vector<Example> sample;
-  sample.reserve(count);
-  for (const int64_t row : chosen) sample.push_back(std::move(rows[row]));
-  rows = std::move(sample);
-}
-
 /// A saved head can go on learning only from its own labels. Anything else is a typing mistake or a
 /// new task, and only the user knows which.
-void require_same_task(const Examples& training, const Labels& in_data,
+void require_same_task(const Examples& training, const Labels& in_data, const Labels& named,
                        const models::BertConfig& config) try {
+  require(named.empty() || named == config.labels, "label_names differs from the model's ({})",
+          list_labels(config.labels));
   label_ids(training, config);
-  require(!labels_are_ids(training, config) || in_data.size() == config.labels.size(),
-          "{}: it has {} numbered labels, but the model has {} ({})", training.source,
-          in_data.size(), config.labels.size(), list_labels(config.labels));
+  require(
+      !named.empty() || !labels_are_ids(training, config) || in_data.size() == config.labels.size(),
+      "{}: it has {} numbered labels, but the model has {} ({})", training.source, in_data.size(),
+      config.labels.size(), list_labels(config.labels));
 } catch (const ValueError& error) {
   fail("{}; to train a new head for these labels, pass --ignore_mismatched_sizes", error.what());
 }
 
-ClassificationTask prepare_task(const FinetuneOptions& options, Examples training,
-                                const std::optional<Examples>& validation,
-                                const Callbacks& callbacks) {
-  const Labels in_data = distinct_labels(training);
+void choose_classes(const Examples& training, const Labels& in_data, const Labels& named,
+                    const std::optional<SavedHead>& saved, models::BertConfig& config) {
+  if (saved) {
+    config.labels = saved->labels;
+    return require_same_task(training, in_data, named, config);
+  }
+  config.labels = named.empty() ? in_data : named;
+  config.labels_from_data = named.empty();
+  const Examples names{.source = "label_names", .rows = {{.line = 1, .labels = named}}};
+  require(distinct_labels(names).size() == named.size(), "label_names has a name twice");
+  require(config.labels.size() >= 2,
+          "{}: a classifier needs at least two labels, but there is only {}", training.source,
+          list_labels(config.labels));
+}
+
+/// The pretrained model, with a head for the task and a config that remembers how it is fed.
+std::unique_ptr<TextTask> load_task(TaskKind kind, const FinetuneOptions& options,
+                                    const Examples& training, const Callbacks& callbacks) {
+  const TaskDefinition& definition = definition_of(kind);
+  require(definition.has_classes || options.label_names.empty(),
+          "label_names is for tasks that have classes");
+  const Labels in_data = definition.has_classes ? distinct_labels(training) : Labels();
   const std::filesystem::path folder = models::resolve_bert(
       options.model_name_or_path, {.progress = callbacks.on_download, .notify = callbacks.notify});
   models::BertConfig config = models::BertConfig::load(folder);
   models::BertWeights weights(folder);
+  std::optional<SavedHead> saved = saved_head(config, weights);
+  if (saved && (saved->task != kind || options.ignore_mismatched_sizes)) saved.reset();
 
-  const Labels saved =
-      options.ignore_mismatched_sizes ? Labels() : Classifier::saved_labels(config, weights);
-  config.labels = saved.empty() ? in_data : saved;
-  if (saved.empty()) {
-    config.labels_from_data = true;
+  config.problem_type = definition.problem_type;
+  if (definition.has_classes) {
+    choose_classes(training, in_data, options.label_names, saved, config);
+    if (callbacks.notify) callbacks.notify("Labels: " + list_labels(config.labels));
   } else {
-    require_same_task(training, in_data, config);
+    config.labels = saved ? saved->labels : Labels{"score"};
   }
-  require(config.labels.size() >= 2,
-          "{}: a classifier needs at least two labels, but there is only {}", training.source,
-          list_labels(config.labels));
+  const bool is_questions = kind == TaskKind::kQuestionAnswering;
+  config.may_have_no_answer =
+      is_questions &&
+      (config.may_have_no_answer ||
+       std::ranges::any_of(training.rows, [](auto& row) { return row.spans.empty(); }));
   config.text_columns = training.text_columns;
+  if (is_questions && !saved) config.max_seq_length.reset();
   config.max_seq_length = options.max_seq_length.value_or(
-      config.max_seq_length.value_or(std::min(kDefaultLength, config.max_position_embeddings)));
+      config.max_seq_length.value_or(std::min(definition.usual_length, config.max_length())));
   if (options.dropout) config.set_dropout(*options.dropout);
 
-  if (options.max_train_samples)
-    keep_sample(training.rows, *options.max_train_samples, options.training.seed);
-  const TextEncoder encoder(folder, config, config.max_seq_length);
-  LabelledTexts training_data(training, encoder, config, callbacks.notify);
-  LabelledTexts validation_data;
-  if (validation) validation_data = LabelledTexts(*validation, encoder, config, callbacks.notify);
-  if (callbacks.notify) callbacks.notify("Labels: " + list_labels(config.labels));
-
+  using Head = models::BertWithHead::Head;
   manual_seed(options.training.seed);
-  auto model = Classifier::from_weights(
-      config, std::move(weights), saved.empty() ? Classifier::Head::kNew : Classifier::Head::kSaved,
-      options.output.resume_from_checkpoint ? nullptr : callbacks.notify);
-  model->bert().set_gradient_checkpointing(options.gradient_checkpointing);
-  model->to(options.device);
-  return {std::move(model), encoder.tokenizer(), std::move(training_data),
-          std::move(validation_data), options.per_device_eval_batch_size};
+  return definition.make(
+      {.config = config,
+       .weights = std::move(weights),
+       .head = saved ? Head::kSaved : Head::kNew,
+       .encoder = TextEncoder(folder, config, config.max_seq_length),
+       .options = options.task_options,
+       .batch_size = options.per_device_eval_batch_size,
+       .notify = options.output.resume_from_checkpoint ? nullptr : callbacks.notify});
+}
+
+void choose_what_learns(models::BertModel& encoder, const FinetuneOptions& options) {
+  if (options.freeze_layers) encoder.freeze_layers(*options.freeze_layers);
+  require(options.lora_rank || !options.lora_alpha, "lora_alpha needs a lora_rank");
+  if (!options.lora_rank) return;
+  const int64_t rank = *options.lora_rank;
+  encoder.add_lora({rank, options.lora_alpha.value_or(2 * rank)},
+                   options.freeze_layers.value_or(0));
+}
+
+FinetuningTask prepare(const FinetuneOptions& options, Examples training,
+                       std::optional<Examples> validation, const Callbacks& callbacks,
+                       RunSummary& summary) {
+  require(options.class_weights == "none" || options.class_weights == "balanced",
+          "class_weights is {:?}, but must be none or balanced", options.class_weights);
+  require(!validation || !options.validation_split,
+          "validation_split is for a run without validation data");
+  require(!training.rows.empty(), "{}: there are no rows", training.source);
+  const auto has_text = [](const Example& row) { return !io::trim(row.text).empty(); };
+  require(std::ranges::any_of(training.rows, has_text),
+          "{}: every text is empty; is this the text column?", training.source);
+
+  std::unique_ptr<TextTask> task = load_task(summary.task, options, training, callbacks);
+  choose_what_learns(task->model().bert(), options);
+  task->model().bert().set_gradient_checkpointing(options.gradient_checkpointing);
+  task->model().to(options.device);
+
+  const uint64_t seed = options.training.seed;
+  if (options.validation_split)
+    validation = hold_out(training, *options.validation_split, summary.task, seed);
+  if (options.max_train_samples) keep_sample(training, *options.max_train_samples, seed);
+  summary.training_rows = std::ssize(training.rows);
+  return {std::move(task), training, std::move(validation), options, callbacks.notify};
 }
 
 }  // namespace
+
+TaskKind task_of(const FinetuneOptions& options) {
+  if (options.task) return *options.task;
+  if (std::error_code absent; std::filesystem::is_directory(options.model_name_or_path, absent)) {
+    const auto config = models::BertConfig::load(io::resolve_model(options.model_name_or_path));
+    if (!config.text_columns.empty())
+      return declared_task(config).value_or(TaskKind::kClassification);
+  }
+  return TaskKind::kClassification;
+}
 
 TrainingResult finetune(const FinetuneOptions& options, Examples training,
                         const std::optional<Examples>& validation, const Callbacks& callbacks) {
   options.training.validate();
   require_available(options.device, options.training.precision);
-  require(!training.rows.empty(), "{}: there are no rows", training.source);
-  const auto has_text = [](const Example& row) { return !io::trim(row.text).empty(); };
-  require(std::ranges::any_of(training.rows, has_text),
-          "{}: every text is empty; is this the text column?", training.source);
-  ClassificationTask task = prepare_task(options, std::move(training), validation, callbacks);
+  RunSummary summary{.options = options, .task = task_of(options)};
+  FinetuningTask task = prepare(options, std::move(training), validation, callbacks, summary);
   RunFolder folder(options.output);
-  return train(task, options.training, folder, callbacks);
+
+  Callbacks timing = callbacks;
+  timing.on_step = [&](const StepReport& report) {
+    summary.tokens += report.tokens;
+    summary.seconds += report.seconds;
+    if (callbacks.on_step) callbacks.on_step(report);
+  };
+  summary.result = train(task, options.training, folder, timing);
+  if (!summary.result.finished) return summary.result;
+
+  if (!task.last_evaluation() ||
+      summary.result.best_step.value_or(summary.result.steps) != summary.result.steps) {
+    const PrecisionScope precision(options.training.precision);
+    task.validate();
+  }
+  summary.evaluation = task.last_evaluation();
+  summary.log = folder.read_log();
+  write_report(summary, task.model(), folder.path(), callbacks.notify);
+  return summary.result;
 }
 
 }  // namespace tapegrad::train

@@ -50,20 +50,22 @@ std::string likeness(const std::string& label) {
 
 std::vector<std::string> distinct_labels(const Examples& examples) {
   std::unordered_set<std::string_view> seen;
-  std::map<std::string, const Example*> first_alike;
+  std::map<std::string, std::pair<std::string_view, int64_t>> first_alike;
   std::vector<std::string> labels;
   for (const Example& row : examples.rows) {
-    if (!seen.insert(row.label).second) continue;
-    const auto [entry, is_new] = first_alike.try_emplace(likeness(row.label), &row);
-    const Example& first = *entry->second;
-    require(
-        io::compose_accents(row.label) == io::compose_accents(first.label),
-        "{}:{}: the label {:?} looks like {:?} on line {}; spell them the same, or clearly apart",
-        examples.source, row.line, row.label, first.label, first.line);
-    if (is_new) labels.push_back(row.label);
-    require(labels.size() <= kMostLabels,
-            "{}:{}: there are more than {} different labels; is this the label column?",
-            examples.source, row.line, kMostLabels);
+    for (const std::string& label : row.all_labels()) {
+      if (!seen.insert(label).second) continue;
+      const auto [entry, is_new] = first_alike.try_emplace(likeness(label), label, row.line);
+      const auto [first, first_line] = entry->second;
+      require(
+          io::compose_accents(label) == io::compose_accents(first),
+          "{}:{}: the label {:?} looks like {:?} on line {}; spell them the same, or clearly apart",
+          examples.source, row.line, label, first, first_line);
+      if (is_new) labels.push_back(label);
+      require(labels.size() <= kMostLabels,
+              "{}:{}: there are more than {} different labels; is this the label column?",
+              examples.source, row.line, kMostLabels);
+    }
   }
   std::ranges::sort(labels);
   if (std::ranges::all_of(labels, is_number)) std::ranges::stable_sort(labels, {}, parse<double>);
@@ -72,8 +74,9 @@ std::vector<std::string> distinct_labels(const Examples& examples) {
 
 bool labels_are_ids(const Examples& examples, const models::BertConfig& config) {
   return !config.labels_from_data && std::ranges::none_of(config.labels, is_number) &&
-         std::ranges::all_of(examples.rows,
-                             [](const Example& row) { return is_number(row.label); });
+         std::ranges::all_of(examples.rows, [](const Example& row) {
+           return std::ranges::all_of(row.all_labels(), is_number);
+         });
 }
 
 std::vector<int64_t> label_ids(const Examples& examples, const models::BertConfig& config) {
@@ -87,12 +90,14 @@ std::vector<int64_t> label_ids(const Examples& examples, const models::BertConfi
   std::vector<int64_t> ids;
   ids.reserve(examples.rows.size());
   for (const Example& row : examples.rows) {
-    const auto found = id_of.find(id_of.contains(row.label) ? row.label : canonical(row.label));
-    if (found == id_of.end()) {
-      fail("{}:{}: label {:?} is not one of the model's labels ({}){}", examples.source, row.line,
-           row.label, list_labels(config.labels), are_ids ? ", or a position among them" : "");
+    for (const std::string& label : row.all_labels()) {
+      const auto found = id_of.find(id_of.contains(label) ? label : canonical(label));
+      if (found == id_of.end()) {
+        fail("{}:{}: label {:?} is not one of the model's labels ({}){}", examples.source, row.line,
+             label, list_labels(config.labels), are_ids ? ", or a position among them" : "");
+      }
+      ids.push_back(found->second);
     }
-    ids.push_back(found->second);
   }
   return ids;
 }

@@ -1,70 +1,66 @@
 #include "tapegrad/train/pipeline.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
-#include "tapegrad/ops/softmax.h"
-#include "tapegrad/train/batching.h"
+#include "tasks/catalogue.h"
 
 namespace tapegrad::train {
-namespace {
-
-std::unique_ptr<Classifier> load(const std::filesystem::path& folder,
-                                 const PipelineOptions& options, const models::Notify& notify) {
-  require_available(options.device, options.precision);
-  // Only the CPU's kernels pack weights.
-  auto model = Classifier::from_pretrained(
-      folder, notify,
-      options.device.is_cpu() ? models::Purpose::kInference : models::Purpose::kAny);
-  model->to(options.device);
-  return model;
-}
-
-}  // namespace
 
 Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& options,
                    const Callbacks& callbacks)
-    : folder_(models::resolve_bert(
-          name_or_path, {.progress = callbacks.on_download, .notify = callbacks.notify})),
-      model_(load(folder_, options, callbacks.notify)),
-      encoder_(folder_, model_->config(), options.max_seq_length),
-      batch_size_(options.batch_size),
-      precision_(options.precision),
-      notify_(callbacks.notify) {
-  require_valid_batch_size(batch_size_);
+    : precision_(options.precision), notify_(callbacks.notify) {
+  require_available(options.device, options.precision);
+  const std::filesystem::path folder =
+      models::resolve_bert(name_or_path, {.progress = callbacks.on_download, .notify = notify_});
+  models::BertConfig config = models::BertConfig::load(folder);
+  models::BertWeights weights(folder, models::purpose_on(options.device));
+  const std::optional<SavedHead> head = saved_head(config, weights);
+  if (!head) fail("{} has no head for any task; fine-tune it first", name_or_path);
+  kind_ = head->task;
+  config.labels = head->labels;
+
+  // Windows cover a text whatever their length, and these models do best at the usual one.
+  if (kind_ == TaskKind::kQuestionAnswering && !config.max_seq_length) {
+    config.max_seq_length = std::min(definition_of(kind_).usual_length, config.max_length());
+  }
+  task_ = definition_of(kind_).make({.config = config,
+                                     .weights = std::move(weights),
+                                     .head = models::BertWithHead::Head::kSaved,
+                                     .encoder = TextEncoder(folder, config, options.max_seq_length),
+                                     .options = options.task_options,
+                                     .batch_size = options.batch_size,
+                                     .notify = notify_});
+  task_->model().to(options.device);
 }
 
+const models::BertConfig& Pipeline::config() const { return task_->config(); }
+
 std::vector<Prediction> Pipeline::operator()(std::span<const Example> examples) const {
+  require_as_trained(examples);
+  const Recording paused(nullptr);
+  const PrecisionScope scope(precision_);
+  return task_->predict(examples);
+}
+
+Evaluation Pipeline::evaluate(const Examples& examples) const {
+  require_as_trained(examples.rows);
+  if (kind_ == TaskKind::kMaskedLm && notify_) {
+    notify_(
+        "The model only fills masks, so any labels are ignored; for another task, fine-tune it "
+        "first");
+  }
+  task_->describe(examples, task_->encode(examples), notify_);
+  const Recording paused(nullptr);
+  const PrecisionScope scope(precision_);
+  return task_->evaluate(examples);
+}
+
+void Pipeline::require_as_trained(std::span<const Example> examples) const {
   const size_t trained = config().text_columns.size();
   for (const Example& example : examples) {
     require(trained == 0 || example.pair.has_value() == (trained == 2),
             "the model was trained on {}", trained == 2 ? "pairs of texts" : "single texts");
   }
-
-  const Recording paused(nullptr);
-  const PrecisionScope scope(precision_);
-  std::vector<Prediction> predictions;
-  const std::vector<io::Encoding> texts = encoder_.encode(examples);
-  for (const auto batch : batches_by_tokens(texts, batch_size_)) {
-    const Tensor probabilities =
-        softmax((*model_)(models::TokenBatch::pack(batch))).value().to(Device());
-    for (int64_t row = 0; row < probabilities.size(0); ++row) {
-      const auto scores = probabilities.select(0, row).to_vector<float>();
-      const auto best = std::ranges::max_element(scores);
-      require<Error>(std::isfinite(*best), "{}: the model's output is not finite", folder_);
-      predictions.push_back({config().labels[best - scores.begin()], *best});
-    }
-  }
-  return predictions;
-}
-
-Metrics Pipeline::evaluate(const Examples& examples) const {
-  const Recording paused(nullptr);
-  const PrecisionScope scope(precision_);
-  return train::evaluate(*model_, LabelledTexts(examples, encoder_, config(), notify_),
-                         batch_size_);
 }
 
 }  // namespace tapegrad::train

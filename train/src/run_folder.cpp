@@ -127,6 +127,13 @@ void RunFolder::log(int64_t step, const Metrics& figures) const {
   io::append_to_file(path() / kLog, entry.dump() + '\n');
 }
 
+std::vector<Metrics> RunFolder::read_log() const {
+  std::vector<Metrics> lines;
+  std::istringstream log(log_up_to(INT64_MAX, path() / kLog));
+  for (std::string line; std::getline(log, line);) lines.push_back(io::Json::parse(line));
+  return lines;
+}
+
 void RunFolder::save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint) {
   // A resumed run never writes these lines again.
   if (fs::exists(path() / kLog)) io::sync_to_disk(path() / kLog);

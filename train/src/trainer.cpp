@@ -224,6 +224,10 @@ class Trainer {
     }
   }
 
+  Metrics validate() const try { return task_.validate(); } catch (const NotFiniteError&) {
+    return {{"loss", NAN}};
+  }
+
   Metrics log(const StepReport& report, bool validating) {
     Metrics figures{{"epoch", report.epoch},
                     {"loss", state_.unlogged_loss / static_cast<double>(state_.unlogged_steps)},
@@ -231,7 +235,7 @@ class Trainer {
                     {"grad_norm", report.grad_norm}};
     if (validating) {
       task_.model().eval();
-      for (const auto& [name, value] : task_.validate()) {
+      for (const auto& [name, value] : validate()) {
         require_finite(std::isfinite(value), state_.step, "the validation result is");
         figures["eval_" + name] = value;
       }

@@ -1,23 +1,36 @@
 """Pretrained models, by Transformers' names."""
 
-from tapegrad.models.bert import (
-    BertForSequenceClassification,
-    BertModel,
-    ClassifierOutput,
-    EncoderOutput,
-)
+from tapegrad.models.bert import BertModel, EncoderOutput
+from tapegrad.models.classifier import BertForSequenceClassification
 from tapegrad.models.config import BertConfig
+from tapegrad.models.token_heads import (
+    BertForMaskedLM,
+    BertForQuestionAnswering,
+    BertForTokenClassification,
+    SpanOutput,
+)
+from tapegrad.models.with_head import ClassifierOutput
 
-# BERT is the one family so far, and a folder of any other is refused.
+# Each class serves the whole family: BERT, DistilBERT, RoBERTa and XLM-RoBERTa.
 AutoModel = BertModel
+AutoModelForMaskedLM = BertForMaskedLM
+AutoModelForQuestionAnswering = BertForQuestionAnswering
 AutoModelForSequenceClassification = BertForSequenceClassification
+AutoModelForTokenClassification = BertForTokenClassification
 
 __all__ = [
     "AutoModel",
+    "AutoModelForMaskedLM",
+    "AutoModelForQuestionAnswering",
     "AutoModelForSequenceClassification",
+    "AutoModelForTokenClassification",
     "BertConfig",
+    "BertForMaskedLM",
+    "BertForQuestionAnswering",
     "BertForSequenceClassification",
+    "BertForTokenClassification",
     "BertModel",
     "ClassifierOutput",
     "EncoderOutput",
+    "SpanOutput",
 ]

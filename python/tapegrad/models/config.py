@@ -7,8 +7,12 @@ from tapegrad import _C
 
 
 class BertConfig:
-    """The keys of Transformers' config.json as attributes, with its defaults."""
+    """The keys of Transformers' config.json as attributes, with its defaults.
 
+    `model_type` chooses the family, whose own names then hold, such as DistilBERT's `dim`.
+    """
+
+    model_type: str
     vocab_size: int
     hidden_size: int
     num_hidden_layers: int
@@ -40,7 +44,7 @@ class BertConfig:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some keys changed. A key that this config lacks is an error."""
-        if unknown := changes.keys() - vars(self).keys() - {"num_labels"}:
+        if unknown := changes.keys() - vars(self).keys() - {"num_labels", "problem_type"}:
             raise TypeError(f"the config has no {', '.join(sorted(unknown))}")
         return type(self)(**{**vars(self), **changes})
 

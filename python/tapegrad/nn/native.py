@@ -70,10 +70,12 @@ class NativeModule(_Fixed):
         return self
 
 
-def unpack(rows: Tensor, places: npt.NDArray[np.int64], batch: int, length: int) -> Tensor:
-    """Packed rows as [batch, length, width]: at their flat `places`, with zeros elsewhere."""
+def unpack(
+    rows: Tensor, places: npt.NDArray[np.int64], batch: int, length: int, fill: float = 0
+) -> Tensor:
+    """Packed rows as [batch, length, width]: at their flat `places`, with `fill` elsewhere."""
     if len(places) < batch * length:
         sources = np.full(batch * length, len(places))
         sources[places] = np.arange(len(places))
-        rows = _C.pad(rows, [0, 0, 0, 1])[sources]
+        rows = _C.pad(rows, [0, 0, 0, 1], value=fill)[sources]
     return rows.reshape(batch, length, rows.shape[1])

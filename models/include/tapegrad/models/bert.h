@@ -13,7 +13,8 @@
 
 namespace tapegrad::models {
 
-/// BERT's embeddings, encoder and pooler. Its parameters have Transformers' names.
+/// The embeddings, encoder and pooler of any of the BERT family. Its parameters have Transformers'
+/// names.
 class BertModel : public nn::Module {
  public:
   /// Models that were pretrained without a task on whole sentences have no pooler.
@@ -24,7 +25,8 @@ class BertModel : public nn::Module {
 
   /// From a folder or a hub name, in evaluation mode. Any head in the folder is ignored.
   static std::unique_ptr<BertModel> from_pretrained(const std::string& name_or_path,
-                                                    const Notify& notify = {});
+                                                    const Notify& notify = {},
+                                                    Purpose purpose = Purpose::kAny);
   static std::unique_ptr<BertModel> from_weights(BertConfig config, BertWeights weights,
                                                  const Notify& notify = {});
 
@@ -33,6 +35,14 @@ class BertModel : public nn::Module {
   /// Keeps only each layer's input for backward, which computes the layer again: a third more time
   /// for a fraction of the activations' memory, and the same bits.
   void set_gradient_checkpointing(bool on) { checkpointing_ = on; }
+
+  /// Freezes the embeddings and the first `count` layers.
+  void freeze_layers(int64_t count);
+  /// Freezes the embeddings and all layers, and gives the attention of those from `first_layer` on
+  /// adapters. The pooler, which belongs to the head, goes on learning.
+  void add_lora(const nn::LoraOptions& options, int64_t first_layer = 0);
+
+  const Variable& word_table() const { return embeddings_.word_table(); }
 
   /// The last hidden state of every token: [tokens, hidden].
   Variable operator()(const TokenBatch& batch) const;
@@ -50,11 +60,15 @@ class BertModel : public nn::Module {
    public:
     explicit Embeddings(const BertConfig& config);
     Variable operator()(const TokenBatch& batch) const;
+    const Variable& word_table() const { return words_.weight(); }
 
    private:
+    Tensor positions_of(const TokenBatch& batch) const;
+
+    std::optional<int64_t> padding_position_;
     nn::Embedding words_;
     nn::Embedding positions_;
-    nn::Embedding types_;
+    std::optional<nn::Embedding> types_;
     nn::LayerNorm norm_;
     nn::Dropout dropout_;
   };
@@ -64,6 +78,7 @@ class BertModel : public nn::Module {
     explicit EncoderLayer(const BertConfig& config);
     /// The next states of `targets`, which are some or all of the tokens in `context`.
     Variable operator()(const nn::Packed& targets, const nn::Packed& context) const;
+    void add_lora(const nn::LoraOptions& options) { attention_.add_lora(options); }
 
    private:
     nn::MultiheadAttention attention_;

@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "tapegrad/ops/matmul.h"
+#include "tapegrad/models/family.h"
 
 namespace tapegrad::models {
 
-/// Transformers' config.json for BERT, with its names and defaults.
+/// Transformers' config.json for any of the BERT family, under BERT's names and with its defaults.
 struct BertConfig {
+  const Family* family = families().data();
   int64_t vocab_size = 30522;
   int64_t hidden_size = 768;
   int64_t num_hidden_layers = 12;
@@ -22,9 +23,12 @@ struct BertConfig {
   double hidden_dropout_prob = 0.1;
   double attention_probs_dropout_prob = 0.1;
   std::optional<double> classifier_dropout;
+  /// Before a head for questions. Only DistilBERT has it.
+  double span_dropout = 0;
   double layer_norm_eps = 1e-12;
   double initializer_range = 0.02;
   std::optional<int64_t> pad_token_id = 0;
+  bool tie_word_embeddings = true;
 
   /// `id2label`, in the order of the ids.
   std::vector<std::string> labels;
@@ -38,6 +42,8 @@ struct BertConfig {
   std::optional<int64_t> max_seq_length;
   /// Whether `labels` were found in a training file and sorted.
   bool labels_from_data = false;
+  /// Whether some of the training questions had no answer.
+  bool may_have_no_answer = false;
 
   /// The file's other keys, as a JSON object. They are written back as they were.
   std::string other_keys = "{}";
@@ -48,6 +54,10 @@ struct BertConfig {
   /// The same for the text of such a file. Errors name `source`.
   static BertConfig parse(const std::string& json, const std::filesystem::path& source);
   std::string to_json() const;
+
+  /// The position of a text's first token, and so the most tokens that it can have.
+  int64_t first_position() const;
+  int64_t max_length() const { return max_position_embeddings - first_position(); }
 
   /// Sets every dropout probability.
   void set_dropout(double probability);

@@ -14,14 +14,20 @@ namespace tapegrad::models {
 /// Receives what a user should know, such as that a head is new. May be empty.
 using Notify = std::function<void(const std::string& message)>;
 
-/// io::resolve_model, but a model that is not a BERT is refused before its weights are downloaded.
+/// io::resolve_model, but a model outside the BERT family is refused before its weights are
+/// downloaded.
 std::filesystem::path resolve_bert(const std::string& name_or_path, io::HubOptions options = {});
 
 /// For kInference, the matrices of linear layers are not copied out of the mapped file. They are
 /// packed straight from it, so that the model is in memory once.
 enum class Purpose { kAny, kInference };
 
-/// The tensors in a model folder, under today's names: with the `bert.` prefix, and with `weight`
+/// That of a model that will only predict, on `device`. Only the CPU's kernels pack weights.
+inline Purpose purpose_on(Device device) {
+  return device.is_cpu() ? Purpose::kInference : Purpose::kAny;
+}
+
+/// The tensors in a model folder, under today's names: with the encoder's prefix, and with `weight`
 /// and `bias` for LayerNorm's `gamma` and `beta`.
 class BertWeights {
  public:
@@ -30,10 +36,10 @@ class BertWeights {
   bool contains(const std::string& name) const { return tensors_.contains(name); }
   const Shape& shape_of(const std::string& name) const { return tensors_.at(name).shape(); }
 
-  bool has_pooler() const { return contains("bert.pooler.dense.weight"); }
+  bool has_pooler() const { return contains(encoder_ + "pooler.dense.weight"); }
 
-  /// Adds the parameters of `module` under `prefix`, in place of any that are there.
-  void put(const nn::Module& module, const std::string& prefix);
+  /// Adds a tensor, in place of any that is there.
+  void put(const std::string& name, Tensor tensor) { tensors_[name] = std::move(tensor); }
 
   /// Fills `module`, whose parameters are stored under `prefix`, and lets go of those tensors.
   /// A tensor that is missing, has another shape or is not finite is an error.
@@ -44,11 +50,14 @@ class BertWeights {
 
  private:
   std::filesystem::path folder_;
+  const Family* family_;
+  std::string encoder_;  // The prefix of its names.
   Purpose purpose_;
   NamedTensors tensors_;
 };
 
 /// BERT's fresh weights: matrices normal around zero, biases zero, LayerNorm the identity.
+Tensor initial_weight(const std::string& name, const Shape& shape, const BertConfig& config);
 void initialize_weights(nn::Module& module, const BertConfig& config);
 
 /// Writes config.json and model.safetensors: as part of an update, or as one of their own.

@@ -37,6 +37,9 @@ class MultiheadAttention : public Module {
   /// pass the same rows twice.
   Variable operator()(const Packed& targets, const Packed& sources) const;
 
+  /// Gives the query and value projections adapters.
+  void add_lora(const LoraOptions& options);
+
  private:
   int64_t width_;
   int64_t heads_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tapegrad/nn/module.h"
+#include "tapegrad/nn/lora.h"
 #include "tapegrad/ops/matmul.h"
 
 namespace tapegrad::nn {
@@ -19,6 +19,11 @@ class Linear : public Module {
 
   Variable operator()(const Variable& x) const;
 
+  /// Gives a layer without an activation an adapter, called "lora".
+  void add_lora(const LoraOptions& options);
+  /// Adds the adapter's share, if there is one, to a `product` of `x` that was computed elsewhere.
+  Variable adapted(const Variable& x, Variable product) const;
+
   const Variable& weight() const { return weight_; }
   const Variable& bias() const { return bias_; }
 
@@ -26,6 +31,7 @@ class Linear : public Module {
   Variable weight_;
   Variable bias_;
   Activation activation_;
+  std::optional<LoraAdapter> lora_;
 };
 
 }  // namespace tapegrad::nn

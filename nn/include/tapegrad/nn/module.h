@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,6 +31,12 @@ class Module {
   /// In the order of registration, with dotted names. A tied parameter appears once.
   std::vector<std::pair<std::string, Variable>> named_parameters() const;
   std::vector<Variable> parameters() const;
+
+  /// Visits each module below this one, with its dotted name.
+  void for_each_module(const std::function<void(const std::string&, const Module&)>& visit) const;
+
+  /// Freezes or thaws every parameter. Frozen ones cost no gradient work and no optimizer state.
+  void set_requires_grad(bool required);
 
   /// The parameters' own tensors, not copies.
   NamedTensors state_dict() const;

@@ -8,7 +8,7 @@ namespace tapegrad::train {
 struct FinetuneOptions {
   /// A folder or a hub name.
   std::string model_name_or_path;
-  /// By default 128, or the length that the model was fine-tuned with before.
+  /// By default 128, or 384 for questions, or the length that the model was fine-tuned with before.
   std::optional<int64_t> max_seq_length;
   /// Trains on a random sample of this many rows.
   std::optional<int64_t> max_train_samples;
@@ -23,10 +23,32 @@ struct FinetuneOptions {
   TrainingOptions training;
   OutputOptions output;
   Device device;
+
+  /// If absent, see task_of.
+  std::optional<TaskKind> task;
+  TaskOptions task_options;
+  /// The classes of a new head, in order. Labels that are numbers are then positions among these.
+  std::vector<std::string> label_names;
+  /// "none", or "balanced" to make every class weigh the same in the loss.
+  std::string class_weights = "none";
+  /// Holds out this share of the training rows, in place of validation data.
+  std::optional<double> validation_split;
+  /// Leaves the embeddings and this many layers as they are.
+  std::optional<int64_t> freeze_layers;
+  /// Trains only the head and adapters of this rank, and saves the model with them merged in.
+  std::optional<int64_t> lora_rank;
+  /// Twice the rank by default.
+  std::optional<double> lora_alpha;
+  /// How the run was asked for, for the report.
+  std::string command;
 };
 
-/// Fine-tunes a pretrained BERT to classify `training`, and leaves a Transformers folder. All that
-/// can be checked is checked before the first step, and before the output folder is touched.
+/// `options.task`; or that of a folder that was fine-tuned here, unless as a masked LM, which only
+/// prepares for another; or classification.
+TaskKind task_of(const FinetuneOptions& options);
+
+/// Fine-tunes a pretrained model on `training`, and leaves a Transformers folder with a report. All
+/// that can be checked is checked before the first step, and before the output folder is touched.
 TrainingResult finetune(const FinetuneOptions& options, Examples training,
                         const std::optional<Examples>& validation = {},
                         const Callbacks& callbacks = {});

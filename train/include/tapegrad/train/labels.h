@@ -15,8 +15,8 @@ std::vector<std::string> distinct_labels(const Examples& examples);
 /// all numbers, and none of the model's is. Positions in a list that we sorted would be a guess.
 bool labels_are_ids(const Examples& examples, const models::BertConfig& config);
 
-/// Each example's position in the model's labels, matched by name, and numbers by value, unless
-/// labels_are_ids. An unknown label is an error that gives its line.
+/// The position in the model's list of each label of each example, matched by name, and numbers by
+/// value, unless labels_are_ids. An unknown label is an error that gives its line.
 std::vector<int64_t> label_ids(const Examples& examples, const models::BertConfig& config);
 
 /// "negative, positive", cut short if there are many.

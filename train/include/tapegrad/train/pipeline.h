@@ -1,15 +1,12 @@
 #pragma once
 
-#include "tapegrad/train/classification.h"
+#include "tapegrad/models/bert_config.h"
+#include "tapegrad/train/evaluation.h"
+#include "tapegrad/train/examples.h"
+#include "tapegrad/train/prediction.h"
 #include "tapegrad/train/trainer.h"
 
 namespace tapegrad::train {
-
-struct Prediction {
-  std::string label;
-  /// The label's probability.
-  float score;
-};
 
 struct PipelineOptions {
   /// By default, the length that the model was fine-tuned with.
@@ -18,27 +15,37 @@ struct PipelineOptions {
   std::optional<int64_t> batch_size;
   Device device;
   Precision precision = Precision::kFloat32;
+  TaskOptions task_options;
 };
 
-/// A fine-tuned classifier with its tokenizer: texts in, labels out. Threads may share one.
+class TextTask;
+
+/// A model that has a head, with its tokenizer: texts in, predictions out. Threads may share one.
 class Pipeline {
  public:
   /// From a folder or a hub name. Of `callbacks` it uses `notify` and `on_download`.
   explicit Pipeline(const std::string& name_or_path, const PipelineOptions& options = {},
                     const Callbacks& callbacks = {});
 
-  const models::BertConfig& config() const { return model_->config(); }
+  const models::BertConfig& config() const;
+  TaskKind task() const { return kind_; }
 
   std::vector<Prediction> operator()(std::span<const Example> examples) const;
-  Metrics evaluate(const Examples& examples) const;
+  Evaluation evaluate(const Examples& examples) const;
+
+  /// Opens a file as this model reads it.
+  ExampleReader open(const std::filesystem::path& path, const ColumnOptions& columns,
+                     ExampleReader::Labels labels) const {
+    return {path, columns, labels, config().text_columns, kind_};
+  }
 
  private:
-  std::filesystem::path folder_;
-  std::unique_ptr<Classifier> model_;
-  TextEncoder encoder_;
-  std::optional<int64_t> batch_size_;
+  void require_as_trained(std::span<const Example> examples) const;
+
+  TaskKind kind_;
+  std::shared_ptr<const TextTask> task_;
   Precision precision_;
-  models::Notify notify_;
+  std::function<void(const std::string&)> notify_;
 };
 
 }  // namespace tapegrad::train

@@ -48,6 +48,9 @@ class RunFolder {
   /// Appends a line to metrics.jsonl.
   void log(int64_t step, const Metrics& figures) const;
 
+  /// Its lines, each with its "step".
+  std::vector<Metrics> read_log() const;
+
   /// Only once the new checkpoint is whole are others removed: those past the limit, and those that
   /// were set aside.
   void save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint);

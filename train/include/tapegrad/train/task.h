@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "tapegrad/core/error.h"
 #include "tapegrad/nn/module.h"
 
 namespace tapegrad::train {
@@ -15,6 +16,12 @@ using Metrics = std::map<std::string, double>;
 
 /// Positions in the training set.
 using Rows = std::span<const int64_t>;
+
+/// What a model computed has overflowed.
+class NotFiniteError : public Error {
+ public:
+  using Error::Error;
+};
 
 struct ValidationSet {
   /// Differs if the data does.

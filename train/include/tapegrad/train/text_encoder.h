@@ -19,7 +19,13 @@ class TextEncoder {
   const io::Tokenizer& tokenizer() const { return tokenizer_; }
   int64_t max_length() const { return max_length_; }
 
+  /// Each cut to the length.
   std::vector<io::Encoding> encode(std::span<const Example> examples) const;
+  /// The last text of each example, whole, with offsets and without special tokens.
+  std::vector<io::Tokens> tokenize(std::span<const Example> examples) const;
+
+  /// Throws unless the model can tell two texts apart as its tokenizer marks them.
+  void require_pairs() const;
 
  private:
   io::Tokenizer tokenizer_;

@@ -35,7 +35,7 @@ struct TrainingOptions {
   int64_t eval_steps = 0;
   /// Saves the weights of the best validation, not the last.
   bool load_best_model_at_end = false;
-  /// With or without "eval_". A loss or an error is better when lower, anything else when higher.
+  /// With or without "eval_". Loss and perplexity are better when lower, anything else when higher.
   std::string metric_for_best_model = "loss";
   /// Ends the run, with its best model, after this many validations in a row that were no better.
   /// 0 for never.

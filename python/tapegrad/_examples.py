@@ -1,0 +1,108 @@
+"""Each task's examples, from a file or from Python's own values."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from tapegrad import _C
+from tapegrad.tokenizer import as_list, as_texts
+
+Path = str | os.PathLike[str]
+Texts = Iterable[str] | Iterable[Sequence[str]]
+
+
+def unlabelled(task: str, texts: str | Texts) -> list[_C.Example]:
+    """An item is a text or a pair of texts; for token classification, a text or its words."""
+    items = as_list(texts)
+    if task == "token_classification":
+        return [
+            _C.Example.from_words(as_texts(item), [])
+            if isinstance(item, Iterable) and not isinstance(item, str)
+            else _C.Example(as_texts([item])[0], None)
+            for item in items
+        ]
+    pairs = [item for item in items if isinstance(item, list | tuple) and len(item) == 2]
+    if len(pairs) < len(items):
+        return [_C.Example(text, None) for text in as_texts(items)]
+    firsts, seconds = as_texts(a for a, _ in pairs), as_texts(b for _, b in pairs)
+    return [_C.Example(a, b) for a, b in zip(firsts, seconds, strict=True)]
+
+
+def labelled(
+    task: str,
+    name: str,
+    file: Path | None,
+    texts: Texts | None,
+    labels: Iterable[object] | None,
+    columns: _C.ColumnOptions,
+    trained_columns: list[str],
+) -> _C.Examples | None:
+    """From `file`, or from `texts` and `labels`, which errors call `name`."""
+    if texts is None and labels is None:
+        return None if file is None else _C.read_examples(file, columns, trained_columns, task)
+    if texts is None or file is not None or (labels is None) != (task == "masked_lm"):
+        with_labels = "" if task == "masked_lm" else " together with their labels"
+        raise ValueError(f"give either a file, or {name}{with_labels}")
+
+    items = as_list(texts)
+    rows = unlabelled(task, items)
+    if labels is not None:
+        values = as_list(labels)
+        if len(rows) != len(values):
+            raise ValueError(f"there are {len(rows)} {name}, but {len(values)} labels")
+        for i, value in enumerate(values):
+            try:
+                rows[i] = _with_label(task, items[i], rows[i], value)
+            except ValueError as error:
+                raise ValueError(f"label {i} {error}") from None
+    for i, row in enumerate(rows):
+        row.line = i
+
+    pair = ["question", "context"] if task == "question_answering" else ["sentence1", "sentence2"]
+    text_columns = pair if rows and rows[0].is_pair else ["text"]
+    if trained_columns and len(trained_columns) != len(text_columns):
+        raise ValueError("training and validation must both be single texts, or both pairs")
+    return _C.Examples(name, text_columns, rows)
+
+
+def _with_label(task: str, item: Any, row: _C.Example, label: Any) -> _C.Example:
+    if task in ("classification", "regression"):
+        row.label = _spelling(label)
+    elif task == "question_answering":
+        if not row.is_pair:
+            raise ValueError("is for a text that is not a (question, context) pair")
+        answers = _answers(label)
+        try:
+            return _C.Example.from_question(item[0], item[1], answers)
+        except ValueError as error:
+            raise ValueError(f"does not fit: {error}") from None
+    elif isinstance(label, str) or not isinstance(label, Iterable):
+        raise ValueError(f"is {label!r}, but must be a list")
+    else:
+        row.labels = [_spelling(one) for one in label]
+    return row
+
+
+def _answers(label: Any) -> list[tuple[str, int | None]]:
+    if isinstance(label, Mapping):
+        return list(zip(as_texts(label["text"]), map(int, label["answer_start"]), strict=True))
+    return [(text, None) for text in as_texts(label)]
+
+
+def _spelling(label: object) -> str:
+    """The label as a file would spell it."""
+    value = label.item() if hasattr(label, "item") else label
+    if not isinstance(value, str | int | float) or value != value or not str(value).strip():
+        raise ValueError(f"is {label!r}, but must be a text or a number")
+    return str(value).strip()
+
+
+def set_options(options: Mapping[str, object], known: Iterable[str], *homes: object) -> None:
+    """Sets each option on the first of `homes` that has it."""
+    for name, value in options.items():
+        if name not in known:
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
+        try:
+            setattr(next(home for home in homes if hasattr(type(home), name)), name, value)
+        except TypeError:
+            raise TypeError(f"{name} cannot be {value!r}") from None

@@ -1,0 +1,127 @@
+"""The heads that give an output for each token. They run fused in the engine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tapegrad import _C
+from tapegrad._C import Tensor
+from tapegrad.creation import as_tensor
+from tapegrad.models.bert import Ids, Output, pack, places_of
+from tapegrad.models.with_head import ClassifierOutput, WithHead
+from tapegrad.nn.native import NativeModule, unpack
+
+IGNORED = -100
+
+
+@dataclass
+class SpanOutput(Output):
+    """The logits of each token being the answer's first and last, [batch, length] each."""
+
+    loss: Tensor | None
+    start_logits: Tensor
+    end_logits: Tensor
+
+
+class _Batch:
+    """Padded inputs without their padding, and the way back."""
+
+    def __init__(self, input_ids: Ids, *optional: Ids | None) -> None:
+        ids = as_tensor(input_ids)
+        self.tokens = pack(ids, *optional)
+        self.count, self.length = ids.shape
+        self.places = places_of(self.tokens, self.length)
+
+    def packed(self, labels: Ids) -> npt.NDArray[Any]:
+        array = as_tensor(labels).numpy()
+        if array.shape != (self.count, self.length):
+            raise ValueError(f"labels are {array.shape}, but input_ids {self.count, self.length}")
+        return np.take(array, self.places)
+
+    def padded(self, rows: Tensor, fill: float = 0) -> Tensor:
+        return unpack(rows, self.places, self.count, self.length, fill)
+
+
+class _Fused(WithHead, NativeModule):
+    def _adopt(self, native: Any) -> None:
+        self._native = native
+        NativeModule.__init__(self, native)
+
+
+class BertForTokenClassification(_Fused):
+    """A `classifier` on every token."""
+
+    _kind = _C.BertForTokenClassification
+
+    def forward(
+        self,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        token_type_ids: Ids | None = None,
+        labels: Ids | None = None,
+    ) -> ClassifierOutput:
+        """The logits, [batch, length, labels]. The loss skips padding, and `labels` of -100."""
+        batch = _Batch(input_ids, attention_mask, token_type_ids)
+        logits = self._native.logits(batch.tokens)
+        loss = None if labels is None else _C.cross_entropy(logits, as_tensor(batch.packed(labels)))
+        return ClassifierOutput(loss, batch.padded(logits))
+
+
+class BertForQuestionAnswering(_Fused):
+    """Marks the two ends of an answer. Padding has logits of -inf, and no share in the loss."""
+
+    _kind = _C.BertForQuestionAnswering
+    _has_labels = False
+
+    def forward(
+        self,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        token_type_ids: Ids | None = None,
+        start_positions: Ids | None = None,
+        end_positions: Ids | None = None,
+    ) -> SpanOutput:
+        """The logits, and the loss if the positions of the answers' ends are given."""
+        batch = _Batch(input_ids, attention_mask, token_type_ids)
+        logits = self._native.logits(batch.tokens)
+        loss = None
+        if start_positions is not None and end_positions is not None:
+            ends = np.stack(
+                [as_tensor(x).numpy() for x in (start_positions, end_positions)], axis=1
+            )
+            places = ends + batch.length * np.arange(batch.count)[:, None]
+            if not (np.isin(places, batch.places) & (ends >= 0) & (ends < batch.length)).all():
+                raise IndexError("the end of an answer lies outside its text")
+            packed = np.searchsorted(batch.places, places) - batch.tokens.starts.numpy()[:, None]
+            loss = self._kind.losses(logits, batch.tokens, as_tensor(packed)).mean()
+        padded = batch.padded(logits, -np.inf)
+        return SpanOutput(loss, padded[:, :, 0], padded[:, :, 1])
+
+
+class BertForMaskedLM(_Fused):
+    """Guesses tokens, with the word table as its decoder."""
+
+    _kind = _C.BertForMaskedLM
+    _has_labels = False
+
+    def forward(
+        self,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        token_type_ids: Ids | None = None,
+        labels: Ids | None = None,
+    ) -> ClassifierOutput:
+        """The logits, [batch, length, vocabulary].
+
+        With `labels`, only those of the tokens whose label is not -100 are computed, as rows.
+        """
+        batch = _Batch(input_ids, attention_mask, token_type_ids)
+        if labels is None:
+            logits = self._native.logits(batch.tokens, as_tensor(np.arange(len(batch.places))))
+            return ClassifierOutput(None, batch.padded(logits))
+        targets = batch.packed(labels)
+        wanted = np.flatnonzero(targets != IGNORED)
+        logits = self._native.logits(batch.tokens, as_tensor(wanted))
+        return ClassifierOutput(_C.cross_entropy(logits, as_tensor(targets[wanted])), logits)

@@ -1,0 +1,97 @@
+"""What the models with a head share: loading, saving and the encoder's switches."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from tapegrad import _C
+from tapegrad._C import Tensor
+from tapegrad._messages import logger
+from tapegrad.models.bert import Output, Path, construct, take_loaded
+from tapegrad.models.config import BertConfig
+from tapegrad.nn import Module
+
+
+@dataclass
+class ClassifierOutput(Output):
+    """The logits, and their mean loss if labels were given."""
+
+    loss: Tensor | None
+    logits: Tensor
+
+
+class WithHead(Module):
+    """An encoder, under its family's name (`bert`, `distilbert` or `roberta`), and a head."""
+
+    _kind: ClassVar[Any]
+    _has_labels: ClassVar[bool] = True
+    config: BertConfig
+
+    def __init__(self, config: BertConfig) -> None:
+        """A model with random weights, and two labels if it needs some and the config has none."""
+        self._adopt(self._build(config))
+
+    def _adopt(self, native: Any) -> None:
+        """Makes the parameters of the engine's model this module's own."""
+        raise NotImplementedError
+
+    def _build(self, config: BertConfig) -> Any:
+        """The engine's model that from_pretrained has loaded, or else one with random weights."""
+        count = (config.num_labels or 2) if self._has_labels else None
+        native = take_loaded(config) or self._kind(
+            config.replace(num_labels=count).to_json_string()
+        )
+        self._encoder: _C.BertModel = native.bert()
+        self.config = BertConfig.from_json_string(self._encoder.config())
+        return native
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        name_or_path: Path,
+        *,
+        num_labels: int | None = None,
+        id2label: Mapping[int, str] | None = None,
+        label2id: Mapping[str, int] | None = None,
+        ignore_mismatched_sizes: bool = False,
+        **config_changes: Any,
+    ) -> Self:
+        """Loads a folder or a hub model, in evaluation mode.
+
+        A model without this kind of head gets a random one. A saved head is kept; if it has another
+        number of labels, `ignore_mismatched_sizes` must allow replacing it.
+        """
+        saved = _C.Pretrained(os.fspath(name_or_path), logger.warning)
+        config = BertConfig.from_json_string(saved.config())
+        is_new = not cls._kind.is_in(saved)
+        labels: dict[str, Any] = {}
+        if cls._has_labels:
+            id2label = id2label or {i: name for name, i in (label2id or {}).items()}
+            head = dict(enumerate(cls._kind.labels_in(saved)))
+            count = num_labels if num_labels is not None else len(id2label or head) or 2
+            is_new = count != len(head)
+            if head and is_new and not ignore_mismatched_sizes:
+                raise ValueError(
+                    f"{name_or_path} has a head for {len(head)} labels, not {count}; "
+                    "pass ignore_mismatched_sizes=True to start a new one"
+                )
+            labels = {"id2label": dict(id2label or ({} if is_new else head)), "num_labels": count}
+        if is_new:  # What the old head was for, and how its texts were fed to it.
+            vars(config).pop("problem_type", None)
+            vars(config).pop("tapegrad", None)
+        config = config.replace(**config_changes, **labels)
+        native = cls._kind.load(saved, config.to_json_string(), is_new, logger.warning)
+        return construct(cls, native, native.bert().config()).eval()
+
+    def save_pretrained(self, folder: Path) -> None:
+        """Writes config.json and model.safetensors, which Transformers can load."""
+        _C.save_model(self.state_dict(), self.config.to_json_string(), folder)
+
+    def gradient_checkpointing_enable(self) -> None:
+        """That of the encoder."""
+        self._encoder.set_gradient_checkpointing(True)
+
+    def gradient_checkpointing_disable(self) -> None:
+        """That of the encoder."""
+        self._encoder.set_gradient_checkpointing(False)

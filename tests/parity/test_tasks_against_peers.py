@@ -1,0 +1,270 @@
+"""Families, heads, metrics and embeddings, live against Transformers and the usual scorers."""
+
+import csv
+import json
+import os
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sentence_transformers
+import seqeval.metrics
+import tokenizers
+import torch
+import transformers
+from scipy import stats
+from sklearn import metrics
+from support import family_cases
+from support.fixtures import FAMILIES, ROOT, TINY
+from torchmetrics.functional.text import squad
+
+import tapegrad as tg
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MODELS = {
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english": "SequenceClassification",
+    "dslim/bert-base-NER": "TokenClassification",
+    "distilbert/distilbert-base-cased-distilled-squad": "QuestionAnswering",
+    "FacebookAI/roberta-base": "MaskedLM",
+    "FacebookAI/xlm-roberta-base": "MaskedLM",
+}
+with (ROOT / "examples/bert_finetune/sample/validation.csv").open() as sample:
+    TEXTS = [row["text"] for row in csv.DictReader(sample)][:6]
+TEXTS.append("Ångström met 李 in São Paulo 🙂")
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    monkeypatch.undo()
+
+
+def public_texts():
+    """Every line and every JSON string of the folder of public data."""
+    if not os.environ.get("TAPEGRAD_DATA"):
+        pytest.skip("make parity DATA=FOLDER names the data")
+    texts = set()
+    for path in Path(os.environ["TAPEGRAD_DATA"]).glob("*/*"):
+        if path.suffix == ".json":
+            json.loads(
+                path.read_text(),
+                object_hook=lambda x: texts.update(v for v in x.values() if isinstance(v, str)),
+            )
+        if path.suffix != ".wav":
+            texts.update(path.read_text().split("\n"))
+    return sorted(texts, key=len)
+
+
+def assert_same_tokens(name, texts):
+    ours, theirs = (
+        tg.Tokenizer(name),
+        transformers.AutoTokenizer.from_pretrained(name).backend_tokenizer,
+    )
+    theirs.no_truncation()
+    theirs.no_padding()
+    for start in range(0, len(texts), 500):
+        some = texts[start : start + 500]
+        found = ours(some, return_offsets_mapping=True)
+        for i, expected in enumerate(theirs.encode_batch(some)):
+            count = found["attention_mask"][i].sum()
+            assert found["input_ids"][i, :count].tolist() == expected.ids, ascii(some[i])
+            assert [*map(tuple, found["offset_mapping"][i, :count].tolist())] == expected.offsets, (
+                ascii(some[i])
+            )
+
+
+@pytest.mark.parametrize("name", [*MODELS, MINILM])
+def test_ids_and_offsets_on_public_data(name, hub):
+    texts = public_texts()
+    print(f"{len(texts)} texts")
+    assert_same_tokens(name, texts)
+
+
+@pytest.mark.parametrize("name", [*MODELS][-2:])
+def test_ids_and_offsets_on_awkward_text(name, hub):
+    fragments = [
+        *"a B playing 's 'LL 12 ½ ﬁ ㎞ Kyōto 中文 한국어 🙂 👨\u200d🔧 ▁ . </s> ी".split(" ")
+    ]
+    fragments += [
+        " ",
+        " ",
+        "  ",
+        "\t",
+        "\r\n",
+        "\xa0",
+        "\u200b",
+        "\u3000",
+        "\u0301",
+        "\ufeff",
+        "x\x01",
+    ]
+    choose = random.Random(0)
+    assert_same_tokens(
+        name, ["".join(choose.choices(fragments, k=choose.randrange(12))) for _ in range(20000)]
+    )
+
+
+@pytest.mark.parametrize("pre_tokenizer", ["always", "never"])
+def test_a_unigram_tokenizer_as_later_converters_write_it(pre_tokenizer):
+    theirs = tokenizers.Tokenizer.from_file(str(FAMILIES["xlm_roberta"] / "tokenizer.json"))
+    steps = [theirs.normalizer, tokenizers.normalizers.Strip(left=False)]
+    theirs.normalizer = tokenizers.normalizers.Sequence(
+        [*steps, tokenizers.normalizers.Replace(tokenizers.Regex(" {2,}"), "▁")]
+    )
+    theirs.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace(prepend_scheme=pre_tokenizer)
+    theirs.save("tokenizer.json")
+    for text in family_cases.AWKWARD_TEXTS:
+        found, expected = tg.Tokenizer(".")(text, return_offsets_mapping=True), theirs.encode(text)
+        assert found["input_ids"][0].tolist() == expected.ids
+        assert [*map(tuple, found["offset_mapping"][0].tolist())] == expected.offsets
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_hub_models_outputs(name, hub):
+    inputs = transformers.AutoTokenizer.from_pretrained(name)(
+        TEXTS, TEXTS[::-1], padding=True, return_tensors="pt"
+    )
+    kind = f"AutoModelFor{MODELS[name]}"
+    found = getattr(tg.models, kind).from_pretrained(name)(
+        **{key: x.numpy() for key, x in inputs.items()}
+    )
+    with torch.no_grad():
+        model = getattr(transformers, kind).from_pretrained(name)
+        expected, exact = model(**inputs), model.double()(**inputs)
+    for key, theirs in expected.items():
+        real = (
+            inputs["attention_mask"].bool()
+            if theirs.shape[:2] == inputs["input_ids"].shape
+            else ...
+        )
+        ours, theirs, truth = torch.from_dlpack(found[key])[real], theirs[real], exact[key][real]
+        relative = (ours - theirs).norm() / theirs.norm()
+        apart, our_error, their_error = (
+            (x - y).abs().max() for x, y in [(ours, theirs), (ours, truth), (theirs, truth)]
+        )
+        print(f"{name} {key}: relative L2 {relative:.1e}, largest {apart:.1e}")
+        print(f"  from float64, ours {our_error:.1e} and theirs {their_error:.1e}")
+        assert relative <= 1e-4
+        assert apart <= 1e-4 * max(1, theirs.abs().max())
+
+
+@pytest.mark.parametrize(
+    "name", [MINILM, "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"]
+)
+def test_embeddings(name, hub):
+    texts = [*TEXTS, "", " a  b ", "many words " * 100, "too many words " * 200]
+    expected = sentence_transformers.SentenceTransformer(name, device="cpu").encode(texts)
+    print(f"{name}: largest difference {np.abs(tg.Embedder(name)(texts) - expected).max():.1e}")
+    np.testing.assert_allclose(tg.Embedder(name)(texts), expected, rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "mode", ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
+)
+def test_each_pooling_as_sentence_transformers_saves_it(mode):
+    encoder = sentence_transformers.SentenceTransformer(str(TINY), device="cpu")[0]
+    pooling = sentence_transformers.models.Pooling(16, pooling_mode=mode)
+    theirs = sentence_transformers.SentenceTransformer(
+        modules=[encoder, pooling],
+        prompts={"query": "the "},
+        default_prompt_name="query",
+        device="cpu",
+    )
+    theirs.max_seq_length = 7
+    theirs.save("model", create_model_card=False)
+    texts = ["good", "plot is very very bad and poor"]
+    np.testing.assert_allclose(tg.Embedder("model")(texts), theirs.encode(texts), rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("head", family_cases.HEADS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_heads_loss_logits_and_gradients(family, head):
+    family_cases.save_model(family, head)
+    ours, theirs = family_cases.ours(family, head), family_cases.theirs(family, head)
+    assert ours.keys() == theirs.keys()
+    for name, expected in theirs.items():
+        np.testing.assert_allclose(ours[name], expected, rtol=1e-4, atol=1e-5, err_msg=name)
+
+
+def random_data(task):
+    choose, words = random.Random(0), "good bad film plot cast the a is very".split()
+    rows = [choose.choices(words, k=choose.randint(3, 9)) for _ in range(200)]
+    texts = [" ".join(row) for row in rows]
+    tags = ["O", *(f"{prefix}-{kind}" for prefix in "BIES" for kind in "xy")]
+    return {
+        "classification": (texts, choose.choices("abc", k=200)),
+        "multi_label": (texts, [choose.sample("abc", choose.randrange(3)) for _ in rows]),
+        "regression": (texts, [choose.randrange(6) for _ in rows]),
+        "token_classification": (rows, [choose.choices(tags, k=len(row)) for row in rows]),
+        "question_answering": (
+            [("plot", x) for x in texts],
+            [[" ".join(x[:3]), x[-1]] for x in rows],
+        ),
+        "masked_lm": (texts, None),
+    }[task]
+
+
+@pytest.mark.parametrize("task", family_cases.HEADS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_transformers_loads_what_finetune_saves_and_the_figures_are_the_usual_ones(family, task):
+    texts, labels = random_data(task)
+    options = {"lora_rank": 2, "ignore_mismatched_sizes": True, "learning_rate": 0.02}
+    tg.finetune(
+        FAMILIES[family], texts=texts, labels=labels, task=task, output_dir="out", **options
+    )
+    kind = getattr(transformers, f"AutoModelFor{family_cases.HEADS[task][0]}")
+    theirs, report = kind.from_pretrained("out", output_loading_info=True)
+    assert not any(report.values())
+    names = [*theirs.config.id2label.values()]
+
+    pipeline = tg.Pipeline("out")
+    figures = pipeline.evaluate(texts=texts, labels=labels)
+    if task == "masked_lm":
+        expected = {"perplexity": np.exp(figures["loss"])}
+    elif task == "question_answering":
+        guesses = [{"id": i, "prediction_text": x["answer"]} for i, x in enumerate(pipeline(texts))]
+        truths = [{"id": i, "answers": {"text": x}} for i, x in enumerate(labels)]
+        expected = {key: x.item() for key, x in squad(guesses, truths).items()}
+    else:
+        expected = figures_of(theirs, task, names, texts, labels)
+    assert {key: figures[key] for key in expected} == pytest.approx(expected, abs=1e-4)
+
+
+@torch.no_grad()
+def figures_of(model, task, names, texts, labels):
+    """From Transformers' own predictions."""
+    joined = [text if isinstance(text, str) else " ".join(text) for text in texts]
+    inputs = tg.Tokenizer("out")(joined, return_offsets_mapping=True)
+    logits = model(
+        *(torch.from_numpy(inputs[key]) for key in ["input_ids", "attention_mask"])
+    ).logits.numpy()
+    if task == "regression":
+        scores = logits[:, 0]
+        # Equal texts tie exactly here, and in Transformers only if they are padded alike.
+        ours = [x["score"] for x in tg.Pipeline("out")(texts)]
+        return {
+            "loss": metrics.mean_squared_error(labels, scores),
+            "pearson": stats.pearsonr(labels, scores)[0],
+            "spearman": stats.spearmanr(labels, ours)[0],
+        }
+    if task == "token_classification":
+        tags = []
+        for words, offsets, row in zip(texts, inputs["offset_mapping"], logits, strict=True):
+            starts = np.cumsum([0, *(len(word) + 1 for word in words[:-1])])
+            tags.append([names[row[np.argmax(offsets[:, 1] > start)].argmax()] for start in starts])
+        return {
+            key: getattr(seqeval.metrics, f"{key}_score")(labels, tags)
+            for key in ["accuracy", "precision", "recall", "f1"]
+        }
+    assert names == ["a", "b", "c"]
+    if task == "multi_label":
+        truth, chosen = [[name in row for name in names] for row in labels], logits > 0
+        more = {"micro_f1": metrics.f1_score(truth, chosen, average="micro")}
+    else:
+        truth, chosen = labels, [names[i] for i in logits.argmax(1)]
+        more = {"matthews_correlation": metrics.matthews_corrcoef(truth, chosen)}
+    return {
+        "accuracy": metrics.accuracy_score(truth, chosen),
+        "macro_f1": metrics.f1_score(truth, chosen, average="macro"),
+        **more,
+    }

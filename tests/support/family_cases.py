@@ -1,0 +1,134 @@
+"""Each head on each family, and each family's tokenizer, in tapegrad and in Transformers."""
+
+import re
+
+import numpy as np
+from support.fixtures import FAMILIES
+
+import tapegrad as tg
+
+HEADS = {
+    "classification": ("SequenceClassification", {"num_labels": 3}),
+    "multi_label": (
+        "SequenceClassification",
+        {"num_labels": 4, "problem_type": "multi_label_classification"},
+    ),
+    "regression": ("SequenceClassification", {"num_labels": 1}),
+    "token_classification": (
+        "TokenClassification",
+        {"id2label": dict(enumerate(["O", "B-x", "I-x"]))},
+    ),
+    "question_answering": ("QuestionAnswering", {}),
+    "masked_lm": ("MaskedLM", {}),
+}
+AWKWARD_TEXTS = [
+    "",
+    "Good film, it's  very   fine!",
+    " the\tplot\n\nwas 12aaaaa ",
+    "caf\u00e9 cafe\u0301 \ufb01ne\xa0cast a\x01a",
+    "a中文b 🙂 ▁bad",
+    "the <mask> is [MASK]</s>.",
+]
+
+
+def save_model(family, head):
+    """Gives the folder `model` a head that is the same in every process."""
+    tg.manual_seed(0)
+    kind, options = HEADS[head]
+    model = getattr(tg.models, f"AutoModelFor{kind}").from_pretrained(
+        FAMILIES[family], ignore_mismatched_sizes=True, initializer_range=0.3, **options
+    )
+    model.save_pretrained("model")
+
+
+def inputs_for(family, head):
+    # Transformers lets padding compete for the ends of an answer, so those rows have none.
+    second = "the cast was fine" if head == "question_answering" else "bad"
+    inputs = tg.Tokenizer(FAMILIES[family])(
+        ["a good film", "a poor plot"], ["the plot is very bad", second], 9
+    )
+    real = inputs["attention_mask"] == 1
+    count = np.arange(real.size).reshape(real.shape)
+    return (
+        inputs
+        | {
+            "classification": {"labels": np.array([2, 0])},
+            "multi_label": {"labels": np.array([[1, 0, 0, 1], [0, 0, 1, 0]], np.float32)},
+            "regression": {"labels": np.array([0.5, -2], np.float32)},
+            "token_classification": {"labels": np.where(real & (count % 4 > 0), count % 3, -100)},
+            "question_answering": {
+                "start_positions": np.array([6, 0]),
+                "end_positions": np.array([7, 0]),
+            },
+            "masked_lm": {"labels": np.where(real & (count % 3 == 1), count + 5, -100)},
+        }[head]
+    )
+
+
+def _logits(output, inputs):
+    """Those of padding mean nothing."""
+    logits = output.end_logits if "end_positions" in inputs else output.logits
+    array = logits.detach().numpy()
+    return array[inputs["attention_mask"] == 1] if array.ndim == 3 else array
+
+
+def ours(family, head, device="cpu"):
+    """The loss, the logits and every gradient, for the folder `model`."""
+    model = getattr(tg.models, f"AutoModelFor{HEADS[head][0]}").from_pretrained("model").to(device)
+    inputs = inputs_for(family, head)
+    with tg.Tape() as tape:
+        loss = model(**inputs).loss
+    tape.backward(loss)
+    unlabelled = {name: x for name, x in inputs.items() if name != "labels"}
+    results = {"loss": loss.numpy(), "logits": _logits(model(**unlabelled), inputs)}
+    return results | {name: x.grad.numpy() for name, x in model.named_parameters()}
+
+
+def theirs(family, head):
+    import torch
+    import transformers
+
+    kind = getattr(transformers, f"AutoModelFor{HEADS[head][0]}")
+    model, report = kind.from_pretrained("model", output_loading_info=True)
+    assert not any(report.values()), report
+    inputs = inputs_for(family, head)
+    tensors = {name: torch.from_numpy(x) for name, x in inputs.items()}
+    if family == "distilbert":
+        del tensors["token_type_ids"]
+    output = model(**tensors)
+    output.loss.backward()
+    results = {"loss": output.loss.detach().numpy(), "logits": _logits(output, inputs)}
+    # Of a tied parameter's two names, files have the one that is not the decoder's.
+    parameters = model.named_parameters(remove_duplicate=False)
+    is_second = re.compile(r"decoder|vocab_projector.weight").search
+    return results | {name: x.grad.numpy() for name, x in parameters if not is_second(name)}
+
+
+def summary(results):
+    """Few enough numbers to store, and still sensitive to each element."""
+    weighed = (np.ravel(x) @ np.cos(np.arange(np.size(x))) for _, x in sorted(results.items()))
+    return np.fromiter(weighed, np.float32)
+
+
+def our_tokens(family):
+    arrays = tg.Tokenizer(FAMILIES[family])(
+        AWKWARD_TEXTS, AWKWARD_TEXTS[::-1], return_offsets_mapping=True
+    )
+    return np.dstack([arrays[key] for key in ["input_ids", "token_type_ids", "offset_mapping"]])
+
+
+def their_tokens(family):
+    import transformers
+
+    file = FAMILIES[family] / "tokenizer.json"
+    tokenizer = (
+        transformers.PreTrainedTokenizerFast(tokenizer_file=str(file), pad_token="<pad>")
+        if file.exists()
+        else transformers.AutoTokenizer.from_pretrained(FAMILIES[family])
+    )
+    arrays = tokenizer.backend_tokenizer
+    arrays.enable_padding(pad_id=tokenizer.pad_token_id)
+    rows = arrays.encode_batch(list(zip(AWKWARD_TEXTS, AWKWARD_TEXTS[::-1], strict=True)))
+    return np.dstack(
+        [[getattr(row, key) for row in rows] for key in ["ids", "type_ids", "offsets"]]
+    )

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "tapegrad/train/evaluation.h"
+
+namespace tapegrad::train {
+
+/// Users' text for a page: markup and control characters show as they are, and past `longest`
+/// characters it is cut.
+std::string in_html(std::string_view text, int64_t longest = INT64_MAX);
+
+struct Series {
+  std::string name;
+  std::vector<std::pair<double, double>> points;
+};
+
+// These give inline SVG, styled by the page.
+std::string line_chart(const std::vector<Series>& all, std::string_view x_name);
+/// Of expected against predicted scores.
+std::string scatter_chart(const std::vector<std::pair<double, double>>& scores);
+std::string confusion_chart(const Evaluation::Confusion& confusion);
+
+}  // namespace tapegrad::train

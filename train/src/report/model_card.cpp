@@ -1,0 +1,58 @@
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "report/report.h"
+#include "tasks/catalogue.h"
+
+namespace tapegrad::train {
+namespace {
+
+/// As plain text on one line, whatever Markdown or HTML would make of it.
+std::string in_markdown(std::string_view text) {
+  std::string plain;
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    if (code < 0x80 && std::ispunct(code) != 0) plain += '\\';
+    plain += code < ' ' ? ' ' : byte;
+  }
+  return plain;
+}
+
+}  // namespace
+
+std::string model_card(const RunSummary& run, const models::BertWithHead& model) {
+  constexpr size_t kMostLabelsShown = 100;
+  const std::string& source = run.options.model_name_or_path;
+  const bool is_from_hub = !std::filesystem::exists(source);
+  const TaskDefinition& task = definition_of(run.task);
+
+  std::string card =
+      fmt::format("---\nlibrary_name: transformers\npipeline_tag: {}\n", task.pipeline_tag);
+  if (is_from_hub) card += fmt::format("base_model: {:?}\n", source);
+  card += fmt::format("---\n{}\n\n# {}\n\nFine-tuned with tapegrad{}, for the task `{}`.\n",
+                      kGeneratedMark, model.config().architecture,
+                      is_from_hub ? " from " + in_markdown(source) : "", task.name);
+
+  const std::vector<std::string>& labels = model.config().labels;
+  if (task.has_classes && labels.size() <= kMostLabelsShown) {
+    std::vector<std::string> shown(labels.size());
+    std::ranges::transform(labels, shown.begin(), in_markdown);
+    card += fmt::format("\nLabels: {}\n", fmt::join(shown, ", "));
+  }
+  if (run.evaluation) {
+    card += fmt::format("\n## Results\n\n| On {} validation rows | |\n|---|---|\n",
+                        run.evaluation->rows);
+    for (const auto& [name, value] : run.evaluation->metrics)
+      card += fmt::format("| {} | {:.4g} |\n", name, value);
+  }
+  card += "\n## Training\n\n| Setting | |\n|---|---|\n";
+  for (const auto& [name, value] : recipe_of(run, model))
+    card += fmt::format("| {} | {} |\n", name, value);
+  return card +
+         "\n## Use\n\n    bert_finetune predict --model_name_or_path THIS_FOLDER --test_file "
+         "FILE\n\n"
+         "Transformers loads the folder too.\n";
+}
+
+}  // namespace tapegrad::train

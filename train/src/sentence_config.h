@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tapegrad::train {
+
+enum class Pooling { kFirst, kMax, kMean, kMeanOverRoot, kWeightedMean, kLast };
+
+/// What the files of sentence-transformers add to a model folder.
+struct SentenceConfig {
+  /// Their results are joined, in this order.
+  std::vector<Pooling> poolings{Pooling::kMean};
+  bool normalizes = false;
+  bool lowers_case = false;
+  std::string prompt;
+  std::optional<int64_t> max_seq_length;
+
+  /// The defaults if there are no such files. A module that is not implemented is refused.
+  static SentenceConfig load(const std::filesystem::path& folder);
+};
+
+}  // namespace tapegrad::train

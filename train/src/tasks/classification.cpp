@@ -1,0 +1,102 @@
+#include "tapegrad/core/require.h"
+#include "tapegrad/ops/loss.h"
+#include "tapegrad/train/labels.h"
+#include "tapegrad/train/metrics.h"
+#include "tasks/catalogue.h"
+#include "tasks/sequence_task.h"
+
+namespace tapegrad::train {
+namespace {
+
+/// One label for each text or pair.
+class Classification final : public SequenceTask {
+ public:
+  using SequenceTask::SequenceTask;
+
+  Dataset encode(const Examples& examples) const override {
+    const std::vector<int64_t> ids = ids_of(examples);
+    Dataset data = inputs_of(examples);
+    for (size_t row = 0; row < ids.size(); ++row) data.targets[row].classes = {ids[row]};
+    return data;
+  }
+
+  void balance_classes(const Dataset& data) override {
+    class_weights_ = balancing_weights(data, config().labels.size());
+  }
+
+  Variable summed_loss(const Dataset& data, Rows rows) const override {
+    std::vector<int64_t> classes;
+    for (const int64_t row : rows) classes.push_back(data.targets[row].classes[0]);
+    return cross_entropy(model()(data.pack(rows)), Tensor::from(classes),
+                         {.weight = class_weights_, .reduction = Reduction::kSum});
+  }
+
+  std::vector<std::string> metric_names() const override {
+    std::vector<std::string> names{"accuracy", "loss", "macro_f1", "matthews_correlation"};
+    if (config().labels.size() == 2) names.emplace_back("f1");
+    return names;
+  }
+
+  Evaluation evaluate(const Examples& examples) const override {
+    const std::vector<std::string>& labels = config().labels;
+    const std::vector<int64_t> expected = ids_of(examples);
+    const Tensor logits = logits_of(encoder_.encode(examples.rows));
+    const std::vector<Choice> choices = best_classes(logits);
+
+    Evaluation result{.rows = std::ssize(expected), .confusion = {.labels = labels}};
+    std::vector<Tally> tallies(labels.size());
+    for (size_t row = 0; row < expected.size(); ++row) {
+      const auto [predicted, probability] = choices[row];
+      ++result.confusion.counts[{expected[row], predicted}];
+      ++tallies[expected[row]].expected;
+      ++tallies[predicted].predicted;
+      if (predicted == expected[row]) {
+        ++tallies[predicted].right;
+      } else {
+        result.add({shown_text(examples.rows[row]), labels[expected[row]], labels[predicted],
+                    probability});
+      }
+    }
+
+    Tally all;
+    for (size_t id = 0; id < labels.size(); ++id) {
+      all += tallies[id];
+      if (tallies[id].expected + tallies[id].predicted > 0)
+        result.classes.push_back(tallies[id].figures(labels[id]));
+    }
+    result.metrics = {
+        {"accuracy", all.figures().recall},
+        {"loss", total_cross_entropy(logits, expected) / static_cast<double>(result.rows)},
+        {"macro_f1", macro_f1(result.classes)},
+        {"matthews_correlation", matthews_correlation(tallies)}};
+    if (labels.size() == 2) result.metrics["f1"] = tallies[1].figures().f1;
+    return result;
+  }
+
+  std::vector<Prediction> interpret(const Tensor& logits) const override {
+    std::vector<Prediction> predictions;
+    for (const auto [id, probability] : best_classes(logits)) {
+      predictions.push_back({config().labels[id], probability});
+    }
+    return predictions;
+  }
+
+ private:
+  std::vector<int64_t> ids_of(const Examples& examples) const {
+    for (const Example& row : examples.rows) {
+      require(row.all_labels().size() == 1, "{}:{}: the row must have one label", examples.source,
+              row.line);
+    }
+    return label_ids(examples, config());
+  }
+
+  Tensor class_weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<TextTask> make_classification(TaskParts parts) {
+  return std::make_unique<Classification>(std::move(parts));
+}
+
+}  // namespace tapegrad::train

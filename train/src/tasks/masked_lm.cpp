@@ -1,0 +1,175 @@
+#include <cmath>
+#include <numeric>
+
+#include "tapegrad/core/random.h"
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/text.h"
+#include "tapegrad/models/bert_token_heads.h"
+#include "tapegrad/ops/loss.h"
+#include "tasks/catalogue.h"
+#include "tasks/windows.h"
+
+namespace tapegrad::train {
+namespace {
+
+/// Guesses hidden tokens from those around them.
+class MaskedLm final : public TaskWith<models::BertForMaskedLM> {
+ public:
+  using TaskWith::TaskWith;
+
+  /// A long text goes on in the next window. Any token but a special one is a possible target.
+  Dataset encode(const Examples& examples) const override {
+    Dataset data;
+    for (const io::Tokens& tokens : tokenize(examples.rows)) {
+      std::vector<int64_t> ordinary;
+      for (int64_t i = 0; i < std::ssize(tokens.ids); ++i) {
+        if (!encoder_.tokenizer().is_special(tokens.ids[i])) ordinary.push_back(i);
+      }
+      add_windows(tokens.ids, ordinary, encoder_, /*doc_stride=*/0, data);
+    }
+    return data;
+  }
+
+  int64_t count_targets(const Dataset& data, Rows rows) const override {
+    return std::ssize(classes_in(masked(data, rows, random_state()).targets));
+  }
+
+  Variable summed_loss(const Dataset& data, Rows rows) const override {
+    const Dataset hidden = masked(data, rows, random_state());
+    return cross_entropy(logits_of(models::TokenBatch::pack(hidden.inputs), hidden.targets),
+                         Tensor::from(classes_in(hidden.targets)), {.reduction = Reduction::kSum});
+  }
+
+  std::vector<std::string> metric_names() const override {
+    return {"loss", "masked_accuracy", "perplexity"};
+  }
+
+  /// The same tokens are hidden every time, so that figures can be compared.
+  Evaluation evaluate(const Examples& examples) const override {
+    const Dataset data = encode(examples);
+    std::vector<int64_t> rows(data.inputs.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    const Dataset hidden = masked(data, rows, RandomState());
+
+    double loss = 0;
+    double right = 0;
+    for_each_input(hidden, [&](const Tensor& logits, const Targets& targets) {
+      loss += total_cross_entropy(logits, targets.classes);
+      const std::vector<Choice> choices = best_classes(logits);
+      for (size_t i = 0; i < choices.size(); ++i)
+        right += choices[i].id == targets.classes[i] ? 1 : 0;
+    });
+    const auto count = static_cast<double>(classes_in(hidden.targets).size());
+    require(count > 0, "{}: there is too little text for any token to be masked", examples.source);
+    return {.rows = std::ssize(examples.rows),
+            .metrics = {{"masked_accuracy", right / count},
+                        {"loss", loss / count},
+                        {"perplexity", std::exp(loss / count)}}};
+  }
+
+  /// The best token for each mask that the texts hold.
+  std::vector<Prediction> predict(std::span<const Example> examples) const override {
+    const io::Tokenizer& tokenizer = encoder_.tokenizer();
+    const std::vector<io::Tokens> tokens = tokenize(examples);
+    std::vector<std::vector<int64_t>> masks(examples.size());
+    Dataset data;
+    for (size_t row = 0; row < examples.size(); ++row) {
+      for (int64_t i = 0; i < std::ssize(tokens[row].ids); ++i) {
+        if (tokens[row].ids[i] == tokenizer.mask_id()) masks[row].push_back(i);
+      }
+      require(
+          !masks[row].empty(),
+          "the model only fills masks, and a text has no {}; for another task, fine-tune it first",
+          tokenizer.id_to_token(*tokenizer.mask_id()));
+      add_windows(tokens[row].ids, masks[row], encoder_, options_.doc_stride, data);
+    }
+    std::vector<Choice> choices;
+    for_each_input(data, [&](const Tensor& logits, const Targets& /*targets*/) {
+      // The table may have spare rows, which no token stands for.
+      std::ranges::copy(best_classes(logits.slice(1, 0, tokenizer.vocab_size())),
+                        std::back_inserter(choices));
+    });
+
+    std::vector<Prediction> predictions(examples.size());
+    auto choice = choices.begin();
+    for (size_t row = 0; row < examples.size(); ++row) {
+      Locator locator(examples[row].text);
+      for (const int64_t mask : masks[row]) {
+        const auto [best, probability] = *choice++;
+        const std::array id{static_cast<int32_t>(best)};
+        predictions[row].findings.push_back(locator.find(
+            tokens[row].offsets[mask], std::string(io::trim(tokenizer.decode(id))), probability));
+      }
+    }
+    return predictions;
+  }
+
+ private:
+  std::vector<io::Tokens> tokenize(std::span<const Example> examples) const {
+    for (const Example& example : examples)
+      require(!example.pair, "a masked LM takes single texts");
+    return encoder_.tokenize(examples);
+  }
+
+  /// BERT's recipe: of the chosen tokens, 80% become the mask, 10% a random token, and 10% stay.
+  /// The choice depends on the seed, the step and the row alone, and so not on the batches.
+  Dataset masked(const Dataset& data, Rows rows, const RandomState& state) const {
+    const io::Tokenizer& tokenizer = encoder_.tokenizer();
+    const auto is_below = [](uint32_t word, double share) { return word < share * 0x1p32; };
+    Dataset hidden;
+    for (const int64_t row : rows) {
+      // These subsequences lie between those of dropout and those of the epochs' orders.
+      const Philox stream{state.seed, uint64_t{1} << 62 | uint64_t{state.step} << 32 | row};
+      std::vector<int32_t>& ids = hidden.inputs.emplace_back(data.inputs[row]).ids;
+      Targets& targets = hidden.targets.emplace_back();
+      for (const int64_t position : data.targets[row].positions) {
+        const auto [whether, how, which, unused] = stream.block(position);
+        if (!is_below(whether, options_.mlm_probability)) continue;
+        targets.positions.push_back(position);
+        targets.classes.push_back(ids[position]);
+        if (is_below(how, 0.9))
+          ids[position] = static_cast<int32_t>(which % tokenizer.vocab_size());
+        if (is_below(how, 0.8)) ids[position] = *tokenizer.mask_id();
+      }
+    }
+    return hidden;
+  }
+
+  static std::vector<int64_t> classes_in(std::span<const Targets> all) {
+    std::vector<int64_t> classes;
+    for (const Targets& targets : all)
+      std::ranges::copy(targets.classes, std::back_inserter(classes));
+    return classes;
+  }
+
+  Variable logits_of(const models::TokenBatch& batch, std::span<const Targets> targets) const {
+    return model()(batch, tokens_at(
+                              batch, [&](size_t i) -> auto& { return targets[i]; }));
+  }
+
+  /// Calls `use` with the logits at each input's positions.
+  void for_each_input(const Dataset& data,
+                      const std::function<void(const Tensor&, const Targets&)>& use) const {
+    for_each_batch(data.inputs, [&](const models::TokenBatch& batch, size_t first) {
+      const auto of_batch = std::span(data.targets).subspan(first, batch.sequences.count());
+      const Tensor logits = on_host(logits_of(batch, of_batch));
+      int64_t end = 0;
+      for (const Targets& targets : of_batch) {
+        const int64_t begin = std::exchange(end, end + std::ssize(targets.positions));
+        use(logits.slice(0, begin, end), targets);
+      }
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<TextTask> make_masked_lm(TaskParts parts) {
+  require(parts.encoder.tokenizer().mask_id().has_value(), "the tokenizer has no mask token");
+  const double share = parts.options.mlm_probability;
+  require(share > 0 && share <= 1, "mlm_probability is {}, but must be above 0 and at most 1",
+          share);
+  return std::make_unique<MaskedLm>(std::move(parts));
+}
+
+}  // namespace tapegrad::train

@@ -1,0 +1,145 @@
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/ops/ops.h"
+#include "tapegrad/train/labels.h"
+#include "tapegrad/train/metrics.h"
+#include "tasks/catalogue.h"
+#include "tasks/sequence_task.h"
+
+namespace tapegrad::train {
+namespace {
+
+constexpr float kThreshold = 0.5;
+
+/// Any number of labels for each text or pair: a yes or no for every class.
+class MultiLabel final : public SequenceTask {
+ public:
+  using SequenceTask::SequenceTask;
+
+  Dataset encode(const Examples& examples) const override {
+    const std::vector<int64_t> ids = label_ids(examples, config());
+    Dataset data = inputs_of(examples);
+    auto next = ids.begin();
+    for (size_t row = 0; row < examples.rows.size(); ++row) {
+      std::vector<int64_t>& classes = data.targets[row].classes;
+      classes.assign(next, next + std::ssize(examples.rows[row].all_labels()));
+      next += std::ssize(classes);
+      std::ranges::sort(classes);
+      require(std::ranges::adjacent_find(classes) == classes.end(),
+              "{}:{}: a label appears twice; list the labels that apply, not a 0 or 1 for each",
+              examples.source, examples.rows[row].line);
+    }
+    require(examples.rows.size() < 2 || ids.size() < examples.rows.size() * config().labels.size(),
+            "{}: every row has every label; list the labels that apply, not a 0 or 1 for each",
+            examples.source);
+    return data;
+  }
+
+  /// A class's rows together weigh as much as the rows without it.
+  void balance_classes(const Dataset& data) override {
+    std::vector<float> weights(config().labels.size());
+    for (const Targets& targets : data.targets) {
+      for (const int64_t id : targets.classes) ++weights[id];
+    }
+    const auto rows = static_cast<float>(data.targets.size());
+    for (float& count : weights) count = count == 0 || count == rows ? 1 : (rows - count) / count;
+    positive_weights_ = Tensor::from(weights);
+  }
+
+  Variable summed_loss(const Dataset& data, Rows rows) const override {
+    const Variable logits = model()(data.pack(rows));
+    const Tensor weights =
+        positive_weights_.defined() ? positive_weights_.to(logits.device()) : Tensor();
+    return binary_cross_entropy_with_logits(logits, indicators(data, rows),
+                                            {weights, Reduction::kSum}) /
+           logits.size(1);
+  }
+
+  std::vector<std::string> metric_names() const override {
+    return {"accuracy", "loss", "macro_f1", "micro_f1"};
+  }
+
+  Evaluation evaluate(const Examples& examples) const override {
+    const std::vector<std::string>& labels = config().labels;
+    const Dataset data = encode(examples);
+    std::vector<int64_t> rows(data.inputs.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    const Tensor logits = logits_of(data.inputs);
+    const Tensor truth = indicators(data, rows);
+    const Tensor probabilities = sigmoid(logits).value();
+
+    Evaluation result{.rows = std::ssize(rows)};
+    std::vector<Tally> tallies(labels.size());
+    double exact = 0;
+    for (const int64_t row : rows) {
+      std::vector<std::string_view> expected;
+      std::vector<std::string_view> predicted;
+      float confidence = 0;
+      for (size_t id = 0; id < labels.size(); ++id) {
+        const float probability = probabilities.data<float>()[row * labels.size() + id];
+        const bool is_expected = truth.data<float>()[row * labels.size() + id] == 1;
+        const bool is_predicted = probability > kThreshold;
+        tallies[id] += {is_expected, is_predicted, is_expected && is_predicted};
+        if (is_expected) expected.push_back(labels[id]);
+        if (is_predicted) predicted.push_back(labels[id]);
+        confidence = std::max(confidence, is_expected ? 1 - probability : probability);
+      }
+      if (expected == predicted) {
+        ++exact;
+      } else {
+        result.add({shown_text(examples.rows[row]), fmt::to_string(fmt::join(expected, ", ")),
+                    fmt::to_string(fmt::join(predicted, ", ")), confidence});
+      }
+    }
+
+    Tally all;
+    for (size_t id = 0; id < labels.size(); ++id) {
+      all += tallies[id];
+      result.classes.push_back(tallies[id].figures(labels[id]));
+    }
+    result.metrics = {{"accuracy", exact / static_cast<double>(result.rows)},
+                      {"loss", binary_cross_entropy_with_logits(logits, truth).item()},
+                      {"macro_f1", macro_f1(result.classes)},
+                      {"micro_f1", all.figures().f1}};
+    return result;
+  }
+
+  std::vector<Prediction> interpret(const Tensor& logits) const override {
+    const std::vector<std::string>& labels = config().labels;
+    const Tensor probabilities = sigmoid(logits).value();
+    std::vector<Prediction> predictions(logits.size(0));
+    for (size_t row = 0; row < predictions.size(); ++row) {
+      std::vector<Finding>& findings = predictions[row].findings;
+      for (size_t id = 0; id < labels.size(); ++id) {
+        const float probability = probabilities.data<float>()[row * labels.size() + id];
+        if (probability > kThreshold) findings.push_back({labels[id], probability});
+      }
+      std::ranges::stable_sort(findings, std::greater(), &Finding::score);
+    }
+    return predictions;
+  }
+
+ private:
+  /// [rows, labels], with 1 where a label applies.
+  Tensor indicators(const Dataset& data, Rows rows) const {
+    const int64_t width = std::ssize(config().labels);
+    std::vector<float> values(rows.size() * width);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      for (const int64_t id : data.targets[rows[i]].classes) values[i * width + id] = 1;
+    }
+    return Tensor::from(values, {std::ssize(rows), width});
+  }
+
+  Tensor positive_weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<TextTask> make_multi_label(TaskParts parts) {
+  return std::make_unique<MultiLabel>(std::move(parts));
+}
+
+}  // namespace tapegrad::train

@@ -1,0 +1,222 @@
+#include <algorithm>
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/text.h"
+#include "tapegrad/models/bert_token_heads.h"
+#include "tapegrad/ops/ops.h"
+#include "tapegrad/train/metrics.h"
+#include "tasks/catalogue.h"
+#include "tasks/windows.h"
+
+namespace tapegrad::train {
+namespace {
+
+using Reader = models::BertForQuestionAnswering;
+
+/// Where a window comes from.
+struct Passage {
+  size_t example;
+  Window window;
+};
+
+struct Questions {
+  Dataset data;
+  std::vector<Passage> passages;
+  std::vector<io::Tokens> contexts;
+};
+
+struct Candidate {
+  /// The sum of the logits of its two ends, by which candidates from all windows compete.
+  float logit = 0;
+  /// The product of their probabilities within the window.
+  float probability = 0;
+  io::Span span;
+};
+
+/// The best answer so far, and the weakest case that any window made for there being none.
+struct Contest {
+  std::optional<Candidate> best;
+  std::optional<Candidate> none;
+};
+
+/// The answer's tokens. If no window holds them all, as many from the first on as any does.
+io::Span tokens_of(io::Span answer, const io::Tokens& context, std::span<const Window> windows) {
+  const auto& offsets = context.offsets;
+  const int64_t first =
+      std::ranges::upper_bound(offsets, answer.begin, {}, &io::Span::end) - offsets.begin();
+  const int64_t end =
+      std::ranges::lower_bound(offsets, answer.end, {}, &io::Span::begin) - offsets.begin();
+  int64_t reach = 0;
+  for (const Window window : windows) {
+    if (window.begin <= first) reach = window.end;
+  }
+  return {first, std::min(end, reach)};
+}
+
+/// The first and last of those in an input whose window begins at `start`. Token 0 is "not here".
+std::vector<int64_t> ends_in(io::Span answer, Window window, int64_t start) {
+  if (answer.begin < window.begin || answer.end > window.end || answer.begin >= answer.end)
+    return {0, 0};
+  return {start + answer.begin - window.begin, start + answer.end - 1 - window.begin};
+}
+
+/// Finds the answer to a question as a span of its context.
+class QuestionAnswering final : public TaskWith<Reader> {
+ public:
+  using TaskWith::TaskWith;
+
+  Dataset encode(const Examples& examples) const override { return cut(examples.rows).data; }
+
+  Variable summed_loss(const Dataset& data, Rows rows) const override {
+    const models::TokenBatch batch = data.pack(rows);
+    return sum(losses(
+        model()(batch), batch, [&](size_t i) -> auto& { return data.targets[rows[i]]; }));
+  }
+
+  std::vector<std::string> metric_names() const override { return {"exact_match", "f1", "loss"}; }
+
+  Evaluation evaluate(const Examples& examples) const override {
+    const bool lacks_answers =
+        std::ranges::any_of(examples.rows, [](auto& row) { return row.spans.empty(); });
+    Evaluation result{.rows = std::ssize(examples.rows)};
+    const std::vector<Prediction> predictions =
+        answer(examples.rows, lacks_answers, &result.metrics["loss"]);
+
+    AnswerScores total;
+    for (size_t row = 0; row < predictions.size(); ++row) {
+      const Example& example = examples.rows[row];
+      const Finding& found = predictions[row].findings[0];
+      const std::vector<io::Span> answers =
+          example.spans.empty() ? std::vector<io::Span>(1) : example.spans;
+      AnswerScores best;
+      for (const io::Span span : answers) {
+        const auto [exact_match, f1] = score_answer(found.text, part_of(*example.pair, span));
+        best = {std::max(best.exact_match, exact_match), std::max(best.f1, f1)};
+      }
+      total = {total.exact_match + best.exact_match, total.f1 + best.f1};
+      if (best.f1 > 0) continue;
+      result.add(
+          {example.text, std::string(part_of(*example.pair, answers[0])), found.text, found.score});
+    }
+    const double to_percent = 100 / static_cast<double>(result.rows);
+    result.metrics.insert(
+        {{"exact_match", total.exact_match * to_percent}, {"f1", total.f1 * to_percent}});
+    return result;
+  }
+
+  std::vector<Prediction> predict(std::span<const Example> examples) const override {
+    return answer(examples, /*may_lack_answers=*/false, nullptr);
+  }
+
+ private:
+  Questions cut(std::span<const Example> examples) const {
+    constexpr int64_t kLongestQuestion = 64;
+    const io::Tokenizer& tokenizer = encoder_.tokenizer();
+    const int64_t room = encoder_.max_length() - tokenizer.special_count(/*pair=*/true);
+    Questions questions{.contexts = encoder_.tokenize(examples)};
+    for (size_t row = 0; row < examples.size(); ++row) {
+      const Example& example = examples[row];
+      require(example.pair.has_value(), "a question needs a context, as the second text of a pair");
+      const io::Tokens& context = questions.contexts[row];
+      std::vector<int32_t> question = tokenizer.tokenize(io::trim(example.text)).ids;
+      // A question is cut only if the two do not fit together, and then keeps a fair share.
+      const int64_t allowed =
+          std::max(room - std::ssize(context.ids), std::min(kLongestQuestion, room / 2));
+      const bool is_cut = std::ssize(question) > allowed;
+      if (is_cut) question.resize(allowed);
+
+      const std::vector<Window> windows =
+          slide(std::ssize(context.ids), room - std::ssize(question), options_.doc_stride);
+      const io::Span answer =
+          example.spans.empty() ? io::Span() : tokens_of(example.spans[0], context, windows);
+      for (const Window window : windows) {
+        io::Encoding& input = questions.data.inputs.emplace_back(tokenizer.frame(
+            question, std::span(context.ids).subspan(window.begin, window.end - window.begin)));
+        input.truncated = is_cut;
+        questions.data.targets.push_back(
+            {.positions = ends_in(answer, window, input.second.begin)});
+        questions.passages.push_back({row, window});
+      }
+    }
+    return questions;
+  }
+
+  static Variable losses(const Variable& logits, const models::TokenBatch& batch,
+                         const std::function<const Targets&(size_t)>& targets_of) {
+    std::vector<int64_t> ends;
+    for (int64_t i = 0; i < batch.sequences.count(); ++i) {
+      std::ranges::copy(targets_of(i).positions, std::back_inserter(ends));
+    }
+    return Reader::losses(logits, batch.sequences,
+                          Tensor::from(ends, {batch.sequences.count(), 2}));
+  }
+
+  /// `logits` are a window's, and its context begins at `start` among them.
+  void compete(const Tensor& logits, int64_t start, std::span<const io::Span> offsets,
+               Contest& contest) const {
+    const int64_t count = std::ssize(offsets);
+    const Tensor eligible =
+        concat({logits.slice(0, start, start + count), logits.slice(0, 0, 1)}).value();
+    const auto logit = eligible.to_vector<float>();
+    const auto probability = softmax(eligible, 0).value().to_vector<float>();
+    const auto candidate = [&](int64_t first, int64_t last, io::Span span) {
+      return Candidate{logit[2 * first] + logit[2 * last + 1],
+                       probability[2 * first] * probability[2 * last + 1], span};
+    };
+
+    const Candidate none = candidate(count, count, {});
+    if (!contest.none || none.logit < contest.none->logit) contest.none = none;
+    for (int64_t first = 0; first < count; ++first) {
+      for (int64_t last = first; last < count && last - first < options_.max_answer_length;
+           ++last) {
+        const Candidate span = candidate(first, last, {offsets[first].begin, offsets[last].end});
+        if (!contest.best || span.logit > contest.best->logit) contest.best = span;
+      }
+    }
+  }
+
+  std::vector<Prediction> answer(std::span<const Example> examples, bool may_lack_answers,
+                                 double* mean_loss) const {
+    const Questions questions = cut(examples);
+    const Dataset& data = questions.data;
+    std::vector<Contest> contests(examples.size());
+    for_each_batch(data.inputs, [&](const models::TokenBatch& batch, size_t first) {
+      const Tensor logits = on_host(model()(batch));
+      for (int64_t i = 0; i < batch.sequences.count(); ++i) {
+        const auto& [row, window] = questions.passages[first + i];
+        compete(logits.slice(0, batch.sequences.start(i), batch.sequences.start(i + 1)),
+                data.inputs[first + i].second.begin,
+                std::span(questions.contexts[row].offsets)
+                    .subspan(window.begin, window.end - window.begin),
+                contests[row]);
+      }
+      if (mean_loss == nullptr) return;
+      const Variable each = losses(
+          logits, batch, [&](size_t i) -> auto& { return data.targets[first + i]; });
+      for (const double loss : each.value().to_vector<double>()) {
+        *mean_loss += loss / static_cast<double>(data.inputs.size());
+      }
+    });
+
+    std::vector<Prediction> predictions;
+    for (size_t row = 0; row < examples.size(); ++row) {
+      const auto& [best, none] = contests[row];
+      const bool declines =
+          !best || ((may_lack_answers || config().may_have_no_answer) && none->logit > best->logit);
+      const Candidate& chosen = declines ? *none : *best;
+      predictions.push_back(
+          {.findings = {Locator(*examples[row].pair).find(chosen.span, "", chosen.probability)}});
+    }
+    return predictions;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<TextTask> make_question_answering(TaskParts parts) {
+  parts.encoder.require_pairs();
+  require(parts.options.max_answer_length > 0, "max_answer_length must be positive");
+  return std::make_unique<QuestionAnswering>(std::move(parts));
+}
+
+}  // namespace tapegrad::train

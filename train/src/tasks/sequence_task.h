@@ -1,0 +1,42 @@
+#pragma once
+
+#include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/models/bert_classifier.h"
+#include "tasks/text_task.h"
+
+namespace tapegrad::train {
+
+/// What the tasks with one result for a whole text or pair share.
+class SequenceTask : public TaskWith<models::BertForSequenceClassification> {
+ public:
+  using TaskWith::TaskWith;
+
+  std::vector<Prediction> predict(std::span<const Example> examples) const final {
+    const std::vector<io::Encoding> inputs = encoder_.encode(examples);
+    std::vector<Prediction> predictions = interpret(logits_of(inputs));
+    for (size_t row = 0; row < inputs.size(); ++row)
+      predictions[row].truncated = inputs[row].truncated;
+    return predictions;
+  }
+
+ protected:
+  /// A prediction for each row.
+  virtual std::vector<Prediction> interpret(const Tensor& logits) const = 0;
+
+  /// The inputs, with empty targets.
+  Dataset inputs_of(const Examples& examples) const {
+    return {encoder_.encode(examples.rows), std::vector<Targets>(examples.rows.size())};
+  }
+
+  /// [inputs, labels], on the CPU.
+  Tensor logits_of(std::span<const io::Encoding> inputs) const {
+    Tensor all = Tensor::empty({std::ssize(inputs), std::ssize(config().labels)});
+    for_each_batch(inputs, [&](const models::TokenBatch& batch, size_t first) {
+      const auto row = static_cast<int64_t>(first);
+      kernels::copy_into(on_host(model()(batch)), all.slice(0, row, row + batch.sequences.count()));
+    });
+    return all;
+  }
+};
+
+}  // namespace tapegrad::train

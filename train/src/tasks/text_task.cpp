@@ -1,0 +1,107 @@
+#include "tasks/text_task.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/ops/ops.h"
+#include "tapegrad/train/labels.h"
+
+namespace tapegrad::train {
+
+models::TokenBatch Dataset::pack(Rows rows) const {
+  std::vector<io::Encoding> chosen;
+  chosen.reserve(rows.size());
+  for (const int64_t row : rows) chosen.push_back(inputs[row]);
+  return models::TokenBatch::pack(chosen);
+}
+
+std::string Dataset::digest() const {
+  // FNV-1a. It has to notice an edited file, not withstand an attack.
+  uint64_t hash = 0xcbf29ce484222325;
+  const auto mix = [&](int64_t value) { hash = (hash ^ value) * 0x100000001b3; };
+  for (size_t row = 0; row < inputs.size(); ++row) {
+    std::ranges::for_each(targets[row].classes, mix);
+    std::ranges::for_each(targets[row].positions, mix);
+    if (targets[row].score) mix(std::bit_cast<int32_t>(*targets[row].score));
+    mix(std::ssize(inputs[row].ids));
+    std::ranges::for_each(inputs[row].ids, mix);
+  }
+  return fmt::format("{} rows with digest {:016x}", inputs.size(), hash);
+}
+
+TextTask::TextTask(const TaskParts& parts)
+    : encoder_(parts.encoder), options_(parts.options), batch_size_(parts.batch_size) {
+  require_valid_batch_size(batch_size_);
+}
+
+void TextTask::balance_classes(const Dataset& /*data*/) {
+  fail("class_weights is for tasks that have classes");
+}
+
+void TextTask::describe(const Examples& examples, const Dataset& data,
+                        const models::Notify& notify) const {
+  require(!data.inputs.empty(), "{}: there are no rows", examples.source);
+  if (!notify) return;
+  const auto cut = std::ranges::count(data.inputs, true, &io::Encoding::truncated);
+  notify(fmt::format("{}: {} rows, {} {} tokens", examples.source, examples.rows.size(),
+                     data.inputs.size() == examples.rows.size()
+                         ? fmt::format("{} of them cut to", cut)
+                         : fmt::format("in {} windows of up to", data.inputs.size()),
+                     encoder_.max_length()));
+  if (config().labels.size() > 1 && labels_are_ids(examples, config())) {
+    notify(fmt::format("{}: reading labels as positions, from 0, in the model's list ({})",
+                       examples.source, list_labels(config().labels)));
+  }
+}
+
+void TextTask::for_each_batch(
+    std::span<const io::Encoding> inputs,
+    const std::function<void(const models::TokenBatch&, size_t first)>& use) const {
+  for (const auto batch : batches_by_tokens(inputs, batch_size_)) {
+    use(models::TokenBatch::pack(batch), batch.data() - inputs.data());
+  }
+}
+
+Tensor on_host(const Variable& x) {
+  Tensor host = kernels::contiguous(kernels::converted(x.value(), DType::kFloat32)).to(Device());
+  if (!kernels::all_finite(host)) throw NotFiniteError("the model's output is not finite");
+  return host;
+}
+
+std::vector<Choice> best_classes(const Tensor& logits) {
+  const Tensor probabilities = softmax(logits).value();
+  std::vector<Choice> choices;
+  for (int64_t row = 0; row < logits.size(0); ++row) {
+    const std::span scores(probabilities.data<float>() + row * logits.size(1), logits.size(1));
+    const auto best = std::ranges::max_element(scores);
+    choices.push_back({best - scores.begin(), *best});
+  }
+  return choices;
+}
+
+double total_cross_entropy(const Tensor& logits, const std::vector<int64_t>& classes) {
+  const auto losses = cross_entropy(logits, Tensor::from(classes), {.reduction = Reduction::kNone})
+                          .value()
+                          .to_vector<double>();
+  return std::accumulate(losses.begin(), losses.end(), 0.0);
+}
+
+Tensor balancing_weights(const Dataset& data, size_t classes) {
+  std::vector<double> counts(classes);
+  for (const Targets& targets : data.targets) {
+    for (const int64_t id : targets.classes) ++counts[id];
+  }
+  const double present = static_cast<double>(classes - std::ranges::count(counts, 0));
+  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
+  for (double& count : counts) count = count == 0 ? 0 : total / (present * count);
+  return Tensor::from(counts);
+}
+
+std::string shown_text(const Example& example) {
+  return example.pair ? example.text + '\n' + *example.pair : example.text;
+}
+
+}  // namespace tapegrad::train
