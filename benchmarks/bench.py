@@ -9,7 +9,10 @@ from pathlib import Path
 import tapegrad as tg
 from measure import Settings, fma_peak, measure_start, measure_steps
 from report import draw_chart, memory_table, speed_table
+from text_jobs import measure_embedding, measure_lora
 from workloads import SCALING, SERVERS, WORKLOADS
+
+OTHERS = {"start": measure_start, "embed": measure_embedding, "lora": measure_lora}
 
 # ONNX Runtime has no such switch.
 AVX2_ONLY = {
@@ -21,11 +24,12 @@ AVX2_ONLY = {
 
 
 def parse_arguments() -> argparse.Namespace:
-    usual = [*WORKLOADS, "start"]
+    usual = [*WORKLOADS, *OTHERS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=[*usual, *SCALING], default=usual)
     parser.add_argument("--without", nargs="+", choices=SERVERS, default=[], help="peers to skip")
     parser.add_argument("--sst2", type=Path, help="its train.tsv [random ids of such lengths]")
+    parser.add_argument("--banking77", type=Path, help="its test.csv [the demo's sample]")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--threads", type=int, default=tg.get_num_threads())
     parser.add_argument("--avx2", action="store_true", help="keep tapegrad and PyTorch to AVX2")
@@ -36,12 +40,12 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     os.environ.update(AVX2_ONLY if args.avx2 else {}, HF_HUB_DISABLE_PROGRESS_BARS="1")
-    settings = Settings(args.rounds, args.threads, args.sst2, args.without)
+    settings = Settings(args.rounds, args.threads, args.sst2, args.without, args.banking77)
 
     results = []
     for name in args.only:
         work = (WORKLOADS | SCALING).get(name)
-        results.append(measure_steps(work, settings) if work else measure_start(settings))
+        results.append(measure_steps(work, settings) if work else OTHERS[name](settings))
         print(speed_table(results).splitlines()[-1], file=sys.stderr)
 
     peers = ", ".join(f"{x} {version(x)}" for x in ("torch", "transformers", "onnxruntime"))

@@ -100,9 +100,28 @@ def onnxruntime(_work: Workload, folder: Path, threads: int) -> Step:
     )[0]
 
 
+def tapegrad_embedder(_work: Workload, model: Path, threads: int) -> Step:
+    import tapegrad as tg
+
+    tg.set_num_threads(threads)
+    embedder = tg.Embedder(model)
+    return lambda batch: embedder(batch["texts"].tolist())
+
+
+def sentence_transformers(_work: Workload, model: Path, threads: int) -> Step:
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    torch.set_num_threads(threads)
+    embedder = SentenceTransformer(str(model), device="cpu")
+    return lambda batch: embedder.encode(batch["texts"].tolist(), batch_size=64)
+
+
 ENGINES: dict[str, Callable[[Workload, Path, int], Step]] = {
     "tapegrad": tapegrad,
     "pytorch": pytorch,
     "pytorch-compiled": partial(pytorch, compiled=True),
     "onnxruntime": onnxruntime,
+    "tapegrad-embedder": tapegrad_embedder,
+    "sentence-transformers": sentence_transformers,
 }

@@ -33,6 +33,7 @@ class Settings:
     threads: int
     sst2: Path | None
     without: list[str]
+    banking77: Path | None
 
 
 @dataclass

@@ -83,7 +83,7 @@ def _serve() -> None:
         for batch in batches:
             logits = step(batch)
         seconds = (time.perf_counter() - start) / len(batches)
-        arena = _arena_ratio() if engine == "tapegrad" else None
+        arena = _arena_ratio() if engine.startswith("tapegrad") else None
         pickle.dump((seconds, np.asarray(logits), _peak_bytes(), arena), answers)
 
 

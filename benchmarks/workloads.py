@@ -1,12 +1,11 @@
 """What is measured: the models, their batches, and the ratios to reach."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-import numpy as np
 import numpy.typing as npt
 
-Batch = dict[str, npt.NDArray[np.int64]]
+Batch = dict[str, npt.NDArray[Any]]
 
 BASE = "google-bert/bert-base-uncased"
 MINI = "sentence-transformers/all-MiniLM-L6-v2"

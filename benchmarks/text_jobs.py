@@ -1,0 +1,79 @@
+"""Work that starts from text: embedding, and fine-tuning with and without LoRA."""
+
+import contextlib
+import csv
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from measure import Result, Settings
+from worker import Worker
+from workloads import BASE, MINI, Workload
+
+SAMPLE = Path(__file__).parents[1] / "examples/bert_finetune/sample/train.csv"
+
+# The first step also creates the optimizer's state, and is not timed. Nothing is saved.
+FINETUNING = """
+import json, os, re, sys, tapegrad as tg
+seconds = []
+def note(report):
+    seconds.append(report.seconds)
+    if report.step == 4:
+        peak = int(re.findall(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[0]) * 1024
+        stats = tg.memory_stats()
+        arena = stats.arena_bytes / stats.peak_live_bytes
+        print(json.dumps([sum(seconds[1:]) / 3, peak, arena]), flush=True)
+        os._exit(0)
+tg.set_num_threads(int(sys.argv[1]))
+tg.finetune(**json.loads(sys.argv[2]), per_device_train_batch_size=32, callback=note)
+"""
+
+
+def measure_embedding(settings: Settings) -> Result:
+    """A turn embeds every text, with its tokenizing."""
+    with (settings.banking77 or SAMPLE).open(encoding="utf-8", newline="") as file:
+        texts = np.array([row["text"] for row in csv.DictReader(file)])
+    work = Workload(f"embedding {len(texts)} texts, MiniLM-L6", MINI, None, 0, 0, (), 1.3)
+    engines = {"tapegrad": "tapegrad-embedder", "sentence-transformers": "sentence-transformers"}
+    result = Result(work.title, work.target, {name: [] for name in engines})
+
+    with contextlib.ExitStack() as stack:
+        workers = {}
+        for name, engine in engines.items():
+            workers[name] = Worker(engine, work, Path(MINI), settings.threads)
+            stack.callback(workers[name].close)
+            workers[name].take_turn([{"texts": texts[:256]}])
+        for _ in range(settings.rounds):
+            turns = {name: worker.take_turn([{"texts": texts}]) for name, worker in workers.items()}
+            ours, theirs = (turn.logits for turn in turns.values())
+            if not np.allclose(ours, theirs, rtol=0, atol=1e-4):
+                raise SystemExit("the embeddings differ")
+            for name, turn in turns.items():
+                result.seconds[name].append(turn.seconds)
+                result.peak_bytes[name] = turn.peak_bytes
+            result.arena_ratio = turns["tapegrad"].arena_ratio
+    return result
+
+
+def measure_lora(settings: Settings) -> Result:
+    """The peer is our own step on all weights. In a round, both see the same batches."""
+    ranks = {"all weights": None, "tapegrad": 8}
+    result = Result("BERT-base, LoRA of rank 8", 1.3, {name: [] for name in ranks})
+    for seed in range(settings.rounds):
+        for name, rank in ranks.items():
+            with tempfile.TemporaryDirectory() as folder:
+                options = {"model_name_or_path": BASE, "train_file": str(settings.sst2 or SAMPLE)}
+                text = json.dumps(
+                    {**options, "output_dir": folder, "seed": seed, "lora_rank": rank}
+                )
+                printed = subprocess.check_output(
+                    [sys.executable, "-c", FINETUNING, str(settings.threads), text]
+                )
+            seconds, peak, result.arena_ratio = json.loads(printed)
+            result.seconds[name].append(seconds)
+            result.peak_bytes[name] = max(peak, result.peak_bytes.get(name, 0))
+    return result
