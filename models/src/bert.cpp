@@ -45,9 +45,10 @@ BertModel::Embeddings::Embeddings(const BertConfig& config)
 
 Variable BertModel::Embeddings::operator()(const TokenBatch& batch) const {
   const Call call(*this);
-  Variable x = words_(batch.ids);
-  if (types_) x = std::move(x) + (*types_)(batch.type_ids);
-  return dropout_(norm_(std::move(x), positions_(positions_of(batch))));
+  const auto tokens = [&] {
+    return types_ ? words_(batch.ids) + (*types_)(batch.type_ids) : words_(batch.ids);
+  };
+  return dropout_(norm_(tokens(), positions_(positions_of(batch))));
 }
 
 Tensor BertModel::Embeddings::positions_of(const TokenBatch& batch) const {

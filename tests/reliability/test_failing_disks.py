@@ -106,7 +106,8 @@ def test_a_failure_of_any_call_is_reported_and_loses_nothing(error, cause, again
 
 def test_a_failure_that_only_closing_reveals_is_reported():
     _, calls = system_calls.trace(TRAIN)
-    last_write = max(i for i, call in enumerate(calls) if call.name == "pwrite64")
+    writes = {i: call.paths[0] for i, call in enumerate(calls) if call.name == "pwrite64"}
+    last_write = max(i for i, path in writes.items() if path.parent.name != "out")  # Of the model.
     close = next(call for call in calls[last_write:] if call.name == "close")
     shutil.rmtree("out")
     result, _ = system_calls.trace(TRAIN, f"close:error=EIO:when={close.number}")
