@@ -91,10 +91,10 @@ std::string_view trim_end(std::string_view text) {
 std::vector<std::string_view> split_at_spaces(std::string_view text) {
   std::vector<std::string_view> parts;
   for (bool after_space = true; !text.empty();) {
-    const char* start = text.data();
+    const std::string_view nothing_yet = text.substr(0, 0);
     const bool is_space = is_white_space(take_code_point(text));
-    if (!is_space && after_space) parts.emplace_back(start, 0);
-    if (!is_space) parts.back() = {parts.back().data(), text.data()};
+    if (!is_space && after_space) parts.push_back(nothing_yet);
+    if (!is_space) parts.back() = {parts.back().begin(), text.begin()};
     after_space = is_space;
   }
   return parts;

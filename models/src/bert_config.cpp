@@ -32,7 +32,7 @@ constexpr std::array<std::pair<const char*, double BertConfig::*>, 5> kFractions
     {"initializer_range", &BertConfig::initializer_range},
 }};
 
-constexpr std::string_view kSpanDropout = "span_dropout";
+constexpr const char* kSpanDropout = "span_dropout";
 
 // The first name of each activation is the one that is written.
 constexpr std::array<std::pair<std::string_view, Activation>, 8> kActivations{{
@@ -119,7 +119,7 @@ const Family& read_family(Reader& reader) {
 const char* key_in(const Family& family, const char* key) {
   const auto renamed = std::ranges::find(family.renamed_keys, key, &Family::Key::bert);
   if (renamed != family.renamed_keys.end()) return renamed->own;
-  return key == kSpanDropout ? nullptr : key;
+  return std::string_view(key) == kSpanDropout ? nullptr : key;
 }
 
 void refuse_what_is_not_implemented(const Reader& reader) {
@@ -253,8 +253,7 @@ void BertConfig::set_dropout(double probability) {
   hidden_dropout_prob = attention_probs_dropout_prob = probability;
   classifier_dropout.reset();
   // The family that has this key has none to fall back on for its classifier.
-  if (key_in(*family, kSpanDropout.data()) != nullptr)
-    classifier_dropout = span_dropout = probability;
+  if (key_in(*family, kSpanDropout) != nullptr) classifier_dropout = span_dropout = probability;
 }
 
 }  // namespace tapegrad::models

@@ -39,7 +39,8 @@ NamedTensors merged_state_dict(const Module& module) {
     if (adapter == nullptr) return;
     Tensor& weight = state.at(path.substr(0, path.rfind('.') + 1) + "weight");
     weight = (adapter->correction() + weight).value();
-    for (const auto& [name, tensor] : adapter->state_dict()) state.erase(path + '.' + name);
+    const std::string prefix = path + '.';
+    for (const auto& [name, tensor] : adapter->state_dict()) state.erase(prefix + name);
   });
   return state;
 }

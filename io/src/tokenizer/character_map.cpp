@@ -10,20 +10,20 @@ namespace tapegrad::io {
 namespace {
 
 std::string_view take_character(std::string_view& text) {
-  const char* start = text.data();
+  const auto start = text.begin();
   take_code_point(text);
-  return {start, text.data()};
+  return {start, text.begin()};
 }
 
 std::string_view take_grapheme(std::string_view& text) {
-  const char* start = text.data();
+  const auto start = text.begin();
   int32_t state = 0;
   auto previous = static_cast<int32_t>(take_code_point(text));
   for (std::string_view rest = text; !rest.empty(); text = rest) {
     const auto next = static_cast<int32_t>(take_code_point(rest));
     if (utf8proc_grapheme_break_stateful(std::exchange(previous, next), next, &state)) break;
   }
-  return {start, text.data()};
+  return {start, text.begin()};
 }
 
 }  // namespace

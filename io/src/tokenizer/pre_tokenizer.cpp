@@ -9,20 +9,20 @@ namespace {
 
 /// Takes the characters at the start of `text` for which `belongs` holds.
 std::string_view take_while(std::string_view& text, const auto& belongs) {
-  const char* start = text.data();
+  const auto start = text.begin();
   for (std::string_view rest = text; !rest.empty() && belongs(take_code_point(rest));) text = rest;
-  return {start, text.data()};
+  return {start, text.begin()};
 }
 
 bool split_as_bert(TracedView input, const PreTokenizer::Use& use) {
   for (std::string_view rest = input.text; take_while(rest, is_white_space), !rest.empty();) {
-    const char* start = rest.data();
+    const auto start = rest.begin();
     if (!unicode::is_punctuation(take_code_point(rest))) {
       take_while(rest, [](char32_t next) {
         return !is_white_space(next) && !unicode::is_punctuation(next);
       });
     }
-    if (!use(input.of({start, rest.data()}))) return false;
+    if (!use(input.of({start, rest.begin()}))) return false;
   }
   return true;
 }
