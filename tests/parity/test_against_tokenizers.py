@@ -88,11 +88,13 @@ def test_every_scalar_alone_and_inside_a_word(bert):
     assert_same_ids(*bert, SCALARS, [f"a{c}a" for c in SCALARS])
 
 
-def test_every_scalar_with_a_vocabulary_that_has_them_all():
+@pytest.mark.parametrize("part", range(4))
+def test_every_scalar_with_a_vocabulary_that_has_them_all(part):
+    scalars = SCALARS[part::4]  # All at once would pass the limit on a vocabulary's size.
     # The marks around it show whether, and how far, normalising moves the character.
-    words = [f"a{c}a a\U0001d16d{c}\U0001d165" for c in SCALARS]
+    words = [f"a{c}a a\U0001d16d{c}\U0001d165" for c in scalars]
     texts = [" ".join(words[i : i + 64]) for i in range(0, len(words), 64)]
-    assert_same_ids(*load_both(spelling_tokenizer(SCALARS)), texts)
+    assert_same_ids(*load_both(spelling_tokenizer([*scalars, *"a\U0001d16d\U0001d165"])), texts)
 
 
 def test_words_at_the_length_limit(bert):
