@@ -4,6 +4,7 @@
 #include <pybind11/functional.h>
 
 #include "bindings.h"
+#include "tapegrad/models/bert_weights.h"
 #include "tapegrad/train/checkpoint.h"
 #include "tapegrad/train/embedder.h"
 #include "tapegrad/train/finetune.h"

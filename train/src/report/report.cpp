@@ -1,5 +1,7 @@
 #include "report/report.h"
 
+#include <fmt/format.h>
+
 #include "tapegrad/core/require.h"
 
 namespace tapegrad::train {
