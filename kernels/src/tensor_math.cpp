@@ -12,7 +12,10 @@ void copy_into(const Tensor& x, const Tensor& out) {
             "cannot write to a broadcast tensor, whose elements share memory; clone it first");
   }
   const WriteScope writing(out);
-  backend_of(out).copy(moved(x, out.device()).broadcast_to(out.shape()), out);
+  const Tensor source = moved(x, out.device()).broadcast_to(out.shape());
+  // Whichever backend computes in float32 is also the one to round it.
+  backend_of(source.dtype() == DType::kFloat32 && is_narrow(out.dtype()) ? source : out)
+      .copy(source, out);
 }
 
 void add_into(const Tensor& x, const Tensor& out) {

@@ -104,8 +104,8 @@ void Module::train(bool on) {
 }
 
 void convert_in_place(const std::vector<Variable>& leaves, DType dtype) {
-  require(is_floating(dtype) && dtype != DType::kBFloat16,
-          "parameters must be float32 or float64, not {}", dtype);
+  require(is_floating(dtype) && !is_narrow(dtype), "parameters must be float32 or float64, not {}",
+          dtype);
   replace_storages(leaves, [&](const Tensor& whole) { return kernels::converted(whole, dtype); });
 }
 

@@ -21,7 +21,7 @@ void require_same_floats(const char* op, std::initializer_list<Variable> inputs)
 /// The same, and returns the dtype in which a product takes them at the current precision.
 DType checked_product_dtype(const char* op, std::initializer_list<Variable> inputs);
 
-/// `x`, or a float32 copy if it is bfloat16.
+/// `x`, or a float32 copy if its dtype is narrow.
 Variable widened(Variable x);
 
 /// `ids` as contiguous int64 on the CPU, each of them below `count` or equal to `ignored`.

@@ -21,7 +21,7 @@ Variable layer_norm(Variable x, const Variable& weight, const Variable& bias,
   require(residual_shape == x.shape(), "layer_norm: a residual of {} does not fit an input of {}",
           residual_shape, x.shape());
   // Only a GPU's kernels take bfloat16. There, the result has the dtype of `x`.
-  if (x.device().is_cpu()) x = widened(std::move(x));
+  if (x.device().is_cpu() || x.dtype() == DType::kFloat16) x = widened(std::move(x));
   const TensorOptions wide = x.options().with(widen(x.dtype()));
   const Shape width{x.size(-1)};
   const auto affine = [&](const Variable& given, double identity) {

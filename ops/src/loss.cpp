@@ -35,7 +35,7 @@ Variable floored_log(const Variable& x) { return maximum(log(x), -100); }
 
 Variable cross_entropy(const Variable& logits, const Tensor& targets,
                        const CrossEntropyOptions& options) {
-  if (logits.dtype() == DType::kBFloat16) return cross_entropy(widened(logits), targets, options);
+  if (is_narrow(logits.dtype())) return cross_entropy(widened(logits), targets, options);
   const Op op("cross_entropy");
   require_same_floats("cross_entropy", {logits});
   require(logits.rank() == 2 && targets.shape() == Shape{logits.size(0)},

@@ -13,7 +13,7 @@ using kernels::backend_of;
 
 Variable normalize(const char* name, kernels::Softmax form, const Variable& x, int axis) {
   require_same_floats(name, {x});
-  if (x.dtype() == DType::kBFloat16) return normalize(name, form, widened(x), axis);
+  if (is_narrow(x.dtype())) return normalize(name, form, widened(x), axis);
   if (normalize_axis(name, axis, x.rank()) != x.rank() - 1) {
     return transpose(normalize(name, form, transpose(x, axis, -1), -1), axis, -1);
   }

@@ -147,9 +147,9 @@ void Optimizer::zero_grad() {
 void Optimizer::require_fitting(const Variable& parameter) const {
   const Gradient& grad = parameter.grad();
   if (!grad.defined()) return;
-  require(parameter.dtype() != DType::kBFloat16,
-          "a parameter of {} is bfloat16, which would round its updates away; keep it float32",
-          parameter.shape());
+  require(!is_narrow(parameter.dtype()),
+          "a parameter of {} is {}, which would round its updates away; keep it float32",
+          parameter.shape(), parameter.dtype());
   require(grad.shape() == parameter.shape(), "a gradient of {} does not fit a parameter of {}",
           grad.shape(), parameter.shape());
   require(grad.values().device() == parameter.device(),

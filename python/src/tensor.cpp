@@ -108,7 +108,7 @@ void bind_properties(TensorClass& tensor) {
           "Whether the layout is row-major.")
       .def(
           "is_floating_point", [](const Variable& x) { return is_floating(x.dtype()); },
-          "Whether it is float32, float64 or bfloat16.")
+          "Whether its dtype is one of the floats.")
       .def("detach", &Variable::detach, kChecksSelf, "A constant that shares the elements.")
       .def("to", cast, "dtype"_a, kComputes, "Converts the elements.")
       .def("to", tapegrad::to, "device"_a, kComputes,
@@ -136,7 +136,8 @@ void bind_properties(TensorClass& tensor) {
 }
 
 void bind_conversions(TensorClass& tensor) {
-  tensor.def("numpy", to_numpy, "A copy of the elements, as an array. bfloat16 becomes float32.")
+  tensor
+      .def("numpy", to_numpy, "A copy of the elements, as an array. 16-bit floats become float32.")
       .def(
           "item", [](const Variable& x) { return item(x); },
           "The only element, as a Python number.")
@@ -283,6 +284,7 @@ TensorClass bind_tensor(py::module_& module) {
       .value("float32", DType::kFloat32)
       .value("float64", DType::kFloat64)
       .value("bfloat16", DType::kBFloat16)
+      .value("float16", DType::kFloat16)
       .finalize();
 
   TensorClass tensor(

@@ -98,6 +98,7 @@ bool = dtype.bool
 int32 = dtype.int32
 int64 = long = dtype.int64
 bfloat16 = dtype.bfloat16
+float16 = dtype.float16
 float32 = dtype.float32
 float64 = dtype.float64
 
@@ -142,6 +143,7 @@ __all__ = [
     "eye",
     "finetune",
     "flatten",
+    "float16",
     "float32",
     "float64",
     "from_dlpack",

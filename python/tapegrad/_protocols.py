@@ -16,7 +16,7 @@ def describe(x: Tensor) -> str:
         parts.append(f"shape={x.shape}")
     if x.device != "cpu":
         parts.append(f"device={x.device!r}")
-    if x.dtype in (_C.DType.int32, _C.DType.float64, _C.DType.bfloat16):
+    if x.dtype not in (_C.DType.bool, _C.DType.int64, _C.DType.float32):
         parts.append(f"dtype={x.dtype.name}")
     if x.requires_grad:
         parts.append("requires_grad=True")

@@ -87,5 +87,23 @@ TEST(BFloat16, RoundsToTheNearestAndTiesToEven) {
   EXPECT_TRUE(std::isnan(BFloat16(std::bit_cast<float>(0x7F800001))));
 }
 
+TEST(Float16, KeepsEachOfItsValuesAndRoundsTiesToEven) {
+  const auto half = [](int bits) { return std::bit_cast<Float16>(static_cast<uint16_t>(bits)); };
+  const auto rounded = [](float x) { return std::bit_cast<uint16_t>(Float16(x)); };
+  EXPECT_EQ(half(0x0001), 0x1p-24F);
+  EXPECT_EQ(half(0xBC00), -1);
+  EXPECT_EQ(half(0x7BFF), 65504);
+  for (int bits = 0; bits < 0x7BFF; ++bits) {
+    const float tie = (half(bits) + half(bits + 1)) / 2;
+    ASSERT_EQ(rounded(-half(bits)), bits | 0x8000);
+    ASSERT_EQ(rounded(std::nextafter(tie, 0.0F)), bits);
+    ASSERT_EQ(rounded(tie), bits + bits % 2);
+    ASSERT_EQ(rounded(std::nextafter(tie, INFINITY)), bits + 1);
+  }
+  EXPECT_EQ(Float16(65519), 65504);
+  EXPECT_EQ(Float16(65520), INFINITY);
+  EXPECT_TRUE(std::isnan(Float16(std::bit_cast<float>(0x7F800001))));
+}
+
 }  // namespace
 }  // namespace tapegrad::testing

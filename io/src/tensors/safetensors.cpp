@@ -18,29 +18,18 @@ constexpr int64_t kLengthBytes = 8;
 constexpr uint64_t kLargestHeader = 100'000'000;
 constexpr std::string_view kMetadataKey = "__metadata__";
 
-float from_bfloat16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
-
-float from_float16(uint16_t bits) {
-  const uint32_t sign = (bits & 0x8000U) << 16;
-  const uint32_t magnitude = (bits & 0x7FFFU) << 13;
-  if ((bits & 0x7C00U) == 0x7C00U) return std::bit_cast<float>(sign | 0x7F800000U | magnitude);
-  if ((bits & 0x7C00U) != 0) return std::bit_cast<float>(sign | (magnitude + ((127U - 15U) << 23)));
-  const float subnormal = static_cast<float>(bits & 0x3FFU) * 0x1p-24F;
-  return sign != 0 ? -subnormal : subnormal;
-}
-
 void read_as_stored(const File& file, int64_t offset, const Tensor& tensor) {
   file.read(offset, bytes_to_fill(tensor));
 }
 
-template <float (*widen)(uint16_t)>
+template <class Narrow>
 void read_widened(const File& file, int64_t offset, const Tensor& tensor) {
-  std::array<uint16_t, 16384> buffer;
+  std::array<Narrow, 16384> buffer;
   auto* values = tensor.mutable_data<float>();
   for (int64_t done = 0; done < tensor.numel(); done += std::ssize(buffer)) {
     const auto block = std::span(buffer).first(std::min(std::ssize(buffer), tensor.numel() - done));
     file.read(offset + 2 * done, std::as_writable_bytes(block));
-    for (size_t i = 0; i < block.size(); ++i) values[done + i] = widen(block[i]);
+    std::ranges::copy(block, values + done);
   }
 }
 
@@ -55,8 +44,8 @@ struct StoredType {
 constexpr std::array<StoredType, 7> kStoredTypes{{
     {"F64", 8, DType::kFloat64},
     {"F32", 4, DType::kFloat32},
-    {"F16", 2, DType::kFloat32, read_widened<from_float16>},
-    {"BF16", 2, DType::kFloat32, read_widened<from_bfloat16>},
+    {"F16", 2, DType::kFloat32, read_widened<Float16>},
+    {"BF16", 2, DType::kFloat32, read_widened<BFloat16>},
     {"I64", 8, DType::kInt64},
     {"I32", 4, DType::kInt32},
     {"BOOL", 1, DType::kBool},

@@ -19,8 +19,8 @@ inline std::string_view bytes_to_store(const Tensor& tensor, std::string_view na
                                        const std::filesystem::path& file) {
   require(tensor.defined() && tensor.is_contiguous(), "{}: cannot save \"{}\": it is {}", file,
           name, tensor.defined() ? "not contiguous" : "undefined");
-  require(tensor.dtype() != DType::kBFloat16,
-          "{}: cannot save \"{}\": it is bfloat16; convert it to float32", file, name);
+  require(!is_narrow(tensor.dtype()), "{}: cannot save \"{}\": it is {}; convert it to float32",
+          file, name, tensor.dtype());
   return {reinterpret_cast<const char*>(tensor.bytes()), static_cast<size_t>(tensor.nbytes())};
 }
 

@@ -21,6 +21,7 @@ template <class Visitor>
 __device__ auto visit_element(Array array, int64_t index, Visitor visitor) {
   if (array.dtype == DType::kFloat32) return visitor(static_cast<float*>(array.data)[index]);
   if (array.dtype == DType::kBFloat16) return visitor(static_cast<BFloat16*>(array.data)[index]);
+  if (array.dtype == DType::kFloat16) return visitor(static_cast<Float16*>(array.data)[index]);
   if (array.dtype == DType::kFloat64) return visitor(static_cast<double*>(array.data)[index]);
   if (array.dtype == DType::kInt64) return visitor(static_cast<int64_t*>(array.data)[index]);
   if (array.dtype == DType::kInt32) return visitor(static_cast<int32_t*>(array.data)[index]);

@@ -63,12 +63,14 @@ __global__ void map_elements(const __grid_constant__ Operands<Count> operands,
   store(formula(values + 1), operands.arrays[0], offsets[0]);
 }
 
-/// Whether they are all floats, and every four elements in order are neighbours.
+/// Whether they are all Floats, and every four elements in order are neighbours.
 template <int Count>
 bool come_in_fours(const Operands<Count>& operands) {
   bool fit = operands.rank == 1 || (operands.rank > 1 && operands.sizes[0] % 4 == 0);
-  for (int i = 0; fit && i < Count; ++i)
-    fit = operands.strides[0][i] == 1 && widen(operands.arrays[i].dtype) == DType::kFloat32;
+  for (int i = 0; fit && i < Count; ++i) {
+    const DType dtype = operands.arrays[i].dtype;
+    fit = operands.strides[0][i] == 1 && (dtype == DType::kFloat32 || dtype == DType::kBFloat16);
+  }
   return fit;
 }
 

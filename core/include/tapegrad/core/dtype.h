@@ -6,11 +6,12 @@
 #include <type_traits>
 
 #include "tapegrad/core/bfloat16.h"
+#include "tapegrad/core/float16.h"
 
 namespace tapegrad {
 
-/// Element types. All but the last are in the order in which mixed operands are promoted.
-enum class DType : uint8_t { kBool, kInt32, kInt64, kFloat32, kFloat64, kBFloat16 };
+/// Element types. All but the last two are in the order in which mixed operands are promoted.
+enum class DType : uint8_t { kBool, kInt32, kInt64, kFloat32, kFloat64, kBFloat16, kFloat16 };
 
 /// "float32", "int64" and so on.
 std::string_view to_string(DType dtype);
@@ -23,6 +24,7 @@ decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
   if (dtype == DType::kInt64) return visitor(int64_t{});
   if (dtype == DType::kFloat32) return visitor(float{});
   if (dtype == DType::kBFloat16) return visitor(BFloat16{});
+  if (dtype == DType::kFloat16) return visitor(Float16{});
   return visitor(double{});
 }
 
@@ -34,6 +36,7 @@ constexpr DType dtype_of() {
   if constexpr (std::is_same_v<T, float>) return DType::kFloat32;
   if constexpr (std::is_same_v<T, double>) return DType::kFloat64;
   if constexpr (std::is_same_v<T, BFloat16>) return DType::kBFloat16;
+  if constexpr (std::is_same_v<T, Float16>) return DType::kFloat16;
 }
 
 /// Bytes per element.
@@ -43,9 +46,11 @@ inline int64_t size_of(DType dtype) {
 
 constexpr bool is_floating(DType dtype) { return dtype >= DType::kFloat32; }
 constexpr bool is_integer(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
+/// Whether it is one of the 16-bit floats, which are only stored.
+constexpr bool is_narrow(DType dtype) { return dtype >= DType::kBFloat16; }
 
-/// The type in which elements are computed: their own, or float32 for bfloat16.
-constexpr DType widen(DType dtype) { return dtype == DType::kBFloat16 ? DType::kFloat32 : dtype; }
+/// The type in which elements are computed: their own, or float32 for a narrow one.
+constexpr DType widen(DType dtype) { return is_narrow(dtype) ? DType::kFloat32 : dtype; }
 
 /// The type in which an operation on `a` and `b` is computed.
 constexpr DType promote(DType a, DType b) { return std::max(widen(a), widen(b)); }

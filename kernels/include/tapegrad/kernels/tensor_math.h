@@ -29,7 +29,7 @@ Tensor around_axes(const Tensor& x, int first, int last);
 
 /// Broadcasts `a` and `b`, which have one dtype.
 Tensor binary(Binary op, const Tensor& a, const Tensor& b);
-/// Reduces the distinct, ascending `axes` to size 1. bfloat16 gives float32.
+/// Reduces the distinct, ascending `axes` to size 1. A narrow dtype gives float32.
 Tensor reduce(Reduction op, const Tensor& x, const Axes& axes);
 /// Reduces everything to a scalar.
 Tensor reduce(Reduction op, const Tensor& x);
