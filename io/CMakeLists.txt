@@ -4,6 +4,10 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HDF5 REQUIRED IMPORTED_TARGET GLOBAL hdf5)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET GLOBAL sndfile)
+pkg_check_modules(MPG123 REQUIRED IMPORTED_TARGET GLOBAL libmpg123)
+pkg_check_modules(OGG REQUIRED IMPORTED_TARGET GLOBAL ogg)
+pkg_check_modules(SOXR REQUIRED IMPORTED_TARGET GLOBAL soxr)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 tapegrad_layer(io
@@ -17,6 +21,12 @@ tapegrad_layer(io
     src/temporary.cpp
     src/text.cpp
     src/text_input.cpp
+    src/audio/audio.cpp
+    src/audio/decoder.cpp
+    src/audio/mpeg_decoder.cpp
+    src/audio/ogg_pages.cpp
+    src/audio/resampler.cpp
+    src/audio/seekable.cpp
     src/hub/cache.cpp
     src/hub/environment.cpp
     src/hub/http.cpp
@@ -48,6 +58,7 @@ tapegrad_layer(io
     src/tokenizer/tokenizer.cpp
     src/tokenizer/unicode.cpp
     src/tokenizer/unigram.cpp
+    src/tokenizer/whisper_prefix.cpp
     src/tokenizer/word_piece.cpp
   USES core
   LIBRARIES
@@ -55,5 +66,9 @@ tapegrad_layer(io
     nlohmann_json::nlohmann_json
     OpenSSL::Crypto
     PkgConfig::HDF5
+    PkgConfig::MPG123
+    PkgConfig::OGG
+    PkgConfig::SNDFILE
+    PkgConfig::SOXR
     PkgConfig::UTF8PROC
     ${CSV_LIBRARY})

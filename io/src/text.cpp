@@ -19,6 +19,19 @@ const uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const uint8_t*>(text.data());
 }
 
+/// How many of `bytes`, which begin with no whole character, one U+FFFD stands for: the longest
+/// start that could have become one, or else a single byte.
+size_t unfinished_length(std::string_view bytes) {
+  for (size_t length = std::min<size_t>(bytes.size(), 3); length > 1; --length) {
+    // Only a character's second byte is restricted, so any continuation completes a good start.
+    const std::string completed = std::string(bytes.substr(0, length)) + "\x80\x80";
+    int32_t code_point = 0;
+    if (utf8proc_iterate(bytes_of(completed), std::ssize(completed), &code_point) > 0)
+      return length;
+  }
+  return 1;
+}
+
 bool may_group_thousands(std::string_view number) {
   if (number.starts_with('-')) number.remove_prefix(1);
   const size_t comma = number.find(',');
@@ -66,6 +79,17 @@ bool is_valid_utf8(std::string_view text) {
     next += length;
   }
   return true;
+}
+
+std::string to_valid_utf8(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    int32_t code_point = 0;
+    const auto length = utf8proc_iterate(bytes_of(bytes), std::ssize(bytes), &code_point);
+    append_utf8(text, length > 0 ? code_point : U'\uFFFD');
+    bytes.remove_prefix(length > 0 ? length : unfinished_length(bytes));
+  }
+  return text;
 }
 
 std::string_view trim(std::string_view text) { return trim_end(trim_start(text)); }

@@ -2,6 +2,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 tapegrad_test(io
   SOURCES
+    audio_test.cpp
     checkpoint_file_test.cpp
     files_test.cpp
     hub_download_test.cpp
@@ -13,4 +14,5 @@ tapegrad_test(io
     safetensors_test.cpp
     table_test.cpp
     tokenizer_test.cpp
-  LIBRARIES OpenSSL::Crypto PkgConfig::HDF5 PkgConfig::UTF8PROC)
+    whisper_tokenizer_test.cpp
+  LIBRARIES OpenSSL::Crypto PkgConfig::HDF5 PkgConfig::SNDFILE PkgConfig::UTF8PROC)

@@ -54,6 +54,27 @@ TEST_F(Hub, SnapshotWithoutItsSentenceModulesNeverPassesForWhole) {
   EXPECT_EQ(home.read(resolve() / "1_Pooling/config.json"), "{}");
 }
 
+TEST_F(Hub, SpeechConfigIsWhatTheModelHasOfItsFiles) {
+  files["generation_config.json"] = {"generation", "first"};
+  files["processor_config.json"] = {"processor", "second"};
+  files["normalizer.json"] = {"spellings", "third"};
+  EXPECT_FALSE(fs::exists(resolve() / "generation_config.json"));
+  EXPECT_EQ(home.read(resolve() / "normalizer.json"), "spellings");
+  options.parts.insert(io::ModelPart::kSpeechConfig);
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  EXPECT_TRUE(throws<FileNotFoundError>(resolving(), "nor complete in the cache"));
+  unsetenv("HF_HUB_OFFLINE");
+  resolve();
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  EXPECT_EQ(home.read(resolve() / "generation_config.json"), "generation");
+  EXPECT_EQ(home.read(resolve() / "processor_config.json"), "processor");
+
+  unsetenv("HF_HUB_OFFLINE");
+  commit = std::string(40, 'b');
+  files["preprocessor_config.json"] = {"features", "fourth"};
+  EXPECT_EQ(home.read(resolve() / "preprocessor_config.json"), "features");
+}
+
 TEST_F(Hub, FetchesShardsOrSaysWhyThereAreNoWeights) {
   files.erase("model.safetensors");
   EXPECT_TRUE(throws<FileNotFoundError>(resolving(), "has no model.safetensors"));

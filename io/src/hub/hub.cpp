@@ -21,6 +21,10 @@ using Provider = std::function<bool(const std::string& file)>;
 constexpr std::array kSentenceFiles{"modules.json", "sentence_bert_config.json",
                                     "config_sentence_transformers.json", "1_Pooling/config.json"};
 
+/// Transformers 5 saves a processor's feature extractor in the last, and version 4 in the second.
+constexpr std::array kSpeechFiles{"generation_config.json", "preprocessor_config.json",
+                                  "processor_config.json"};
+
 /// `model` or `owner/model`.
 bool is_hub_name(std::string_view name) {
   const size_t slash = name.find('/');
@@ -46,6 +50,8 @@ std::optional<std::string> gather(const std::set<ModelPart>& parts, const fs::pa
   if (parts.contains(ModelPart::kSentenceModules)) {
     if (provide(kSentenceFiles[0])) std::ranges::for_each(kSentenceFiles, provide);
   }
+
+  if (parts.contains(ModelPart::kSpeechConfig)) std::ranges::for_each(kSpeechFiles, provide);
 
   if (parts.contains(ModelPart::kWeights) && !provide(kWeightsFile)) {
     if (!provide(kShardIndexFile)) return kWeightsFile;
@@ -124,7 +130,7 @@ class Resolver {
     bool is_settled = true;
     const auto is_there = [&](const std::string& file) {
       if (file_exists(snapshot / file)) return true;
-      if (std::ranges::count(kSentenceFiles, file) > 0)
+      if (std::ranges::count(kSentenceFiles, file) + std::ranges::count(kSpeechFiles, file) > 0)
         is_settled &= cache_.is_known_absent(*commit, file);
       return false;
     };

@@ -12,9 +12,11 @@ constexpr const char* kMergesFile = "merges.txt";
 constexpr const char* kTokenizerConfigFile = "tokenizer_config.json";
 constexpr const char* kSpecialTokensFile = "special_tokens_map.json";
 constexpr const char* kAddedTokensFile = "added_tokens.json";
+/// Whisper's English spellings. Only Transformers reads them, to score transcripts.
+constexpr const char* kSpellingsFile = "normalizer.json";
 
 /// The files that a tokenizer may have besides its vocabulary.
 inline constexpr std::array kTokenizerSettingsFiles{kTokenizerConfigFile, kSpecialTokensFile,
-                                                    kAddedTokensFile};
+                                                    kAddedTokensFile, kSpellingsFile};
 
 }  // namespace tapegrad::io

@@ -10,6 +10,7 @@
 #include "tokenizer/file_names.h"
 #include "tokenizer/model_files.h"
 #include "tokenizer/setting.h"
+#include "tokenizer/whisper_prefix.h"
 
 namespace tapegrad::io {
 namespace {
@@ -37,7 +38,8 @@ AddedToken parse_added_token(const Setting& token, std::optional<int32_t> id = {
 void require_class_of(const Pipeline& pipeline, const Setting& name) {
   if (!name) return;
   if (std::holds_alternative<BytePairs>(pipeline.model)) {
-    name.require_one_of({"RobertaTokenizer", "RobertaTokenizerFast"});
+    name.require_one_of(
+        {"RobertaTokenizer", "RobertaTokenizerFast", "WhisperTokenizer", "WhisperTokenizerFast"});
   } else if (std::holds_alternative<Unigram>(pipeline.model)) {
     name.require_one_of({"XLMRobertaTokenizer", "XLMRobertaTokenizerFast"});
   } else {
@@ -49,15 +51,19 @@ void require_class_of(const Pipeline& pipeline, const Setting& name) {
 /// What a special token is called where no file says.
 struct Role {
   const char* key;
-  const char* in_bert;
-  const char* in_roberta;
+  /// Empty where that family has no such token.
+  const char* in_bert = "";
+  const char* in_roberta = "";
+  const char* in_whisper = "";
 };
 
-constexpr Role kUnknown{"unk_token", "[UNK]", "<unk>"};
+constexpr Role kUnknown{"unk_token", "[UNK]", "<unk>", kWhisperEndToken};
 constexpr Role kSeparator{"sep_token", "[SEP]", "</s>"};
-constexpr Role kPadding{"pad_token", "[PAD]", "<pad>"};
+constexpr Role kPadding{"pad_token", "[PAD]", "<pad>", kWhisperEndToken};
 constexpr Role kOpener{"cls_token", "[CLS]", "<s>"};
 constexpr Role kMask{"mask_token", "[MASK]", "<mask>"};
+constexpr Role kBeginning{.key = "bos_token", .in_whisper = kWhisperEndToken};
+constexpr Role kEnd{.key = "eos_token", .in_whisper = kWhisperEndToken};
 
 /// Transformers takes the side from tokenizer.json where tokenizer_config.json names none.
 void require_right_side(const Setting& side, const Setting& direction) {
@@ -88,18 +94,16 @@ class Loader {
       read_byte_pairs(open(kBytePairVocabularyFile), files_.at(kMergesFile), folder_ / kMergesFile,
                       pipeline_);
     }
+    is_whisper_ = is_of_whisper();
     apply_config(description);
     read_added_tokens(description["added_tokens"]);
 
     pipeline_.pad_id = id_of(special_token(kPadding));
-    pipeline_.mask_id = pipeline_.vocabulary.find(special_token(kMask));
-    Templates& templates = pipeline_.templates;
-    if (description) {
-      templates = Templates::parse(description["post_processor"], pipeline_.vocabulary.size());
-    } else {
-      const auto make = is_bert() ? Templates::for_bert : Templates::for_roberta;
-      templates = make(id_of(special_token(kOpener)), id_of(special_token(kSeparator)));
+    // Whisper's vocabulary has the empty string as a token.
+    if (const std::string mask = special_token(kMask); !mask.empty()) {
+      pipeline_.mask_id = pipeline_.vocabulary.find(mask);
     }
+    Templates& templates = pipeline_.templates = read_templates(description);
     templates.trims_offsets = templates.trims_offsets && config_["trim_offsets"].flag_or(true);
     return std::move(pipeline_);
   }
@@ -132,12 +136,34 @@ class Loader {
 
   std::string special_token(const Role& role) const {
     if (special(role.key)) return parse_added_token(special(role.key)).content;
+    if (is_whisper_) return role.in_whisper;
     return is_bert() ? role.in_bert : role.in_roberta;
   }
 
   Setting class_name() const {
     return config_["tokenizer_class"] ? config_["tokenizer_class"]
                                       : model_config()["tokenizer_class"];
+  }
+
+  bool is_of_whisper() const {
+    if (!std::holds_alternative<BytePairs>(pipeline_.model)) return false;
+    if (const Setting name = class_name()) return name.text().starts_with("WhisperTokenizer");
+    const Setting type = model_config()["model_type"];
+    return type && type.text() == "whisper";
+  }
+
+  Templates read_templates(const Setting& description) const {
+    // Transformers builds Whisper's from the config, whatever tokenizer.json describes.
+    if (is_whisper_) {
+      std::vector<int32_t> prefix;
+      for (const std::string& token : whisper_prefix(config_)) prefix.push_back(id_of(token));
+      return Templates::for_whisper(prefix, id_of(special_token(kEnd)));
+    }
+    if (description) {
+      return Templates::parse(description["post_processor"], pipeline_.vocabulary.size());
+    }
+    const auto make = is_bert() ? Templates::for_bert : Templates::for_roberta;
+    return make(id_of(special_token(kOpener)), id_of(special_token(kSeparator)));
   }
 
   void apply_config(const Setting& description) {
@@ -174,8 +200,7 @@ class Loader {
 
   std::vector<AddedToken> special_tokens() const {
     std::vector<AddedToken> tokens;
-    for (const Role& role : {kUnknown, kSeparator, kPadding, kOpener, kMask,
-                             Role{"bos_token", "", ""}, Role{"eos_token", "", ""}}) {
+    for (const Role& role : {kUnknown, kSeparator, kPadding, kOpener, kMask, kBeginning, kEnd}) {
       const std::string content = special_token(role);
       if (special(role.key)) {
         tokens.push_back(parse_added_token(special(role.key)));
@@ -242,6 +267,7 @@ class Loader {
   Setting config_;
   Setting special_tokens_;
   Pipeline pipeline_;
+  bool is_whisper_ = false;
 };
 
 }  // namespace

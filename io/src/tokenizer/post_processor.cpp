@@ -68,6 +68,19 @@ Templates Templates::for_roberta(int32_t cls_id, int32_t sep_id) {
   return templates;
 }
 
+Templates Templates::for_whisper(std::span<const int32_t> prefix, int32_t end_id) {
+  Templates templates;
+  for (const int32_t id : prefix) {
+    templates.single.push_back({.kind = Slot::Kind::kSpecialToken, .token_id = id});
+  }
+  templates.single.push_back({.kind = Slot::Kind::kFirstText});
+  templates.pair = templates.single;
+  templates.single.push_back({.kind = Slot::Kind::kSpecialToken, .token_id = end_id});
+  templates.pair.push_back({.kind = Slot::Kind::kSecondText, .type_id = 1});
+  templates.pair.push_back({.kind = Slot::Kind::kSpecialToken, .type_id = 1, .token_id = end_id});
+  return templates;
+}
+
 Templates Templates::parse(const Setting& processor, int32_t vocabulary_size) {
   processor["type"].require_one_of({"TemplateProcessing", "BertProcessing", "RobertaProcessing"});
   if (const std::string type = processor["type"].text(); type != "TemplateProcessing") {

@@ -10,7 +10,15 @@
 
 namespace tapegrad::io {
 
-enum class ModelPart : uint8_t { kConfig, kTokenizer, kWeights, kSentenceModules };
+enum class ModelPart : uint8_t {
+  kConfig,
+  kTokenizer,
+  kWeights,
+  kSentenceModules,
+  /// Those that the model has of generation_config.json, preprocessor_config.json and
+  /// processor_config.json.
+  kSpeechConfig,
+};
 
 struct HubOptions {
   /// What to fetch; config.json always is.

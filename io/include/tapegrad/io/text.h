@@ -11,6 +11,9 @@ namespace tapegrad::io {
 /// False for overlong forms and surrogates too.
 bool is_valid_utf8(std::string_view text);
 
+/// `bytes` with U+FFFD for each stray byte or unfinished character, as Python's errors="replace".
+std::string to_valid_utf8(std::string_view bytes);
+
 /// `text` without the Unicode white space at its ends, no-break spaces included.
 std::string_view trim(std::string_view text);
 std::string_view trim_start(std::string_view text);
