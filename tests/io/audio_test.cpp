@@ -155,6 +155,7 @@ TEST_F(Audio, APlaceholderLengthMeansToTheEnd) {
               decode(bytes));
   }
   EXPECT_TRUE(refuses(with_field(bytes, kDataSizeAt, 0), "leaves out the last 160000 bytes"));
+  EXPECT_TRUE(refuses(with_field(bytes, kDataSizeAt, 3'000'000'000), "80000 of the 1500000000"));
 }
 
 TEST_F(Audio, AnMp3OfUnstatedLengthIsReadToItsEnd) {
@@ -165,6 +166,13 @@ TEST_F(Audio, AnMp3OfUnstatedLengthIsReadToItsEnd) {
   EXPECT_LT(found.size(), tone.size() + 2304);
   EXPECT_EQ(decode(bytes + "TAG" + std::string(125, ' ')), found);
   EXPECT_EQ(decode(bytes + std::string(3000, '\0')), found);
+}
+
+TEST_F(Audio, ATagAtTheEndIsNoDamage) {
+  for (const int format : {kWav, kFlac, kVorbis, kMp3}) {
+    const std::string bytes = encode(format, tone);
+    EXPECT_EQ(decode(bytes + "TAG" + std::string(125, ' ')), decode(bytes)) << std::hex << format;
+  }
 }
 
 TEST_F(Audio, ACutOffFileIsRefused) {

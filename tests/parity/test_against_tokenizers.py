@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import tokenizers
 import transformers
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, snapshot_download
 
 import tapegrad as tg
 
@@ -178,3 +178,45 @@ def test_tokens_that_transformers_added_and_saved(vocabulary_file):
     theirs.save_pretrained("saved")
     texts = mixtures([*FRAGMENTS, "Gene-X", "gene-x", "<E>", "<e>", "<s>"])
     assert_same_ids(tg.Tokenizer("saved"), theirs, texts)
+
+
+def assert_same_whisper(folder):
+    ours, theirs = tg.Tokenizer(str(folder)), transformers.AutoTokenizer.from_pretrained(folder)
+    assert len(ours) == len(theirs)
+    texts = mixtures([*FRAGMENTS, "'s", "<|de|>", "<|endoftext|>", "<|1.50|>", "<|en", "<s>"], 500)
+    assert_same_ids(ours, theirs, texts)
+    assert_same_ids(ours, theirs, texts, texts[::-1], max_length=16)
+
+
+@pytest.fixture(scope="module", params=["tiny", "base", "tiny.en"])
+def whisper_folder(request):
+    return snapshot_download(f"openai/whisper-{request.param}", allow_patterns=["*.json", "*.txt"])
+
+
+def test_whisper_from_the_hub_and_as_we_save_it(whisper_folder):
+    assert_same_whisper(whisper_folder)
+    tg.Tokenizer(whisper_folder).save_pretrained("saved")
+    assert_same_whisper("saved")
+    assert transformers.AutoTokenizer.from_pretrained("saved").normalize("colour") == "color"
+
+
+def test_whisper_without_tokenizer_json(whisper_folder):
+    shutil.copytree(whisper_folder, "older", ignore=shutil.ignore_patterns("tokenizer.json"))
+    assert_same_whisper("older")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"language": "Hindi", "task": "transcribe"},
+        {"language": "de", "predict_timestamps": True, "add_prefix_space": True},
+    ],
+    ids=str,
+)
+def test_whisper_as_transformers_saves_it(whisper_folder, options):
+    transformers.AutoTokenizer.from_pretrained(whisper_folder, **options).save_pretrained("saved")
+    assert_same_whisper("saved")
+
+
+def test_the_tiny_whisper_of_the_other_tests():
+    assert_same_whisper(Path(__file__).parents[1] / "data/models/tiny_whisper")

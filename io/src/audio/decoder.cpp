@@ -2,7 +2,10 @@
 
 #include <sndfile.h>
 
+#include <algorithm>
+#include <array>
 #include <mutex>
+#include <optional>
 
 #include "audio/byte_cursor.h"
 #include "audio/mpeg_decoder.h"
@@ -12,12 +15,19 @@
 namespace tapegrad::io {
 namespace {
 
+struct SizeRange {
+  int64_t least;
+  int64_t most;
+};
+
 /// A program that writes to a pipe cannot go back to fill in the length, and states one that no
-/// recording is meant to reach. The least of them is sox's for AIFF, 0x7F000000 bytes.
-constexpr int64_t kPlaceholderBytes = 0x7E000000;
+/// recording is meant to reach: about 2 GiB (sox, arecord), 4 GiB (ffmpeg), or beyond any disk.
+constexpr std::array kPlaceholderSizes{SizeRange{0x7E00'0000, 0x8010'0000},
+                                       SizeRange{0xFFF0'0000, 0x1'0010'0000},
+                                       SizeRange{int64_t{1} << 40, int64_t{1} << 41}};
 /// More than a block of any codec.
 constexpr int64_t kBlockMargin = 1 << 20;
-/// What may follow the header of a recording that has no samples.
+/// What may follow the samples of a recording whose header gives no length.
 constexpr int64_t kTagMargin = 4096;
 
 /// libsndfile's view of a file, which it is told has `claimed_size` bytes.
@@ -36,7 +46,9 @@ class SoundFile {
     const std::scoped_lock lock(mutex);
     handle_.reset(sf_open_virtual(&callbacks, SFM_READ, &info_, this));
     cursor_.rethrow_failure();
-    if (!handle_) refusal_ = sf_strerror(nullptr);
+    if (handle_) return;
+    refusal_ = sf_strerror(nullptr);
+    info_ = {};
   }
   SoundFile(const SoundFile&) = delete;
   SoundFile& operator=(const SoundFile&) = delete;
@@ -46,6 +58,7 @@ class SoundFile {
   const std::string& refusal() const { return refusal_; }
   const SF_INFO& info() const { return info_; }
   int container() const { return info_.format & SF_FORMAT_TYPEMASK; }
+  int encoding() const { return info_.format & SF_FORMAT_SUBMASK; }
   const ByteCursor& cursor() const { return cursor_; }
 
  private:
@@ -67,79 +80,87 @@ class SoundFile {
   std::string refusal_;
 };
 
-/// libsndfile silently lowers a header's length to what the file holds, so it is asked about two
-/// longer files. A length that still grows between them is a placeholder, and counts as 0.
+/// libsndfile silently lowers a header's length to what the file holds, so it is asked about longer
+/// files, until the answer stops growing. A placeholder counts as 0.
 int64_t frames_in_header(const File& file) {
-  const int64_t size = std::max(file.size(), kPlaceholderBytes);
-  const SoundFile longer(file, size);
-  const SoundFile longest(file, size + kBlockMargin);
-  const bool is_stated =
-      longer.handle() && longest.handle() && longer.info().frames == longest.info().frames;
-  return is_stated ? longer.info().frames : 0;
+  const auto frames_if_within = [&](int64_t size) -> std::optional<int64_t> {
+    const int64_t frames = SoundFile(file, size).info().frames;
+    if (frames != SoundFile(file, size + kBlockMargin).info().frames) return std::nullopt;
+    return frames;
+  };
+  for (const auto [least, most] : kPlaceholderSizes) {
+    if (const std::optional<int64_t> frames = frames_if_within(least)) return *frames;
+    if (frames_if_within(most)) break;
+  }
+  return 0;
+}
+
+int64_t frames_stated_by(const SoundFile& sound, const File& file) {
+  switch (sound.container()) {
+    case SF_FORMAT_WAV:
+    case SF_FORMAT_WAVEX:
+    case SF_FORMAT_RF64:
+    case SF_FORMAT_AIFF:
+    case SF_FORMAT_AU:
+    case SF_FORMAT_CAF: return frames_in_header(file);
+    default: return sound.info().frames == SF_COUNT_MAX ? 0 : sound.info().frames;
+  }
 }
 
 class SoundFileDecoder : public AudioDecoder {
  public:
-  explicit SoundFileDecoder(const File& file) : file_(file), sound_(file, file.size()) {
-    require(sound_.handle() != nullptr,
-            "{}: cannot be read as audio: {} WAV, FLAC, MP3, Ogg Vorbis, Opus, AIFF and "
-            "libsndfile's other formats are read. Convert M4A, AAC, MP4, WebM and the like with: "
-            "ffmpeg -i INPUT OUTPUT.wav",
-            file.path(), sound_.refusal());
-  }
+  SoundFileDecoder(const File& file, std::unique_ptr<SoundFile> sound)
+      : file_(file), sound_(std::move(sound)), stated_frames_(frames_stated_by(*sound_, file)) {}
 
-  const SoundFile& sound() const { return sound_; }
-  int64_t rate() const override { return sound_.info().samplerate; }
-  int64_t channels() const override { return sound_.info().channels; }
-
-  int64_t stated_frames() const override {
-    switch (sound_.container()) {
-      case SF_FORMAT_WAV:
-      case SF_FORMAT_WAVEX:
-      case SF_FORMAT_RF64:
-      case SF_FORMAT_W64:
-      case SF_FORMAT_AIFF:
-      case SF_FORMAT_AU:
-      case SF_FORMAT_CAF: return frames_in_header(file_);
-      default: return sound_.info().frames == SF_COUNT_MAX ? 0 : sound_.info().frames;
-    }
-  }
+  int64_t rate() const override { return sound_->info().samplerate; }
+  int64_t channels() const override { return sound_->info().channels; }
+  int64_t stated_frames() const override { return stated_frames_; }
 
   int64_t read(std::span<float> samples) override {
-    const int64_t frames =
-        sf_readf_float(sound_.handle(), samples.data(), std::ssize(samples) / channels());
-    sound_.cursor().rethrow_failure();
-    if (sf_error(sound_.handle()) != SF_ERR_NO_ERROR) {
-      fail_on_damaged_audio(file_, sf_strerror(sound_.handle()));
+    // Asked for more than it has, the FLAC decoder would take a tag at the end for damage.
+    const int64_t wanted =
+        std::min(std::ssize(samples) / channels(), sound_->info().frames - done_);
+    const int64_t frames = sf_readf_float(sound_->handle(), samples.data(), wanted);
+    sound_->cursor().rethrow_failure();
+    if (sf_error(sound_->handle()) != SF_ERR_NO_ERROR) {
+      fail_on_damaged_audio(file_, sf_strerror(sound_->handle()));
     }
-    if (frames == 0) require_nothing_left();
+    if (frames == 0 && stated_frames_ == 0) require_nothing_left();
+    done_ += frames;
     return frames;
   }
 
  private:
   /// A placeholder may also be too short: 0, or one that the recording outgrew.
   void require_nothing_left() const {
-    const ByteCursor& cursor = sound_.cursor();
-    const bool may_be_placeholder =
-        sound_.info().frames == 0 || cursor.position() >= kPlaceholderBytes;
-    require(!may_be_placeholder || cursor.remaining() <= kTagMargin,
+    const int64_t left = sound_->cursor().remaining();
+    require(left <= kTagMargin,
             "{}: the header's length leaves out the last {} bytes, as when a recording is not "
             "closed. Mend it with: ffmpeg -ignore_length 1 -i INPUT OUTPUT.flac",
-            file_.path(), cursor.remaining());
+            file_.path(), left);
   }
 
   const File& file_;
-  SoundFile sound_;
+  std::unique_ptr<SoundFile> sound_;
+  int64_t stated_frames_;
+  int64_t done_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<AudioDecoder> open_audio_decoder(const File& file) {
   require(file.size() > 0, "{} is empty, and so holds no audio", file.path());
-  auto decoder = std::make_unique<SoundFileDecoder>(file);
-  if (decoder->sound().container() == SF_FORMAT_MPEG) return open_mpeg_decoder(file);
-  if (decoder->sound().container() == SF_FORMAT_OGG) require_whole_ogg_stream(file);
-  return decoder;
+  auto sound = std::make_unique<SoundFile>(file, file.size());
+  require(sound->handle() != nullptr,
+          "{}: cannot be read as audio: {} WAV, FLAC, MP3, Ogg Vorbis, Opus, AIFF and libsndfile's "
+          "other formats are read. Convert M4A, AAC, MP4, WebM and the like with: "
+          "ffmpeg -i INPUT OUTPUT.wav",
+          file.path(), sound->refusal());
+  if (sound->container() == SF_FORMAT_MPEG || sound->encoding() == SF_FORMAT_MPEG_LAYER_III) {
+    return open_mpeg_decoder(file);
+  }
+  if (sound->container() == SF_FORMAT_OGG) require_whole_ogg_stream(file);
+  return std::make_unique<SoundFileDecoder>(file, std::move(sound));
 }
 
 void fail_on_damaged_audio(const File& file, std::string_view cause) {

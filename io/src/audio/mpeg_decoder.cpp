@@ -63,7 +63,10 @@ class MpegDecoder : public AudioDecoder {
   void check(int status) const {
     cursor_.rethrow_failure();
     if (status == MPG123_OK || status == MPG123_DONE) return;
-    fail_on_damaged_audio(file_, mpg123_strerror(handle_.get()));
+    // The file did not fail, so to mpg123 a failure to read is an end in the wrong place.
+    const bool is_cut_off = mpg123_errcode(handle_.get()) == MPG123_ERR_READER;
+    fail_on_damaged_audio(
+        file_, is_cut_off ? "it ends inside an MP3 frame" : mpg123_strerror(handle_.get()));
   }
 
   const File& file_;
