@@ -7,12 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 import tapegrad as tg
+from lstm import LSTM_JOBS
 from measure import Settings, fma_peak, measure_start, measure_steps
 from report import draw_chart, memory_table, speed_table
 from text_jobs import measure_embedding, measure_lora
 from workloads import SCALING, SERVERS, WORKLOADS
 
-OTHERS = {"start": measure_start, "embed": measure_embedding, "lora": measure_lora}
+OTHERS = {"start": measure_start, "embed": measure_embedding, "lora": measure_lora, **LSTM_JOBS}
 
 # ONNX Runtime has no such switch.
 AVX2_ONLY = {

@@ -117,6 +117,48 @@ def sentence_transformers(_work: Workload, model: Path, threads: int) -> Step:
     return lambda batch: embedder.encode(batch["texts"].tolist(), batch_size=64)
 
 
+def tapegrad_lstm(_work: Workload, folder: Path, threads: int) -> Step:
+    import tapegrad as tg
+
+    tg.set_num_threads(threads)
+    x = tg.tensor(np.load(folder / "input.npy"), requires_grad=True)
+    output_grad = tg.tensor(np.load(folder / "output_grad.npy"))
+    weights = dict(np.load(folder / "weights.npz"))
+    lstm = tg.nn.LSTM(x.shape[2], output_grad.shape[2], len(weights) // 4)
+    lstm.load_state_dict(weights)
+
+    def step(_batch: Batch) -> Any:
+        lstm.zero_grad()
+        x.grad = None
+        with tg.Tape() as tape:
+            output, _ = lstm(x)
+        tape.backward(output, output_grad)
+        return x.grad
+
+    return step
+
+
+def pytorch_lstm(_work: Workload, folder: Path, threads: int, onednn: bool = True) -> Step:
+    import torch
+
+    torch.set_num_threads(threads)
+    torch.backends.mkldnn.enabled = onednn
+    x = torch.tensor(np.load(folder / "input.npy"), requires_grad=True)
+    output_grad = torch.tensor(np.load(folder / "output_grad.npy"))
+    weights = {name: torch.tensor(array) for name, array in np.load(folder / "weights.npz").items()}
+    lstm = torch.nn.LSTM(x.shape[2], output_grad.shape[2], len(weights) // 4)
+    lstm.load_state_dict(weights)
+
+    def step(_batch: Batch) -> Any:
+        lstm.zero_grad()
+        x.grad = None
+        output, _ = lstm(x)
+        output.backward(output_grad)
+        return x.grad
+
+    return step
+
+
 ENGINES: dict[str, Callable[[Workload, Path, int], Step]] = {
     "tapegrad": tapegrad,
     "pytorch": pytorch,
@@ -124,4 +166,7 @@ ENGINES: dict[str, Callable[[Workload, Path, int], Step]] = {
     "onnxruntime": onnxruntime,
     "tapegrad-embedder": tapegrad_embedder,
     "sentence-transformers": sentence_transformers,
+    "tapegrad-lstm": tapegrad_lstm,
+    "pytorch-lstm": pytorch_lstm,
+    "pytorch-native-lstm": partial(pytorch_lstm, onednn=False),
 }

@@ -8,6 +8,7 @@ set(cpu_sources
   src/cpu/indexing.cpp
   src/cpu/instruction_set.cpp
   src/cpu/layer_norm.cpp
+  src/cpu/lstm.cpp
   src/cpu/matmul.cpp
   src/cpu/optimizers.cpp
   src/cpu/packing.cpp
@@ -23,9 +24,11 @@ tapegrad_layer(kernels
     src/precision.cpp
     src/sequences.cpp
     src/tensor_math.cpp
+    src/time_steps.cpp
     src/reference/attention.cpp
     src/reference/elementwise.cpp
     src/reference/indexing.cpp
+    src/reference/lstm.cpp
     src/reference/matmul.cpp
     src/reference/optimizers.cpp
     src/reference/rowwise.cpp

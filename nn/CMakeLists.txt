@@ -6,5 +6,6 @@ tapegrad_layer(nn
     src/layer_norm.cpp
     src/linear.cpp
     src/lora.cpp
+    src/lstm.cpp
     src/module.cpp
   USES ops)

@@ -11,6 +11,7 @@ tapegrad_layer(ops
     src/indexing.cpp
     src/layer_norm.cpp
     src/loss.cpp
+    src/lstm.cpp
     src/matmul.cpp
     src/operand.cpp
     src/reduction.cpp

@@ -6,6 +6,7 @@ find_package(pybind11 3 REQUIRED CONFIG)
 pybind11_add_module(_C NO_EXTRAS
   src/autograd.cpp
   src/functional.cpp
+  src/lstm.cpp
   src/models.cpp
   src/module.cpp
   src/ops.cpp

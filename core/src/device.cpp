@@ -30,9 +30,9 @@ Accelerator& load_module() {
           "later is on the PATH",
           path);
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = module != nullptr ? dlsym(module, "tapegrad_cuda_module_2") : nullptr;
+  void* entry = module != nullptr ? dlsym(module, "tapegrad_cuda_module_3") : nullptr;
   if (entry == nullptr) fail("the CUDA backend cannot be loaded: {}", dlerror());
-  return *reinterpret_cast<decltype(&tapegrad_cuda_module_2)>(entry)();
+  return *reinterpret_cast<decltype(&tapegrad_cuda_module_3)>(entry)();
 }
 
 Accelerator& accelerator() {

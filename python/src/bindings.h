@@ -27,6 +27,7 @@ void bind_autograd(py::module_& module, TensorClass& tensor);
 void bind_optim(py::module_& module);
 void bind_tokenizer(py::module_& module);
 void bind_models(py::module_& module);
+void bind_lstm(py::module_& module);
 void bind_profiling(py::module_& module);
 void bind_train(py::module_& module);
 

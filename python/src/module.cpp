@@ -105,6 +105,7 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_optim(module);
   bind_tokenizer(module);
   bind_models(module);
+  bind_lstm(module);
   bind_profiling(module);
   bind_train(module);
   refuse_pickling(module);

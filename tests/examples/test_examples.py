@@ -19,6 +19,13 @@ def test_an_example_learns_the_reviews(example, flags):
     )
 
 
+def test_the_lstm_classifier_learns_the_sample():
+    lines = output_of(sys.executable, ROOT / "examples/lstm_classifier.py").splitlines()
+    training, validation = (float(line.split()[-1]) for line in lines[-2:])
+    assert training > 0.95
+    assert validation > 0.5  # Twice what guessing gets.
+
+
 def test_the_reference_step_from_primitive_ops():
     assert "all 41 updates match" in output_of(sys.executable, ROOT / "examples/reference_step.py")
 

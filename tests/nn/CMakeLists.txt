@@ -1,1 +1,1 @@
-tapegrad_test(nn SOURCES module_test.cpp)
+tapegrad_test(nn SOURCES lstm_test.cpp module_test.cpp)

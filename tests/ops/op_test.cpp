@@ -21,7 +21,8 @@ TEST(EveryOp, HasARecordWithASmallSampleAndAKnownAnswer) {
   for (const auto& header : std::filesystem::directory_iterator(OPS_HEADERS)) {
     std::ifstream lines(header.path());
     for (std::string line; std::getline(lines, line);) {
-      if (!line.starts_with("Variable ") && !line.starts_with("std::vector<Variable> ")) continue;
+      const std::string type = line.substr(0, line.find(' '));
+      if (type != "Variable" && type != "std::vector<Variable>" && type != "LstmResult") continue;
       declared.insert(line.substr(line.find(' ') + 1, line.find('(') - line.find(' ') - 1));
     }
   }

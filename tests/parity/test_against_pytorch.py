@@ -29,6 +29,25 @@ def test_fifty_steps(name):
     assert max(differences) <= 1e-4
 
 
+@pytest.mark.parametrize(("time", "width"), [(3, 100), (100, 512)])
+def test_an_lstm_loads_pytorchs_weights_and_agrees_at_the_benchmarks_sizes(time, width):
+    torch.manual_seed(0)
+    theirs, ours = torch.nn.LSTM(200, width, 2), tg.nn.LSTM(200, width, 2)
+    ours.load_state_dict({name: x.numpy() for name, x in theirs.state_dict().items()})
+    their_input, seed = torch.randn(time, 32, 200), torch.randn(time, 32, width)
+    our_input = tg.from_dlpack(their_input).requires_grad_()
+    expected, _ = theirs(their_input.requires_grad_())
+    expected.backward(seed)
+    with tg.Tape() as tape:
+        output, _ = ours(our_input)
+    tape.backward(output, tg.from_dlpack(seed))
+    op_cases.assert_agree(
+        [output.numpy(), *(x.grad.numpy() for x in (our_input, *ours.parameters()))],
+        [expected.detach().numpy(), *(x.grad.numpy() for x in (their_input, *theirs.parameters()))],
+        np.float32,
+    )
+
+
 def test_dlpack_goes_both_ways_and_pytorch_cannot_write_through_it():
     x = tg.from_dlpack(torch.arange(6.0).reshape(2, 3).T)
     theirs = torch.from_dlpack(x.T)

@@ -12,7 +12,7 @@ MODULES = [tg, tg.autograd, tg.cuda, tg.models, tg.nn, tg.nn.functional, tg.opti
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/profiling.md", "docs/tasks.md"]
+    "page", ["README.md", "docs/lstm.md", "docs/python.md", "docs/profiling.md", "docs/tasks.md"]
 )
 def test_the_code_blocks_run(page):
     blocks = re.findall(

@@ -22,7 +22,7 @@ def test_values_and_gradients(name):
 def test_every_op_of_the_engine_has_a_case():
     headers = "".join(path.read_text() for path in (ROOT / "ops/include/tapegrad/ops").iterdir())
     declared = set(
-        re.findall(r"^(?:Variable|std::vector<Variable>) (\w+)\(", headers, re.MULTILINE)
+        re.findall(r"^(?:Variable|std::vector<Variable>|LstmResult) (\w+)\(", headers, re.MULTILINE)
     )
     # Only the engine's own layers use the first, and the second needs a GPU: see test_cuda.py.
     assert declared - op_cases.CASES.keys() == {"adjoin", "to"}

@@ -62,6 +62,28 @@ def packed_attention(r, causal, cross):
     return r.t.cat(results)
 
 
+def lstm(r, batched=True, initial=False, ragged=False, **options):
+    """The output and the last state, flattened. PyTorch gets sequences of unequal length packed."""
+    layers = r.t.nn.LSTM(r.c, r.d, **options).to(r.constant().dtype)
+    shapes = {name: x.shape for name, x in layers.named_parameters()}
+    layers.load_state_dict({name: r.constant(*shapes[name]) / (2 * r.d**0.5) for name in shapes})
+    r.leaves += layers.parameters()
+    batch = [r.b] * batched
+    x = r.x(*batch, r.a, r.c) if layers.batch_first else r.x(r.a, *batch, r.c)
+    cells = layers.num_layers * (1 + layers.bidirectional)
+    state = (r.x(cells, *batch, r.d), r.x(cells, *batch, r.d)) if initial else None
+    lengths = r.random.randint(1, r.a + 1, r.b).tolist()
+    if not ragged:
+        output, state = layers(x, state)
+    elif r.is_ours:
+        output, state = layers(x, state, lengths=lengths)
+    else:
+        rnn, first = r.t.nn.utils.rnn, layers.batch_first
+        packed, state = layers(rnn.pack_padded_sequence(x, lengths, first, False), state)
+        output, _ = rnn.pad_packed_sequence(packed, first, total_length=r.a)
+    return r.t.cat([part.flatten() for part in (output, *state)])
+
+
 def dropout(r):
     """The libraries draw different masks, so PyTorch is given that of the engine's seed 0."""
     import tapegrad as tg
@@ -163,6 +185,10 @@ CASES = {
     "padded attention masked": lambda r: r.F.scaled_dot_product_attention(
         r.x(), r.x(), r.x(), r.constant(r.b, r.b).masked_fill(r.t.arange(r.b) == 1, -math.inf)
     ),
+    "lstm": lambda r: lstm(r, num_layers=2),
+    "lstm unbatched": lambda r: lstm(r, batched=False, initial=True, bias=False, batch_first=True),
+    "lstm batch first": lambda r: lstm(r, ragged=True, batch_first=True, bidirectional=True),
+    "lstm ragged": lambda r: lstm(r, ragged=True, initial=True, num_layers=2, bidirectional=True),
     "cross_entropy": cross_entropy,
     "cross_entropy smoothed": lambda r: cross_entropy(r, weighted=True, label_smoothing=0.1),
     "cross_entropy by row": lambda r: cross_entropy(r, weighted=True, reduction="none"),

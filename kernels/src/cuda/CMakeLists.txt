@@ -4,8 +4,8 @@
 set(host_sources
   call.cpp context.cpp device_arena.cpp matmul.cpp module.cpp status.cpp stream.cpp uploader.cpp)
 set(kernel_sources
-  attention.cu cudnn_attention.cu elementwise.cu indexing.cu layer_norm.cu optimizers.cu reduce.cu
-  softmax.cu)
+  attention.cu cudnn_attention.cu elementwise.cu indexing.cu layer_norm.cu lstm.cu optimizers.cu
+  reduce.cu softmax.cu)
 
 add_library(cuda_host OBJECT ${host_sources})
 target_include_directories(cuda_host

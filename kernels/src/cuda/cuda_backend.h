@@ -44,6 +44,10 @@ class CudaBackend final : public Backend {
   void attention_backward(const Attention& attention, const QueryKeyValue& in, const Tensor& output,
                           const Tensor& log_sum_exp, const Tensor& grad,
                           const QueryKeyValue& out) const override;
+  void lstm(const Lstm& layer, const Tensor& weight, const LstmTrace& trace, const LstmCarry& carry,
+            const Tensor& out) const override;
+  void lstm_backward(const Lstm& layer, const Tensor& weight, const LstmTrace& trace,
+                     const Tensor& grad, const LstmCarry& carry) const override;
   void squared_norm(std::span<const Scaled> tensors, const Tensor& out) const override;
   void sgd(const Sgd& rule, std::span<const Update> updates) const override;
   void adamw(const AdamW& rule, std::span<const Update> updates) const override;

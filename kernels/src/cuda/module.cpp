@@ -45,7 +45,7 @@ class CudaAccelerator final : public Accelerator {
 }  // namespace
 }  // namespace tapegrad::kernels::cuda
 
-tapegrad::Accelerator* tapegrad_cuda_module_2() {
+tapegrad::Accelerator* tapegrad_cuda_module_3() {
   static auto* const accelerator = new tapegrad::kernels::cuda::CudaAccelerator();
   return accelerator;
 }

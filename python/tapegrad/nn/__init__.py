@@ -14,10 +14,12 @@ from tapegrad.nn.layers import (
     Sigmoid,
     Tanh,
 )
+from tapegrad.nn.lstm import LSTM
 from tapegrad.nn.module import Module, Parameter
 
 __all__ = [
     "GELU",
+    "LSTM",
     "Dropout",
     "Embedding",
     "Identity",

@@ -51,4 +51,4 @@ void collect_gpu_work();
 
 /// The module's entry. Throws if there is no driver or no GPU. Its number changes with Accelerator,
 /// Backend or Tensor, so that a stale module is refused.
-extern "C" tapegrad::Accelerator* tapegrad_cuda_module_2();
+extern "C" tapegrad::Accelerator* tapegrad_cuda_module_3();

@@ -10,6 +10,7 @@
 #include "tapegrad/core/philox.h"
 #include "tapegrad/core/tensor.h"
 #include "tapegrad/kernels/sequences.h"
+#include "tapegrad/kernels/time_steps.h"
 
 namespace tapegrad::kernels {
 
@@ -117,6 +118,35 @@ struct Attention {
   static constexpr uint64_t first_mask_element(int64_t token, int64_t head, int64_t heads) {
     return static_cast<uint64_t>(token * heads + head) << 32;
   }
+};
+
+/// One layer of an LSTM, in one direction.
+struct Lstm {
+  /// Input, forget, candidate and output, in that order.
+  static constexpr int64_t kGates = 4;
+
+  TimeSteps steps;
+  bool reverse = false;
+  /// The first state is zero and needs no gradient, so its products can be left out.
+  bool from_zero = false;
+  Lifetime lifetime = Lifetime::kOneCall;  ///< Of the weight.
+
+  /// Of the time step that is taken after `turn` others.
+  TimeSteps::Rows rows(int64_t turn) const {
+    return steps.rows(reverse ? steps.count() - 1 - turn : turn);
+  }
+};
+
+/// What an LSTM carries from one step to the next, or its gradient. Both are [rows, width].
+struct LstmCarry {
+  Tensor hidden;
+  Tensor cell;
+};
+
+/// What an LSTM's backward needs from its forward.
+struct LstmTrace {
+  Tensor gates;      ///< [tokens, 4 * width]
+  LstmCarry before;  ///< The state that each token met.
 };
 
 struct CrossEntropy {

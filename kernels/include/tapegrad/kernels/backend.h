@@ -78,6 +78,17 @@ class Backend {
                                   const Tensor& output, const Tensor& log_sum_exp,
                                   const Tensor& grad, const QueryKeyValue& out) const = 0;
 
+  // Recurrences. `weight` is [4 * width, width], and `carry` has a row for each sequence.
+
+  /// Takes `carry` from the first state to the last. `trace.gates` has the inputs' share of the
+  /// gates, and becomes their activations. `trace.before` is undefined if no backward will follow.
+  virtual void lstm(const Lstm& layer, const Tensor& weight, const LstmTrace& trace,
+                    const LstmCarry& carry, const Tensor& out) const = 0;
+  /// Takes `carry` from the last state's gradient to the first's. `trace.gates` becomes the
+  /// gradient of what it held before forward.
+  virtual void lstm_backward(const Lstm& layer, const Tensor& weight, const LstmTrace& trace,
+                             const Tensor& grad, const LstmCarry& carry) const = 0;
+
   // On many tensors of one dtype, which a GPU takes in one launch.
 
   /// The sum of all their squares, as a float64 scalar.

@@ -13,6 +13,7 @@
 #include "tapegrad/ops/indexing.h"
 #include "tapegrad/ops/layer_norm.h"
 #include "tapegrad/ops/loss.h"
+#include "tapegrad/ops/lstm.h"
 #include "tapegrad/ops/matmul.h"
 #include "tapegrad/ops/reduction.h"
 #include "tapegrad/ops/softmax.h"
