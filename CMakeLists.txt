@@ -44,6 +44,7 @@ if(TAPEGRAD_BUILD_CUDA)
   set(CMAKE_CUDA_EXTENSIONS OFF)
   add_subdirectory(kernels/src/cuda)
   add_dependencies(bert_finetune tapegrad_cuda)
+  add_dependencies(whisper_transcribe tapegrad_cuda)
 endif()
 
 include(cmake/install.cmake)

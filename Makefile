@@ -22,7 +22,7 @@ endef
 .PHONY: build demo test lint sanitize stress parity bench gpu-bundle pytorch-values stubs wheel test-install configure clean
 
 build: configure
-	$(BUILD) --target bert_finetune _C
+	$(BUILD) --target bert_finetune whisper_transcribe _C
 
 demo: configure
 	$(BUILD) --target bert_finetune

@@ -1,19 +1,28 @@
-"""Times tapegrad beside PyTorch and ONNX Runtime, and prints median ratios. See `make bench`."""
+"""Times tapegrad beside PyTorch and other peers, and prints median ratios. See `make bench`."""
 
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
 import tapegrad as tg
-from lstm import LSTM_JOBS
-from measure import Settings, fma_peak, measure_start, measure_steps
+from lstm_jobs import LSTM_JOBS
+from measure import Result, Settings, fma_peak, measure_start, measure_steps
 from report import draw_chart, memory_table, speed_table
 from text_jobs import measure_embedding, measure_lora
+from whisper_jobs import DECODING_JOBS, SPEECH_JOBS
 from workloads import SCALING, SERVERS, WORKLOADS
 
-OTHERS = {"start": measure_start, "embed": measure_embedding, "lora": measure_lora, **LSTM_JOBS}
+OTHERS: dict[str, Callable[[Settings], Result]] = {
+    "start": measure_start,
+    "embed": measure_embedding,
+    "lora": measure_lora,
+    **LSTM_JOBS,
+    **DECODING_JOBS,
+    **SPEECH_JOBS,
+}
 
 # ONNX Runtime has no such switch.
 AVX2_ONLY = {
@@ -25,12 +34,12 @@ AVX2_ONLY = {
 
 
 def parse_arguments() -> argparse.Namespace:
-    usual = [*WORKLOADS, *OTHERS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=[*usual, *SCALING], default=usual)
+    parser.add_argument("--only", nargs="+", choices=[*WORKLOADS, *OTHERS, *SCALING])
     parser.add_argument("--without", nargs="+", choices=SERVERS, default=[], help="peers to skip")
     parser.add_argument("--sst2", type=Path, help="its train.tsv [random ids of such lengths]")
     parser.add_argument("--banking77", type=Path, help="its test.csv [the demo's sample]")
+    parser.add_argument("--speech", type=Path, help="a clip of English [none is transcribed]")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--threads", type=int, default=tg.get_num_threads())
     parser.add_argument("--avx2", action="store_true", help="keep tapegrad and PyTorch to AVX2")
@@ -41,15 +50,19 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     os.environ.update(AVX2_ONLY if args.avx2 else {}, HF_HUB_DISABLE_PROGRESS_BARS="1")
-    settings = Settings(args.rounds, args.threads, args.sst2, args.without, args.banking77)
+    settings = Settings(
+        args.rounds, args.threads, args.sst2, args.without, args.banking77, args.speech
+    )
 
     results = []
-    for name in args.only:
+    usual = [name for name in (*WORKLOADS, *OTHERS) if args.speech or name not in SPEECH_JOBS]
+    for name in args.only or usual:
         work = (WORKLOADS | SCALING).get(name)
         results.append(measure_steps(work, settings) if work else OTHERS[name](settings))
         print(speed_table(results).splitlines()[-1], file=sys.stderr)
 
-    peers = ", ".join(f"{x} {version(x)}" for x in ("torch", "transformers", "onnxruntime"))
+    packages = "torch", "transformers", "onnxruntime", "ctranslate2"
+    peers = ", ".join(f"{name} {version(name)}" for name in packages)
     print(
         f"{args.threads} threads, {tg.instruction_set()}, {args.rounds} rounds, "
         f"FMA peak {fma_peak(args.threads) / 1e9:.0f} GFLOP/s; {peers}",

@@ -5,11 +5,14 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from engines import Engine, bert
 from inputs import count_flops, make_batches, model_folder
 from worker import Turn, Worker
 from workloads import BASE, Batch, Workload
@@ -34,6 +37,7 @@ class Settings:
     sst2: Path | None
     without: list[str]
     banking77: Path | None
+    speech: Path | None
 
 
 @dataclass
@@ -60,32 +64,58 @@ def fma_peak(threads: int) -> float:
     return float(subprocess.check_output([BUILD / "bin/fma_peak", str(threads)])) * 1e9
 
 
-def measure_steps(work: Workload, settings: Settings) -> Result:
-    folder = model_folder(work.model, BUILD / "bench")
-    batches = make_batches(work, folder, settings.rounds * work.steps, settings.sst2)
-    engines = ["tapegrad", *(peer for peer in work.peers if peer not in settings.without)]
-    result = Result(work.title, work.target, {engine: [] for engine in engines})
+def take_turns(
+    work: Workload,
+    engines: Mapping[str, Engine],
+    folder: Path,
+    settings: Settings,
+    *,
+    warm_up: list[Batch],
+    rounds: list[list[Batch]],
+    tolerance: float | None,
+    flops: Callable[[Batch], float] | None = None,
+) -> Result:
+    """Each engine gets each round's batches. Their last results must agree within `tolerance`."""
+    names = [name for name in engines if name not in settings.without]
+    result = Result(work.title, work.target, {name: [] for name in names})
 
     with contextlib.ExitStack() as stack:
         workers = {}
-        for engine in engines:
-            workers[engine] = Worker(engine, work, folder, settings.threads)
-            stack.callback(workers[engine].close)
-            workers[engine].take_turn(_warm_up_batches(batches))
+        for name in names:
+            workers[name] = Worker(name, engines[name], work, folder, settings.threads)
+            stack.callback(workers[name].close)
+            workers[name].take_turn(warm_up)
 
-        for index in range(settings.rounds):
-            some = batches[index :: settings.rounds]
+        for batches in rounds:
             peak = fma_peak(settings.threads)
-            turns = {engine: worker.take_turn(some) for engine, worker in workers.items()}
-            if work.optimizer is None:
-                _require_same_logits(turns)
-            for engine, turn in turns.items():
-                result.seconds[engine].append(turn.seconds)
-                result.peak_bytes[engine] = turn.peak_bytes
-            flops = statistics.mean(count_flops(work, folder, batch) for batch in some)
-            result.peak_shares.append(flops / turns["tapegrad"].seconds / peak)
-            result.arena_ratio = turns["tapegrad"].arena_ratio
+            turns = {name: worker.take_turn(batches) for name, worker in workers.items()}
+            ours = turns["tapegrad"]
+            for name, turn in turns.items():
+                if tolerance is not None and not _agree(turn, ours, tolerance):
+                    raise SystemExit(f"{name} gave {turn.logits}, and we {ours.logits}")
+                result.seconds[name].append(turn.seconds)
+                result.peak_bytes[name] = turn.peak_bytes
+            if flops:
+                result.peak_shares.append(
+                    statistics.mean(map(flops, batches)) / ours.seconds / peak
+                )
+            result.arena_ratio = ours.arena_ratio
     return result
+
+
+def measure_steps(work: Workload, settings: Settings) -> Result:
+    folder = model_folder(work.model, BUILD / "bench")
+    batches = make_batches(work, folder, settings.rounds * work.steps, settings.sst2)
+    return take_turns(
+        work,
+        {name: bert.ENGINES[name] for name in ("tapegrad", *work.peers)},
+        folder,
+        settings,
+        warm_up=_warm_up_batches(batches),
+        rounds=[batches[index :: settings.rounds] for index in range(settings.rounds)],
+        tolerance=None if work.optimizer else 1e-4,
+        flops=partial(count_flops, work, folder),
+    )
 
 
 def measure_start(settings: Settings) -> Result:
@@ -125,7 +155,6 @@ def _time_to_first_line(command: list[str]) -> float:
         return time.perf_counter() - start
 
 
-def _require_same_logits(turns: dict[str, Turn]) -> None:
-    for engine, turn in turns.items():
-        if not np.allclose(turn.logits, turns["tapegrad"].logits, rtol=0, atol=1e-4):
-            raise SystemExit(f"{engine} gave {turn.logits}, and we {turns['tapegrad'].logits}")
+def _agree(a: Turn, b: Turn, tolerance: float) -> bool:
+    same_shape = a.logits.shape == b.logits.shape
+    return same_shape and np.allclose(a.logits, b.logits, rtol=0, atol=tolerance)

@@ -1,6 +1,5 @@
 """Work that starts from text: embedding, and fine-tuning with and without LoRA."""
 
-import contextlib
 import csv
 import json
 import subprocess
@@ -10,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from measure import Result, Settings
-from worker import Worker
+from engines import embedding
+from measure import Result, Settings, take_turns
 from workloads import BASE, MINI, Workload
 
 SAMPLE = Path(__file__).parents[1] / "examples/bert_finetune/sample/train.csv"
@@ -38,25 +37,15 @@ def measure_embedding(settings: Settings) -> Result:
     with (settings.banking77 or SAMPLE).open(encoding="utf-8", newline="") as file:
         texts = np.array([row["text"] for row in csv.DictReader(file)])
     work = Workload(f"embedding {len(texts)} texts, MiniLM-L6", MINI, None, 0, 0, (), 1.3)
-    engines = {"tapegrad": "tapegrad-embedder", "sentence-transformers": "sentence-transformers"}
-    result = Result(work.title, work.target, {name: [] for name in engines})
-
-    with contextlib.ExitStack() as stack:
-        workers = {}
-        for name, engine in engines.items():
-            workers[name] = Worker(engine, work, Path(MINI), settings.threads)
-            stack.callback(workers[name].close)
-            workers[name].take_turn([{"texts": texts[:256]}])
-        for _ in range(settings.rounds):
-            turns = {name: worker.take_turn([{"texts": texts}]) for name, worker in workers.items()}
-            ours, theirs = (turn.logits for turn in turns.values())
-            if not np.allclose(ours, theirs, rtol=0, atol=1e-4):
-                raise SystemExit("the embeddings differ")
-            for name, turn in turns.items():
-                result.seconds[name].append(turn.seconds)
-                result.peak_bytes[name] = turn.peak_bytes
-            result.arena_ratio = turns["tapegrad"].arena_ratio
-    return result
+    return take_turns(
+        work,
+        embedding.ENGINES,
+        Path(MINI),
+        settings,
+        warm_up=[{"texts": texts[:256]}],
+        rounds=[[{"texts": texts}]] * settings.rounds,
+        tolerance=1e-4,
+    )
 
 
 def measure_lora(settings: Settings) -> Result:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from engines import ENGINES
+from engines import Engine
 from workloads import Batch, Workload
 
 
@@ -30,14 +30,16 @@ class Turn:
 
 
 class Worker:
-    def __init__(self, engine: str, work: Workload, folder: Path, threads: int) -> None:
-        self._engine = engine
+    def __init__(
+        self, name: str, engine: Engine, work: Workload, folder: Path, threads: int
+    ) -> None:
+        self._name = name
         self._process = subprocess.Popen(
             [sys.executable, "-W", "ignore", __file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
-        self._ask((engine, work, folder, threads))
+        self._ask((name, engine, work, folder, threads))
 
     def take_turn(self, batches: list[Batch]) -> Turn:
         return Turn(*self._ask(batches))
@@ -54,7 +56,7 @@ class Worker:
         try:
             answer = pickle.load(self._process.stdout)
         except EOFError:
-            raise SystemExit(f"{self._engine} ended with status {self._process.wait()}") from None
+            raise SystemExit(f"{self._name} ended with status {self._process.wait()}") from None
         self._process.send_signal(signal.SIGSTOP)
         return answer
 
@@ -74,8 +76,8 @@ def _arena_ratio() -> float:
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # Libraries print.
-    engine, work, folder, threads = pickle.load(sys.stdin.buffer)
-    step = ENGINES[engine](work, folder, threads)
+    name, engine, work, folder, threads = pickle.load(sys.stdin.buffer)
+    step = engine(work, folder, threads)
     pickle.dump(None, answers)
     while True:  # Until it is killed.
         batches = pickle.load(sys.stdin.buffer)
@@ -83,7 +85,7 @@ def _serve() -> None:
         for batch in batches:
             logits = step(batch)
         seconds = (time.perf_counter() - start) / len(batches)
-        arena = _arena_ratio() if engine.startswith("tapegrad") else None
+        arena = _arena_ratio() if name == "tapegrad" else None
         pickle.dump((seconds, np.asarray(logits), _peak_bytes(), arena), answers)
 
 

@@ -1,12 +1,14 @@
+set(programs bert_finetune whisper_transcribe)
+
 if(SKBUILD)
-  install(TARGETS bert_finetune DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS ${programs} DESTINATION ${SKBUILD_SCRIPTS_DIR})
   return()
 endif()
 
 include(CMakePackageConfigHelpers)
 
-set_target_properties(bert_finetune PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
-install(TARGETS bert_finetune)
+set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+install(TARGETS ${programs})
 install(TARGETS tapegrad EXPORT tapegrad INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tapegrad)

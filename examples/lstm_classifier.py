@@ -66,7 +66,7 @@ def encode(texts: list[list[str]]) -> list[list[int]]:
 
 
 def accuracy(texts: list[list[str]], labels: list[str]) -> float:
-    chosen = model(encode(texts)).argmax(-1).tolist()
+    chosen: list[int] = model(encode(texts)).argmax(-1).tolist()
     return sum(names[i] == label for i, label in zip(chosen, labels, strict=True)) / len(labels)
 
 

@@ -5,6 +5,7 @@ tapegrad_layer(ops
     src/checks.cpp
     src/comparison.cpp
     src/concat.cpp
+    src/convolution.cpp
     src/copy.cpp
     src/dropout.cpp
     src/einsum.cpp

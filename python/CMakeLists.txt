@@ -14,7 +14,8 @@ pybind11_add_module(_C NO_EXTRAS
   src/profiling.cpp
   src/tensor.cpp
   src/tokenizer.cpp
-  src/train.cpp)
+  src/train.cpp
+  src/whisper.cpp)
 target_link_libraries(_C PRIVATE tapegrad::tapegrad)
 target_compile_definitions(_C PRIVATE TAPEGRAD_VERSION="${PROJECT_VERSION}")
 

@@ -4,12 +4,13 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "machine_flags.h"
 #include "tapegrad/core/error.h"
 
 namespace bert_finetune {
 namespace {
 
-constexpr int kWrongFlags = 2;
+using console::kWrongFlags;
 
 /// `--config`: a JSON object of the command's flags, as Transformers' example scripts take.
 class JsonConfig : public CLI::Config {
@@ -125,24 +126,8 @@ void add_machine_flags(CLI::App& sub, Flags& flags) {
   sub.add_option("--per_device_eval_batch_size", flags.options.per_device_eval_batch_size,
                  "The most rows in a batch, outside training [as many as 2048 tokens hold]")
       ->check(CLI::PositiveNumber.description(""));
-  sub.add_option("--threads", flags.threads, "Never changes a result [the CPUs available]")
-      ->check(CLI::Range(1, 1024).description(""));
-  sub.add_option_function<std::string>(
-         "--device",
-         [&flags](const std::string& name) {
-           flags.options.device = tapegrad::Device::parse(name);
-         },
-         "auto, cpu, cuda or cuda:N; auto is the CPU")
-      ->default_str("auto");
-  // bfloat16 leaves no product to TF32, so it wins whichever comes first.
-  for (const auto& [name, precision, help] :
-       {std::tuple("--tf32", tapegrad::Precision::kTf32, "On a GPU, products round their factors"),
-        {"--bf16", tapegrad::Precision::kBFloat16,
-         "On a GPU, mixed precision with float32 weights"}}) {
-    auto& chosen = flags.options.training.precision;
-    sub.add_flag_callback(
-        name, [&chosen, wanted = precision] { chosen = std::max(chosen, wanted); }, help);
-  }
+  console::add_machine_flags(sub, flags.threads, flags.options.device,
+                             flags.options.training.precision);
   sub.add_option("--profile", flags.profile, "Write a Chrome trace here, and print where time went")
       ->check(not_empty);
   sub.add_option("--memory_log", flags.memory_log, "List every allocation here, as TSV")

@@ -8,7 +8,7 @@ namespace bert_finetune {
 
 using namespace tapegrad;
 
-Instruments::Instruments(const Flags& flags, Console& console)
+Instruments::Instruments(const Flags& flags, console::Console& console)
     : console_(console), wanted_steps_(flags.profile_steps), trace_path_(flags.profile) {
   if (trace_path_) {
     std::error_code shows_on_opening;

@@ -14,7 +14,7 @@ namespace bert_finetune {
 class Instruments {
  public:
   /// Opens both files, so that a wrong path shows before any work is done.
-  Instruments(const Flags& flags, Console& console);
+  Instruments(const Flags& flags, console::Console& console);
 
   void start_profile();
   /// Makes `callbacks` profile --profile_steps steps. The first step is left out where there are
@@ -27,7 +27,7 @@ class Instruments {
  private:
   void finish_profile();
 
-  Console& console_;
+  console::Console& console_;
   int64_t wanted_steps_;
   int64_t steps_seen_ = 0;
   std::optional<std::string> trace_path_;

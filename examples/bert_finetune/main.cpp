@@ -5,10 +5,9 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "console.h"
 #include "flags.h"
 #include "instruments.h"
-#include "tapegrad/core/error.h"
+#include "progress.h"
 #include "tapegrad/core/threads.h"
 #include "tapegrad/io/npy.h"
 #include "tapegrad/train/embedder.h"
@@ -18,6 +17,8 @@ namespace bert_finetune {
 namespace {
 
 using namespace tapegrad;
+using console::Console;
+using console::print_result;
 using train::ExampleReader;
 
 std::atomic<int> stop_signal = 0;
@@ -33,13 +34,9 @@ void catch_stop_signals() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-void print_line(const std::string& line) {
-  if (!(std::cout << line << std::endl)) throw IoError("cannot write to standard output");
-}
-
 void print_metrics(nlohmann::ordered_json first, const train::Metrics& metrics) {
   first.update(metrics);
-  print_line(first.dump());
+  print_result(first.dump());
 }
 
 train::PipelineOptions pipeline_options(const train::FinetuneOptions& options) {
@@ -83,7 +80,7 @@ void run_train(const Flags& flags, Console& console, Instruments& instruments) {
   std::optional<train::Examples> validation;
   if (flags.validation_file) validation = read(*flags.validation_file, training.text_columns);
 
-  train::Callbacks callbacks = console.callbacks();
+  train::Callbacks callbacks = progress_on(console);
   callbacks.on_start = catch_stop_signals;
   callbacks.should_stop = [] { return stop_signal != 0; };
   instruments.profile_steps(callbacks);
@@ -105,22 +102,22 @@ void run_train(const Flags& flags, Console& console, Instruments& instruments) {
 
 void run_evaluate(const Flags& flags, Console& console, Instruments& instruments) {
   const train::Pipeline pipeline(flags.options.model_name_or_path, pipeline_options(flags.options),
-                                 console.callbacks());
+                                 progress_on(console));
   instruments.start_profile();
   ExampleReader reader =
       pipeline.open(*flags.validation_file, flags.columns, ExampleReader::Labels::kRequired);
-  print_line(pipeline.evaluate(reader.read_all()).to_json());
+  print_result(pipeline.evaluate(reader.read_all()).to_json());
 }
 
 void run_predict(const Flags& flags, Console& console, Instruments& instruments) {
   const train::Pipeline pipeline(flags.options.model_name_or_path, pipeline_options(flags.options),
-                                 console.callbacks());
+                                 progress_on(console));
   instruments.start_profile();
   int64_t count = 0;
   int64_t cut = 0;
   const auto print = [&](std::span<const train::Example> rows) {
     for (const train::Prediction& prediction : pipeline(rows)) {
-      print_line(to_json(prediction, pipeline.task()));
+      print_result(to_json(prediction, pipeline.task()));
       ++count;
       cut += prediction.truncated ? 1 : 0;
     }
@@ -133,7 +130,7 @@ void run_predict(const Flags& flags, Console& console, Instruments& instruments)
 
 void run_embed(const Flags& flags, Console& console, Instruments& instruments) {
   const train::Embedder embedder(flags.options.model_name_or_path, pipeline_options(flags.options),
-                                 console.callbacks());
+                                 progress_on(console));
   io::NpyWriter vectors(unless_an_input(flags.output_file, flags), embedder.dimension());
   instruments.start_profile();
   int64_t cut = 0;

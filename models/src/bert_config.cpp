@@ -5,8 +5,7 @@
 #include <array>
 #include <set>
 
-#include "tapegrad/core/require.h"
-#include "tapegrad/io/json.h"
+#include "config_reader.h"
 
 namespace tapegrad::models {
 namespace {
@@ -34,78 +33,7 @@ constexpr std::array<std::pair<const char*, double BertConfig::*>, 5> kFractions
 
 constexpr const char* kSpanDropout = "span_dropout";
 
-// The first name of each activation is the one that is written.
-constexpr std::array<std::pair<std::string_view, Activation>, 8> kActivations{{
-    {"gelu", Activation::kGelu},
-    {"gelu_python", Activation::kGelu},
-    {"gelu_new", Activation::kGeluTanh},
-    {"gelu_fast", Activation::kGeluTanh},
-    {"gelu_pytorch_tanh", Activation::kGeluTanh},
-    {"relu", Activation::kRelu},
-    {"tanh", Activation::kTanh},
-    {"linear", Activation::kNone},
-}};
-
-/// Takes keys out of a config one by one, checking each. Null counts as absent.
-class Reader {
- public:
-  Reader(const std::string& text, fs::path path)
-      : path_(std::move(path)), json_(io::parse_json<Json>(text, path_)) {
-    require(json_.is_object(), "{}: expected a JSON object", path_);
-  }
-
-  const fs::path& path() const { return path_; }
-  const Json& rest() const { return json_; }
-
-  void add_defaults(const char* object) {
-    const Json defaults = Json::parse(object);
-    for (const auto& [key, value] : defaults.items()) json_.emplace(key, Json(value));
-  }
-
-  Json take(const std::string& key) {
-    Json value = json_.value(key, Json());
-    json_.erase(key);
-    return value;
-  }
-
-  void check(bool valid, std::string_view key, const Json& value, std::string_view wanted) const {
-    if (!valid) fail("{}: {} is {}, but must be {}", path_, key, value.dump(), wanted);
-  }
-
-  std::optional<int64_t> integer(std::string_view key, const Json& value, int64_t low,
-                                 int64_t high) const {
-    if (value.is_null()) return std::nullopt;
-    check(value.is_number_integer() && value >= low && value <= high, key, value,
-          fmt::format("a whole number from {} to {}", low, high));
-    return value.get<int64_t>();
-  }
-
-  std::optional<double> fraction(const std::string& key) {
-    const Json value = take(key);
-    if (value.is_null()) return std::nullopt;
-    check(value.is_number() && value >= 0 && value <= 1, key, value, "a number from 0 to 1");
-    return value.get<double>();
-  }
-
-  std::string text(std::string_view key, const Json& value,
-                   const std::string& otherwise = "") const {
-    if (value.is_null()) return otherwise;
-    check(value.is_string(), key, value, "a string");
-    return value.get<std::string>();
-  }
-
-  std::vector<std::string> texts(std::string_view key, const Json& values) const {
-    std::vector<std::string> result;
-    for (const Json& value : values) result.push_back(text(key, value));
-    return result;
-  }
-
- private:
-  fs::path path_;
-  Json json_;
-};
-
-const Family& read_family(Reader& reader) {
+const Family& read_family(ConfigReader& reader) {
   const std::string type = reader.text("model_type", reader.take("model_type"), "bert");
   std::vector<std::string_view> known;
   for (const Family& family : families()) {
@@ -122,27 +50,7 @@ const char* key_in(const Family& family, const char* key) {
   return std::string_view(key) == kSpanDropout ? nullptr : key;
 }
 
-void refuse_what_is_not_implemented(const Reader& reader) {
-  const Json implemented = {
-      {"position_embedding_type", "absolute"}, {"is_decoder", false},
-      {"add_cross_attention", false},          {"pruned_heads", Json::object()},
-      {"quantization_config", nullptr},        {"auto_map", nullptr}};
-  for (const auto& [key, only] : implemented.items()) {
-    const Json value = reader.rest().value(key, Json());
-    require(value.is_null() || value == only, "{}: {} is {}, which is not supported", reader.path(),
-            key, value.dump());
-  }
-}
-
-Activation read_activation(Reader& reader, const char* key) {
-  const std::string name = reader.text(key, reader.take(key), "gelu");
-  for (const auto& [known, activation] : kActivations) {
-    if (name == known) return activation;
-  }
-  fail("{}: the activation \"{}\" is not supported", reader.path(), name);
-}
-
-std::vector<std::string> read_labels(Reader& reader) {
+std::vector<std::string> read_labels(ConfigReader& reader) {
   const Json names = reader.take("id2label");
   std::vector<std::string> labels(names.size());
   std::set<std::string> distinct;
@@ -164,13 +72,16 @@ BertConfig BertConfig::load(const fs::path& folder) {
 }
 
 BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {
-  Reader reader(json, source);
+  ConfigReader reader(json, source);
   const Family& family = read_family(reader);
-  refuse_what_is_not_implemented(reader);
+  reader.refuse_unless({{"position_embedding_type", "absolute"},
+                        {"is_decoder", false},
+                        {"add_cross_attention", false},
+                        {"pruned_heads", Json::object()},
+                        {"quantization_config", nullptr},
+                        {"auto_map", nullptr}});
   reader.add_defaults(family.defaults);
 
-  constexpr int64_t kLargestSize = int64_t{1} << 24;
-  constexpr int64_t kMostLayers = 1024;
   BertConfig config{.family = &family};
   for (const auto& [name, member] : kSizes) {
     const char* key = key_in(family, name);
@@ -186,7 +97,7 @@ BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {
     if (key != nullptr) config.*member = reader.fraction(key).value_or(config.*member);
   }
   config.classifier_dropout = reader.fraction(key_in(family, "classifier_dropout"));
-  config.hidden_act = read_activation(reader, key_in(family, "hidden_act"));
+  config.hidden_act = reader.activation(key_in(family, "hidden_act"));
   config.tie_word_embeddings = reader.rest().value("tie_word_embeddings", Json()) != false;
   if (reader.rest().contains("pad_token_id")) {
     config.pad_token_id =
@@ -207,12 +118,8 @@ BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {
         reader.integer("max_seq_length", ours.value("max_seq_length", Json()), 1, kLargestSize);
   }
 
-  // These describe the saved weights and their origin, and would be stale in a fine-tuned model.
-  for (const char* key : {"label2id", "num_labels", "_num_labels", "dtype", "torch_dtype",
-                          "_name_or_path", "transformers_version"}) {
-    reader.take(key);
-  }
-  config.other_keys = reader.rest().dump();
+  for (const char* key : {"label2id", "num_labels", "_num_labels"}) reader.take(key);
+  config.other_keys = reader.keys_to_keep();
   return config;
 }
 
@@ -226,9 +133,7 @@ std::string BertConfig::to_json() const {
   if (!problem_type.empty()) json["problem_type"] = problem_type;
   for (const auto& [key, member] : kSizes) set(key, this->*member);
   for (const auto& [key, member] : kFractions) set(key, this->*member);
-  set("hidden_act",
-      std::ranges::find(kActivations, hidden_act, &std::pair<std::string_view, Activation>::second)
-          ->first);
+  set("hidden_act", name_of(hidden_act));
   set("classifier_dropout", or_null(classifier_dropout));
   json["pad_token_id"] = or_null(pad_token_id);
   for (size_t id = 0; id < labels.size(); ++id) {

@@ -2,6 +2,7 @@
 
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/kernels/creation.h"
 #include "tapegrad/ops/attention.h"
 #include "tapegrad/ops/concat.h"
 #include "tapegrad/ops/indexing.h"
@@ -31,7 +32,8 @@ std::vector<Variable> project_together(const Variable& x,
   std::vector<Variable> biases;
   for (const Linear* layer : layers) {
     weights.push_back(layer->weight());
-    biases.push_back(layer->bias());
+    biases.push_back(layer->bias().defined() ? layer->bias()
+                                             : zeros({weights[0].size(0)}, weights[0].options()));
   }
   std::vector<Variable> results;
   if (!lie_back_to_back(weights)) {
@@ -39,7 +41,7 @@ std::vector<Variable> project_together(const Variable& x,
     return results;
   }
   results = split(linear(x, adjoin(weights), adjoin(biases)),
-                  std::vector(layers.size(), weights[0].size(0)), /*axis=*/1);
+                  std::vector(layers.size(), weights[0].size(0)), /*axis=*/-1);
   for (size_t i = 0; i < layers.size(); ++i) results[i] = layers.begin()[i]->adapted(x, results[i]);
   return results;
 }
@@ -60,7 +62,7 @@ MultiheadAttention::MultiheadAttention(int64_t width, int64_t heads,
       dropout_(options.dropout),
       causal_(options.causal),
       query_(width, width, {.init = options.init}),
-      key_(width, width, {.init = options.init}),
+      key_(width, width, {.bias = options.key_bias, .init = options.init}),
       value_(width, width, {.init = options.init}),
       output_(width, width, {.init = options.init}) {
   require(heads > 0 && width % heads == 0, "attention: a width of {} cannot be split into {} heads",
@@ -70,7 +72,7 @@ MultiheadAttention::MultiheadAttention(int64_t width, int64_t heads,
   register_module(options.names.value, value_);
   register_module(options.names.output, output_);
   place_together({query_.weight(), key_.weight(), value_.weight()}, options.init);
-  place_together({query_.bias(), key_.bias(), value_.bias()}, options.init);
+  if (options.key_bias) place_together({query_.bias(), key_.bias(), value_.bias()}, options.init);
 }
 
 void MultiheadAttention::add_lora(const LoraOptions& options) {
@@ -91,11 +93,35 @@ Variable MultiheadAttention::operator()(const Packed& targets, const Packed& sou
     qkv = project_together(sources.rows, {&key_, &value_});
     qkv.insert(qkv.begin(), query_(targets.rows));
   }
-  for (Variable& x : qkv) x = reshape(x, {x.size(0), heads_, width_ / heads_});
-
-  const Variable context = attention(qkv[0], qkv[1], qkv[2], targets.sequences, sources.sequences,
-                                     {.causal = causal_, .dropout = training() ? dropout_ : 0});
+  const Variable context = attention(as_heads(qkv[0]), as_heads(qkv[1]), as_heads(qkv[2]),
+                                     targets.sequences, sources.sequences, attention_options());
   return output_(reshape(context, {context.size(0), width_}));
+}
+
+void MultiheadAttention::remember(const Variable& sources, KvCache& cache) const {
+  const Call call(*this);
+  const std::vector<Variable> kv = project_together(sources, {&key_, &value_});
+  cache.append(as_heads(kv[0]), as_heads(kv[1]));
+}
+
+Variable MultiheadAttention::operator()(const Variable& targets, const KvCache& cache) const {
+  const Call call(*this);
+  const int64_t sequences = cache.sequences();
+  require(targets.rank() == 3 && sequences > 0 && targets.size(0) % sequences == 0 &&
+              (!causal_ || targets.size(0) == sequences),
+          "attention: targets of {} do not fit a cache of {} sequences", targets.shape(),
+          sequences);
+  const int64_t each = targets.size(0) / sequences * targets.size(1);
+  const Variable queries = as_heads(reshape(query_(targets), {sequences, each, width_}));
+  return output_(reshape(cache.attend(queries, attention_options()), targets.shape()));
+}
+
+Variable MultiheadAttention::as_heads(const Variable& x) const {
+  return reshape(x, x.shape().with(-1, heads_).append(width_ / heads_));
+}
+
+AttentionOptions MultiheadAttention::attention_options() const {
+  return {.causal = causal_, .dropout = training() ? dropout_ : 0};
 }
 
 }  // namespace tapegrad::nn

@@ -1,24 +1,17 @@
 #include "tapegrad/nn/linear.h"
 
-#include <cmath>
-
 #include "tapegrad/core/require.h"
-#include "tapegrad/kernels/creation.h"
 #include "tapegrad/ops/arithmetic.h"
 
 namespace tapegrad::nn {
 
 Linear::Linear(int64_t inputs, int64_t outputs, const LinearOptions& options)
-    : activation_(options.activation) {
-  const double bound = inputs > 0 ? 1 / std::sqrt(inputs) : 0;
-  const auto parameter = [&](const char* name, const Shape& shape) {
-    Variable result = Variable::parameter(
-        options.init == Init::kRandom ? uniform(shape, -bound, bound) : Tensor::empty(shape));
-    register_parameter(name, result);
-    return result;
-  };
-  weight_ = parameter("weight", {outputs, inputs});
-  if (options.bias) bias_ = parameter("bias", {outputs});
+    : weight_(uniform_parameter({outputs, inputs}, inputs, options.init)),
+      activation_(options.activation) {
+  register_parameter("weight", weight_);
+  if (!options.bias) return;
+  bias_ = uniform_parameter({outputs}, inputs, options.init);
+  register_parameter("bias", bias_);
 }
 
 Variable Linear::operator()(const Variable& x) const {

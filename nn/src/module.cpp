@@ -1,9 +1,11 @@
 #include "tapegrad/nn/module.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "tapegrad/core/require.h"
+#include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
 
 namespace tapegrad::nn {
@@ -101,6 +103,12 @@ void Module::train(bool on) {
   for (const Member& member : members_) {
     if (member.child != nullptr) member.child->train(on);
   }
+}
+
+Variable uniform_parameter(const Shape& shape, int64_t fan_in, Init init) {
+  const double bound = fan_in > 0 ? 1 / std::sqrt(fan_in) : 0;
+  return Variable::parameter(init == Init::kRandom ? uniform(shape, -bound, bound)
+                                                   : Tensor::empty(shape));
 }
 
 void convert_in_place(const std::vector<Variable>& leaves, DType dtype) {

@@ -50,8 +50,11 @@ Variable attention(const Variable& query, const Variable& key, const Variable& v
                                    .scale = options.scale.value_or(1 / std::sqrt(query.size(2))),
                                    .causal = options.causal,
                                    .dropout = checked_dropout("attention", options.dropout)};
-  const kernels::QueryKeyValue in{as_operand(query, dtype), as_operand(key, dtype),
-                                  as_operand(value, dtype)};
+  const bool reads_halves = key.options() == TensorOptions{.dtype = DType::kFloat16} &&
+                            value.dtype() == key.dtype() && !wants_grad({query, key, value});
+  const DType stored = reads_halves ? DType::kFloat16 : dtype;
+  const kernels::QueryKeyValue in{as_operand(query, dtype), as_operand(key, stored),
+                                  as_operand(value, stored)};
   const Tensor out = empty_like(in.query);
   const Tensor log_sum_exp =
       Tensor::empty(query.shape().without(2), query.options().with(widen(dtype)));

@@ -30,6 +30,7 @@ void bind_models(py::module_& module);
 void bind_lstm(py::module_& module);
 void bind_profiling(py::module_& module);
 void bind_train(py::module_& module);
+void bind_whisper(py::module_& module);
 
 /// A copy of an array, a nested list or a number. Python's floats become float32.
 Tensor tensor_from(const py::handle& data, std::optional<DType> dtype = {});

@@ -42,6 +42,15 @@ void bind_layers(py::module_& module) {
       "input"_a, "weight"_a, "bias"_a = none, kComputes, "input @ weight.T + bias");
 
   module.def(
+      "conv1d",
+      [](const Variable& x, const Variable& weight, const MaybeTensor& bias, int64_t stride,
+         int64_t padding) {
+        return conv1d(x, weight, bias.value_or(Variable()), {stride, padding});
+      },
+      "input"_a, "weight"_a, "bias"_a = none, "stride"_a = 1, "padding"_a = 0, kComputes,
+      "Slides filters of [outputs, channels, width] along [batch, channels, length].");
+
+  module.def(
       "embedding",
       [](const Variable& ids, const Variable& table, std::optional<int64_t> padding) {
         if (padding && *padding < 0) *padding += table.size(0);

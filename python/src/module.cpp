@@ -108,5 +108,6 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_lstm(module);
   bind_profiling(module);
   bind_train(module);
+  bind_whisper(module);
   refuse_pickling(module);
 }

@@ -11,13 +11,14 @@ import numpy.typing
 import os
 import pathlib
 import typing
-__all__: list[str] = ['BertForMaskedLM', 'BertForQuestionAnswering', 'BertForSequenceClassification', 'BertForTokenClassification', 'BertModel', 'BertWithHead', 'Checkpoint', 'ColumnOptions', 'DType', 'Embedder', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'PipelineOptions', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'TaskOptions', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'constant_schedule', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exchange_precision', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
+__all__: list[str] = ['BertForMaskedLM', 'BertForQuestionAnswering', 'BertForSequenceClassification', 'BertForTokenClassification', 'BertModel', 'BertWithHead', 'Checkpoint', 'ColumnOptions', 'DType', 'DecoderState', 'Embedder', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'GenerationOptions', 'LSTM', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'PipelineOptions', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'TaskOptions', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'Transcriber', 'Whisper', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'complete_whisper_config', 'constant_schedule', 'conv1d', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exchange_precision', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_mel_spectrogram', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_audio', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'resolve_whisper', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
 class DType(enum.Enum):
     """
     The type of a tensor's elements.
     """
     bfloat16: typing.ClassVar[DType]
     bool: typing.ClassVar[DType]
+    float16: typing.ClassVar[DType]
     float32: typing.ClassVar[DType]
     float64: typing.ClassVar[DType]
     int32: typing.ClassVar[DType]
@@ -273,7 +274,7 @@ class Tensor:
         """
     def is_floating_point(self) -> builtins.bool:
         """
-        Whether it is float32, float64 or bfloat16.
+        Whether its dtype is one of the floats.
         """
     def item(self) -> typing.Any:
         """
@@ -375,7 +376,7 @@ class Tensor:
         """
     def numpy(self) -> np.ndarray:
         """
-        A copy of the elements, as an array. bfloat16 becomes float32.
+        A copy of the elements, as an array. 16-bit floats become float32.
         """
     def permute(self, *args) -> Tensor:
         """
@@ -817,6 +818,13 @@ class BertForMaskedLM(BertWithHead):
     def __reduce__(self) -> None:
         ...
     def logits(self, arg0: TokenBatch, arg1: Tensor) -> Tensor:
+        ...
+class LSTM(Module):
+    def __init__(self, input_size: typing.SupportsInt | typing.SupportsIndex, hidden_size: typing.SupportsInt | typing.SupportsIndex, num_layers: typing.SupportsInt | typing.SupportsIndex, bias: builtins.bool, batch_first: builtins.bool, dropout: typing.SupportsFloat | typing.SupportsIndex, bidirectional: builtins.bool) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def forward(self, input: Tensor, hx: tuple[Tensor, Tensor] | None, lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex] | None) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         ...
 class ProfileRow:
     """
@@ -1266,6 +1274,79 @@ class Embedder:
         ...
     def embed(self, arg0: collections.abc.Sequence[Example]) -> Tensor:
         ...
+class DecoderState:
+    """
+    What Whisper's decoder remembers between steps: keys and values.
+    """
+    def __init__(self, cache_dtype: DType | None = None) -> None:
+        """
+        tapegrad.float16 halves the caches. By default they have the model's dtype.
+        """
+    def __reduce__(self) -> None:
+        ...
+    def reset(self) -> None:
+        """
+        Starts again, in the same memory.
+        """
+    @property
+    def length(self) -> builtins.int:
+        """
+        The tokens so far, in each row.
+        """
+class GenerationOptions:
+    cache_dtype: DType | None
+    language: str | None
+    return_timestamps: builtins.bool | None
+    task: str | None
+    def __init__(self) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    @property
+    def max_new_tokens(self) -> builtins.int | None:
+        ...
+    @max_new_tokens.setter
+    def max_new_tokens(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
+        ...
+    @property
+    def num_beams(self) -> builtins.int | None:
+        ...
+    @num_beams.setter
+    def num_beams(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
+        ...
+class Whisper(Module):
+    @staticmethod
+    def from_config(arg0: str) -> Whisper:
+        ...
+    @staticmethod
+    def from_folder(arg0: os.PathLike | str | bytes, arg1: str, arg2: collections.abc.Callable[[str], None]) -> Whisper:
+        ...
+    @staticmethod
+    def loss(arg0: Tensor, arg1: Tensor) -> Tensor:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def decode(self, arg0: Tensor, arg1: Tensor) -> Tensor:
+        ...
+    def encode(self, arg0: Tensor) -> Tensor:
+        ...
+    def generate(self, arg0: Tensor, arg1: GenerationOptions) -> list[builtins.int]:
+        ...
+    def save_pretrained(self, arg0: os.PathLike | str | bytes) -> None:
+        ...
+    def step(self, arg0: DecoderState, arg1: Tensor, arg2: Tensor | None, arg3: Tensor | None, arg4: Tensor | None) -> Tensor:
+        ...
+    def teacher_inputs(self, arg0: Tensor) -> Tensor:
+        ...
+class Transcriber:
+    def __init__(self, arg0: str, arg1: GenerationOptions, arg2: str, arg3: str, arg4: collections.abc.Callable[[str], None]) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def of_file(self, arg0: os.PathLike | str | bytes) -> tuple[str, str, list[tuple[builtins.float, builtins.float, str]]]:
+        ...
+    def of_samples(self, arg0: Tensor, arg1: typing.SupportsInt | typing.SupportsIndex) -> tuple[str, str, list[tuple[builtins.float, builtins.float, str]]]:
+        ...
 def abs(input: Tensor) -> Tensor:
     """
     The absolute value.
@@ -1332,8 +1413,14 @@ def clone(input: Tensor) -> Tensor:
     """
 def complete_config(arg0: str) -> str:
     ...
+def complete_whisper_config(arg0: str) -> str:
+    ...
 def constant_schedule(arg0: typing.SupportsInt | typing.SupportsIndex) -> collections.abc.Callable[[typing.SupportsInt | typing.SupportsIndex], builtins.float]:
     ...
+def conv1d(input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: typing.SupportsInt | typing.SupportsIndex = 1, padding: typing.SupportsInt | typing.SupportsIndex = 0) -> Tensor:
+    """
+    Slides filters of [outputs, channels, width] along [batch, channels, length].
+    """
 def convert_in_place(arg0: collections.abc.Sequence[Tensor], arg1: DType) -> None:
     ...
 def cosine_schedule(arg0: typing.SupportsInt | typing.SupportsIndex, arg1: typing.SupportsInt | typing.SupportsIndex) -> collections.abc.Callable[[typing.SupportsInt | typing.SupportsIndex], builtins.float]:
@@ -1438,6 +1525,8 @@ def log(input: Tensor) -> Tensor:
     """
     The natural logarithm.
     """
+def log_mel_spectrogram(arg0: Tensor, arg1: typing.SupportsInt | typing.SupportsIndex, arg2: typing.SupportsInt | typing.SupportsIndex, arg3: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    ...
 def log_softmax(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     """
     The logarithm of softmax.
@@ -1572,6 +1661,8 @@ def randperm(n: typing.SupportsInt | typing.SupportsIndex, *, device: str = 'cpu
     """
     The numbers below n in a random order.
     """
+def read_audio(arg0: os.PathLike | str | bytes, arg1: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    ...
 def read_examples(arg0: os.PathLike | str | bytes, arg1: ColumnOptions, arg2: collections.abc.Sequence[str], arg3: str) -> Examples:
     ...
 def recompute(arg0: collections.abc.Callable[[], collections.abc.Sequence[Tensor]]) -> list[Tensor]:
@@ -1586,6 +1677,8 @@ def reshape(input: Tensor, *args) -> Tensor:
     """
     The same elements in another shape, in which one size may be -1.
     """
+def resolve_whisper(arg0: str, arg1: collections.abc.Callable[[str], None]) -> tuple[pathlib.Path, str]:
+    ...
 def rsqrt(input: Tensor) -> Tensor:
     """
     One over the square root.

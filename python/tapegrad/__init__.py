@@ -1,6 +1,6 @@
 """Fine-tune and run BERT models, or write your own, as in PyTorch but without it."""
 
-from tapegrad import autograd, cuda, models, nn, optim
+from tapegrad import audio, autograd, cuda, models, nn, optim
 from tapegrad._C import (
     DType,
     MemoryStats,
@@ -92,6 +92,7 @@ from tapegrad.finetuning import finetune
 from tapegrad.pipeline import Embedder, Pipeline
 from tapegrad.profiling import memory_log, profile
 from tapegrad.tokenizer import Tokenizer
+from tapegrad.transcriber import Transcriber, Transcript
 
 dtype = DType
 bool = dtype.bool
@@ -114,6 +115,8 @@ __all__ = [
     "Tensor",
     "Tokenizer",
     "TrainingResult",
+    "Transcriber",
+    "Transcript",
     "__version__",
     "abs",
     "add",
@@ -125,6 +128,7 @@ __all__ = [
     "argmax",
     "argmin",
     "as_tensor",
+    "audio",
     "autograd",
     "bfloat16",
     "bool",

@@ -1,6 +1,8 @@
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 from support.fixtures import ROOT, TINY
 
@@ -19,11 +21,17 @@ def test_an_example_learns_the_reviews(example, flags):
     )
 
 
-def test_the_lstm_classifier_learns_the_sample():
-    lines = output_of(sys.executable, ROOT / "examples/lstm_classifier.py").splitlines()
-    training, validation = (float(line.split()[-1]) for line in lines[-2:])
-    assert training > 0.95
-    assert validation > 0.5  # Twice what guessing gets.
+def test_the_lstm_classifier_learns_word_order_and_applies_it_to_new_texts():
+    random = np.random.default_rng(0)
+    for name in "train", "validation":
+        texts = (
+            random.permutation(["cat", "dog", *random.choice(list("abcd"), 3)]) for _ in range(99)
+        )
+        rows = (f"{' '.join(x)},{[*x].index('cat') < [*x].index('dog')}\n" for x in texts)
+        Path(f"{name}.csv").write_text("text,label\n" + "".join(rows))
+    flags = "--train_file train.csv --validation_file validation.csv".split()
+    printed = output_of(sys.executable, ROOT / "examples/lstm_classifier.py", *flags)
+    assert float(printed.split()[-1]) > 0.95
 
 
 def test_the_reference_step_from_primitive_ops():

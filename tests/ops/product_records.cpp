@@ -32,6 +32,28 @@ OpRecord linear_record(const Tensor& a, const Tensor& b) {
   return record;
 }
 
+OpRecord conv1d_record() {
+  const auto convolve = [](const Conv1dOptions& options) -> Call {
+    return CALL(conv1d(x[0], x[1], x[2], options));
+  };
+  return {
+      "conv1d",
+      {{{{2, 3, 7}, {4, 3, 3}, {4}}, convolve({.padding = 1})},
+       {{{1, 2, 8}, {3, 2, 3}, {3}}, convolve({.stride = 2, .padding = 1})},
+       {{{2, 1, 9}, {2, 1, 2}}, CALL(conv1d(x[0], x[1], {}, {.stride = 3}))},
+       {{{1, 2, 3}, {2, 2, 3}, {2}}, convolve({.stride = INT64_MAX})},
+       {{{0, 2, 5}, {3, 2, 2}, {3}}, convolve({})},
+       {{{2, 9, 301}, {21, 9, 3}, {21}}, convolve({.stride = 2, .padding = 1})}},
+      {{{doubles({1, 2, 3, 4, 0, 1, 0, -1}, {1, 2, 4}),
+         doubles({1, 10, 100, 0, 0, 1000}, {1, 2, 3}), doubles({0.5})},
+        convolve({.stride = 2, .padding = 1}),
+        doubles({1210.5, -567.5}, {1, 1, 2})}},
+      {{{{1, 2, 5}, {3, 3, 2}, {3}}, convolve({}), "filters of [3, 3, 2] to an input of [1, 2, 5]"},
+       {{{1, 2, 5}, {3, 2, 2}, {2}}, convolve({}), "a bias of [2]"},
+       {{{1, 2, 2}, {3, 2, 5}, {3}}, convolve({.padding = 1}), "does not fit a length of 4"},
+       {{{1, 2, 5}, {3, 2, 2}, {3}}, convolve({.stride = 0}), "the stride cannot be 0"}}};
+}
+
 }  // namespace
 
 OpRecords product_records() {
@@ -43,6 +65,7 @@ OpRecords product_records() {
     return CALL(einsum(equation, x[0], x[1]));
   };
   return {
+      conv1d_record(),
       {"matmul",
        {{{{3, 5}, {5, 4}}, product},
         {{{5}, {5}}, product},

@@ -1,11 +1,11 @@
-"""Stores what Transformers gives for tests/support/family_cases.py, for use without it."""
+"""Stores what Transformers gives for the cases in tests/support, for use without it."""
 
 import contextlib
 import tempfile
 
 import numpy as np
-from support import family_cases
-from support.fixtures import FAMILIES, TRANSFORMERS_VALUES
+from support import family_cases, whisper_cases
+from support.fixtures import FAMILIES, TINY_WHISPER, TRANSFORMERS_VALUES
 
 values = {}
 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -14,4 +14,8 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for head in family_cases.HEADS:
             family_cases.save_model(family, head)
             values[f"{family}/{head}"] = family_cases.summary(family_cases.theirs(family, head))
+values["whisper/features"] = whisper_cases.their_features()
+values["whisper/training"] = family_cases.summary(whisper_cases.their_training(TINY_WHISPER))
+for name in whisper_cases.SEARCHES:
+    values[f"whisper/{name}"] = whisper_cases.their_tokens(name)
 np.savez_compressed(TRANSFORMERS_VALUES, **values)

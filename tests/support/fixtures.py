@@ -5,6 +5,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PROGRAM = ROOT / "build/bin/bert_finetune"
 TINY = ROOT / "tests/data/models/tiny_bert"
+TRANSCRIBE = PROGRAM.with_name("whisper_transcribe")
+TINY_WHISPER = TINY.with_name("tiny_whisper")
 FAMILIES = {
     name: TINY.with_name(f"tiny_{name}")
     for name in ["bert", "distilbert", "roberta", "xlm_roberta"]

@@ -164,6 +164,7 @@ CASES = {
     "one_hot": lambda r: r.F.one_hot(r.ids(r.a, r.b), r.a),
     "matmul": lambda r: r.x(r.a, r.b) @ r.x(r.b, r.c) @ r.x(r.c),
     "matmul batched": lambda r: r.x(2, 1, r.a, r.b) @ r.x(r.d, r.b, r.c),
+    "conv1d": lambda r: r.F.conv1d(r.x(), r.x(r.d, r.b, 3), r.x(r.d), stride=2, padding=1),
     "linear": lambda r: r.F.linear(r.x(), r.x(r.d, r.c), r.x(r.d)),
     "einsum": lambda r: r.t.einsum("qhd,khd->hkq", r.x(), r.x(r.d, r.b, r.c)),
     "einsum implicit": lambda r: r.t.einsum("...ii,ij", r.x(r.a, r.b, r.b), r.x(r.b, r.c)),

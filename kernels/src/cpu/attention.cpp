@@ -19,6 +19,18 @@ namespace tapegrad::kernels::HWY_NAMESPACE {
 
 constexpr int64_t kQueryBlock = 8 * kTileRows;
 
+HWY_INLINE void widen_row(const Float16* halves, int64_t length, float* out) {
+  int64_t i = 0;
+#if HWY_TARGET != HWY_SSE4  // It has no such instruction, and Highway's stand-in loses infinities.
+  constexpr hn::Rebind<hwy::float16_t, decltype(kTag)> kHalves;
+  for (; i + kLanes <= length; i += kLanes) {
+    const auto* some = reinterpret_cast<const hwy::float16_t*>(halves + i);
+    hn::StoreU(hn::PromoteTo(kTag, hn::LoadU(kHalves, some)), kTag, out + i);
+  }
+#endif
+  std::copy(halves + i, halves + length, out + i);
+}
+
 /// Finds one head of one sequence in tensors of [tokens, heads, ...].
 struct Head {
   const Attention& attention;
@@ -34,6 +46,17 @@ struct Head {
   }
   Matrix of_queries(const Tensor& x) const { return read(x, attention.queries); }
   Matrix of_keys(const Tensor& x) const { return read(x, attention.keys); }
+
+  /// Widens some columns of up to `count` rows of float16 keys or values.
+  Matrix widen(const Tensor& x, int64_t first, int64_t count, int64_t column, int64_t columns,
+               const Destination& out) const {
+    const int64_t rows = std::min(count, attention.keys.length(sequence) - first);
+    const int64_t stride = x.stride(0);
+    const Float16* halves = x.data<Float16>() + offset(x, attention.keys) + first * stride + column;
+    for (int64_t i = 0; i < rows; ++i)
+      widen_row(halves + i * stride, columns, out.data + i * out.stride);
+    return {out.data, rows, columns, out.stride};
+  }
 
   Destination write(const Tensor& x, const Sequences& sequences) const {
     return {x.mutable_data<float>() + offset(x, sequences), x.stride(0)};
@@ -86,6 +109,36 @@ class Scratch {
   }
 
   Strips pack(const Matrix& x) { return pack_strips(x, take(Strips::size(x.rows, x.columns))); }
+
+  Strips transposed_keys(const Head& head, const Tensor& x) {
+    if (x.dtype() == DType::kFloat32) return pack(head.of_keys(x).transposed());
+    const int64_t keys = head.attention.keys.length(head.sequence);
+    const int64_t size = x.size(2);
+    float* const strips = take(Strips::size(size, keys));
+    for (int64_t first = 0; first < keys; first += kTileColumns) {
+      pack_strips(head.widen(x, first, kTileColumns, 0, size, {next_, size}).transposed(),
+                  strips + first * size);
+    }
+    return {strips, size, keys};
+  }
+
+  Strips values(const Head& head, const Tensor& x) {
+    const int64_t keys = head.attention.keys.length(head.sequence);
+    const int64_t size = x.size(2);
+    if (x.dtype() == DType::kFloat32) {
+      const Matrix rows = head.of_keys(x);
+      const bool is_a_strip = size == kTileColumns && rows.row_stride == size;
+      return is_a_strip ? Strips{rows.data, keys, size} : pack(rows);
+    }
+    float* const strips = take(Strips::size(keys, size));
+    std::fill(strips + size / kTileColumns * kTileColumns * keys, next_, 0.0F);
+    for (int64_t column = 0; column < size; column += kTileColumns) {
+      head.widen(x, 0, keys, column, std::min(kTileColumns, size - column),
+                 {strips + column * keys, kTileColumns});
+    }
+    return {strips, keys, size};
+  }
+
   Scores scores(int64_t keys) { return {keys, take(Scores::size(keys))}; }
 
  private:
@@ -109,8 +162,8 @@ void attend(const Head& head, const QueryKeyValue& in, const Tensor& out, const 
   const int64_t heads = in.query.size(1);
   const Matrix queries = head.of_queries(in.query);
   const int64_t keys = attention.keys.length(sequence);
-  const Strips keys_transposed = scratch.pack(head.of_keys(in.key).transposed());
-  const Strips values = scratch.pack(head.of_keys(in.value));
+  const Strips keys_transposed = scratch.transposed_keys(head, in.key);
+  const Strips values = scratch.values(head, in.value);
   const Destination context = head.write(out, attention.queries);
   Scores scores = scratch.scores(keys);
   float* totals = log_sum_exp.mutable_data<float>() + head.offset(log_sum_exp, attention.queries);

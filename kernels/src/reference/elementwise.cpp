@@ -96,6 +96,24 @@ void combine(Op op, const Tensor& a, const Tensor& b, const Tensor& out) {
   });
 }
 
+/// Caches of float16 and lists of ids are moved too often to pass through doubles.
+void copy_unchanged(const Tensor& x, const Tensor& out) {
+  const StridedRows<2> rows(out.shape(), {x.strides(), out.strides()});
+  const int64_t from_step = rows.steps()[0];
+  const int64_t to_step = rows.steps()[1];
+  visit_dtype(out.dtype(), [&]<class T>(T) {
+    const T* from = x.data<T>();
+    T* to = out.mutable_data<T>();
+    rows.for_each(0, out.numel(), [&](const auto& at, int64_t length) {
+      if (from_step == 1 && to_step == 1) {
+        std::copy_n(from + at[0], length, to + at[1]);
+        return;
+      }
+      for (int64_t i = 0; i < length; ++i) to[at[1] + i * to_step] = from[at[0] + i * from_step];
+    });
+  });
+}
+
 }  // namespace
 
 void ReferenceBackend::fill(double value, const Tensor& out) const {
@@ -103,6 +121,7 @@ void ReferenceBackend::fill(double value, const Tensor& out) const {
 }
 
 void ReferenceBackend::copy(const Tensor& x, const Tensor& out) const {
+  if (x.dtype() == out.dtype()) return copy_unchanged(x, out);
   visit_widest(x, [&]<class T>(T) {
     const auto values = x.to_vector<T>();
     generate(out, [&](int64_t i) { return values[i]; });

@@ -1,14 +1,16 @@
 """Pretrained models, by Transformers' names."""
 
+from tapegrad._C import DecoderState
 from tapegrad.models.bert import BertModel, EncoderOutput
 from tapegrad.models.classifier import BertForSequenceClassification
-from tapegrad.models.config import BertConfig
+from tapegrad.models.config import BertConfig, WhisperConfig
 from tapegrad.models.token_heads import (
     BertForMaskedLM,
     BertForQuestionAnswering,
     BertForTokenClassification,
     SpanOutput,
 )
+from tapegrad.models.whisper import SpeechOutput, WhisperForConditionalGeneration
 from tapegrad.models.with_head import ClassifierOutput
 
 # Each class serves the whole family: BERT, DistilBERT, RoBERTa and XLM-RoBERTa.
@@ -18,11 +20,14 @@ AutoModelForQuestionAnswering = BertForQuestionAnswering
 AutoModelForSequenceClassification = BertForSequenceClassification
 AutoModelForTokenClassification = BertForTokenClassification
 
+AutoModelForSpeechSeq2Seq = WhisperForConditionalGeneration
+
 __all__ = [
     "AutoModel",
     "AutoModelForMaskedLM",
     "AutoModelForQuestionAnswering",
     "AutoModelForSequenceClassification",
+    "AutoModelForSpeechSeq2Seq",
     "AutoModelForTokenClassification",
     "BertConfig",
     "BertForMaskedLM",
@@ -31,6 +36,10 @@ __all__ = [
     "BertForTokenClassification",
     "BertModel",
     "ClassifierOutput",
+    "DecoderState",
     "EncoderOutput",
     "SpanOutput",
+    "SpeechOutput",
+    "WhisperConfig",
+    "WhisperForConditionalGeneration",
 ]

@@ -1,9 +1,8 @@
 """The encoder of the BERT family."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -12,20 +11,9 @@ from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad._messages import logger
 from tapegrad.creation import as_tensor
+from tapegrad.models.base import Ids, Output, Path, construct, take_loaded
 from tapegrad.models.config import BertConfig
-from tapegrad.nn import Module
 from tapegrad.nn.native import NativeModule, unpack
-
-Model = TypeVar("Model", bound=Module)
-Ids = Tensor | npt.ArrayLike
-Path = str | os.PathLike[str]
-
-
-class Output:
-    def __getitem__(self, key: int | str) -> Tensor:
-        """A field by name, or by position among those that are not None."""
-        fields: dict[str, Tensor] = {name: x for name, x in vars(self).items() if x is not None}
-        return fields[key] if isinstance(key, str) else list(fields.values())[key]
 
 
 @dataclass
@@ -34,29 +22,6 @@ class EncoderOutput(Output):
 
     last_hidden_state: Tensor
     pooler_output: Tensor | None
-
-
-class _Loaded(BertConfig):
-    """Carries a loaded model to our constructor, through that of a user's subclass."""
-
-    __slots__ = ("native",)
-    native: Any
-
-
-def construct(kind: Callable[[BertConfig], Model], native: object, config_json: str) -> Model:
-    config = _Loaded.from_json_string(config_json)
-    config.native = native
-    model = kind(config)
-    if hasattr(config, "native"):
-        raise TypeError("__init__ must hand its config to super().__init__, or no weight is loaded")
-    return model
-
-
-def take_loaded(config: BertConfig) -> Any:
-    native = getattr(config, "native", None)
-    if native is not None:
-        delattr(config, "native")
-    return native
 
 
 class BertModel(NativeModule):
@@ -76,7 +41,7 @@ class BertModel(NativeModule):
         saved = _C.Pretrained(os.fspath(name_or_path), logger.warning)
         config = BertConfig.from_json_string(saved.config()).replace(**config_changes)
         native = saved.encoder(config.to_json_string(), logger.warning)
-        return construct(cls, native, native.config()).eval()
+        return construct(cls, native, BertConfig.from_json_string(native.config())).eval()
 
     def save_pretrained(self, folder: Path) -> None:
         """Writes config.json and model.safetensors, which Transformers can load."""

@@ -5,7 +5,9 @@ from typing import Any
 from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad.creation import as_tensor
-from tapegrad.models.bert import BertModel, Ids, Path, construct
+from tapegrad.models.base import Ids, Path, construct
+from tapegrad.models.bert import BertModel
+from tapegrad.models.config import BertConfig
 from tapegrad.models.with_head import ClassifierOutput, WithHead
 from tapegrad.nn import Dropout, Linear, Module, functional
 from tapegrad.nn.native import as_parameter
@@ -39,7 +41,8 @@ class BertForSequenceClassification(WithHead):
     classifier: Module
 
     def _adopt(self, native: Any) -> None:
-        encoder = construct(BertModel, self._encoder, self._encoder.config())
+        config = BertConfig.from_json_string(self._encoder.config())
+        encoder = construct(BertModel, self._encoder, config)
         architecture = vars(self.config)["architectures"][0].partition("For")[0]
         encoder.config = encoder.config.replace(architectures=[f"{architecture}Model"])
         self._family = self._encoder.name()

@@ -1,37 +1,21 @@
 """A model's config.json."""
 
 import json
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from tapegrad import _C
 
 
-class BertConfig:
-    """The keys of Transformers' config.json as attributes, with its defaults.
+class Config:
+    """The keys of Transformers' config.json as attributes, with its defaults."""
 
-    `model_type` chooses the family, whose own names then hold, such as DistilBERT's `dim`.
-    """
-
+    __slots__ = ("__dict__", "_loaded")  # The second is no key; see base.construct.
+    _loaded: object
+    _optional_keys: ClassVar[frozenset[str]] = frozenset()
     model_type: str
-    vocab_size: int
-    hidden_size: int
-    num_hidden_layers: int
-    num_attention_heads: int
-    intermediate_size: int
-    max_position_embeddings: int
-    hidden_dropout_prob: float
-    attention_probs_dropout_prob: float
-    classifier_dropout: float | None
-    id2label: dict[int, str]
 
-    def __init__(self, *, num_labels: int | None = None, **keys: Any) -> None:
-        vars(self).update(json.loads(_C.complete_config(json.dumps(keys))))
-        vars(self).pop("label2id", None)
-        self.id2label = {int(i): name for i, name in vars(self).get("id2label", {}).items()}
-        if num_labels is not None and num_labels != self.num_labels:
-            if self.id2label:
-                raise ValueError(f"num_labels is {num_labels}, but id2label has {self.num_labels}")
-            self.id2label = {i: f"LABEL_{i}" for i in range(num_labels)}
+    def __init__(self, **keys: Any) -> None:
+        vars(self).update(keys)
 
     @classmethod
     def from_json_string(cls, text: str) -> Self:
@@ -44,9 +28,37 @@ class BertConfig:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some keys changed. A key that this config lacks is an error."""
-        if unknown := changes.keys() - vars(self).keys() - {"num_labels", "problem_type"}:
+        if unknown := changes.keys() - vars(self).keys() - self._optional_keys:
             raise TypeError(f"the config has no {', '.join(sorted(unknown))}")
         return type(self)(**{**vars(self), **changes})
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__} {self.to_json_string()}"
+
+
+class BertConfig(Config):
+    """`model_type` chooses the family, whose own names then hold, such as DistilBERT's `dim`."""
+
+    _optional_keys = frozenset({"num_labels", "problem_type"})
+    vocab_size: int
+    hidden_size: int
+    num_hidden_layers: int
+    num_attention_heads: int
+    intermediate_size: int
+    max_position_embeddings: int
+    hidden_dropout_prob: float
+    attention_probs_dropout_prob: float
+    classifier_dropout: float | None
+    id2label: dict[int, str]
+
+    def __init__(self, *, num_labels: int | None = None, **keys: Any) -> None:
+        super().__init__(**json.loads(_C.complete_config(json.dumps(keys))))
+        vars(self).pop("label2id", None)
+        self.id2label = {int(i): name for i, name in vars(self).get("id2label", {}).items()}
+        if num_labels is not None and num_labels != self.num_labels:
+            if self.id2label:
+                raise ValueError(f"num_labels is {num_labels}, but id2label has {self.num_labels}")
+            self.id2label = {i: f"LABEL_{i}" for i in range(num_labels)}
 
     @property
     def num_labels(self) -> int:
@@ -58,5 +70,20 @@ class BertConfig:
         """The inverse of id2label."""
         return {name: i for i, name in self.id2label.items()}
 
-    def __repr__(self) -> str:
-        return f"BertConfig {self.to_json_string()}"
+
+class WhisperConfig(Config):
+    """Whisper's sizes, dropout and special tokens."""
+
+    vocab_size: int
+    num_mel_bins: int
+    d_model: int
+    encoder_layers: int
+    decoder_layers: int
+    max_source_positions: int
+    max_target_positions: int
+    pad_token_id: int
+    decoder_start_token_id: int
+
+    def __init__(self, **keys: Any) -> None:
+        given = json.dumps({"model_type": "whisper", **keys})
+        super().__init__(**json.loads(_C.complete_whisper_config(given)))

@@ -9,7 +9,8 @@ import numpy.typing as npt
 from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad.creation import as_tensor
-from tapegrad.models.bert import Ids, Output, pack, places_of
+from tapegrad.models.base import Ids, Output
+from tapegrad.models.bert import pack, places_of
 from tapegrad.models.with_head import ClassifierOutput, WithHead
 from tapegrad.nn.native import NativeModule, unpack
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad._messages import logger
-from tapegrad.models.bert import Output, Path, construct, take_loaded
+from tapegrad.models.base import Output, Path, construct, take_loaded
 from tapegrad.models.config import BertConfig
 from tapegrad.nn import Module
 
@@ -82,7 +82,7 @@ class WithHead(Module):
             vars(config).pop("tapegrad", None)
         config = config.replace(**config_changes, **labels)
         native = cls._kind.load(saved, config.to_json_string(), is_new, logger.warning)
-        return construct(cls, native, native.bert().config()).eval()
+        return construct(cls, native, BertConfig.from_json_string(native.bert().config())).eval()
 
     def save_pretrained(self, folder: Path) -> None:
         """Writes config.json and model.safetensors, which Transformers can load."""

@@ -5,6 +5,7 @@ from tapegrad.nn.attention import MultiheadAttention
 from tapegrad.nn.containers import ModuleList, Sequential
 from tapegrad.nn.layers import (
     GELU,
+    Conv1d,
     Dropout,
     Embedding,
     Identity,
@@ -20,6 +21,7 @@ from tapegrad.nn.module import Module, Parameter
 __all__ = [
     "GELU",
     "LSTM",
+    "Conv1d",
     "Dropout",
     "Embedding",
     "Identity",

@@ -9,6 +9,7 @@ from tapegrad._C import (
     Tensor,
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
+    conv1d,
     cross_entropy,
     dropout,
     embedding,
@@ -29,6 +30,7 @@ from tapegrad._C import (
 __all__ = [
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
+    "conv1d",
     "cross_entropy",
     "dropout",
     "embedding",

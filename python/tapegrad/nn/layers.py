@@ -36,6 +36,35 @@ class Linear(Module):
         return f"{sizes}, bias={self.bias is not None}"
 
 
+class Conv1d(Module):
+    """Slides filters along [batch, channels, length], with `padding` zeros at each end."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: int,
+        stride: int = 1,
+        padding: int = 0,
+        *,
+        bias: bool = True,
+    ) -> None:
+        bound = max(in_channels * kernel_size, 1) ** -0.5
+        filters = _C.zeros(out_channels, in_channels, kernel_size)
+        self.weight = Parameter(init.uniform_(filters, -bound, bound))
+        self.bias = (
+            Parameter(init.uniform_(_C.zeros(out_channels), -bound, bound)) if bias else None
+        )
+        self.stride = stride
+        self.padding = padding
+
+    def forward(self, input: Tensor) -> Tensor:
+        return _C.conv1d(input, self.weight, self.bias, self.stride, self.padding)
+
+    def extra_repr(self) -> str:
+        return f"{self.weight.shape}, stride={self.stride}, padding={self.padding}"
+
+
 class Embedding(Module):
     """A table of vectors, with a row-sparse gradient. The row `padding_idx` stays zero."""
 

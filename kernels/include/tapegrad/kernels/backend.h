@@ -71,7 +71,8 @@ class Backend {
   /// matrix satisfies has_blas_layout. Factors of bfloat16 may have a float32 result.
   virtual void matmul(const Tensor& a, const Tensor& b, Lifetime lifetime, const Epilogue& epilogue,
                       const Tensor& out) const = 0;
-  /// `log_sum_exp` is [query tokens, heads]. A query that sees no key gives zeros.
+  /// `log_sum_exp` is [query tokens, heads]. A query that sees no key gives zeros. On the CPU,
+  /// keys and values may be float16 beside float32 queries.
   virtual void attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
                          const Tensor& log_sum_exp) const = 0;
   virtual void attention_backward(const Attention& attention, const QueryKeyValue& in,

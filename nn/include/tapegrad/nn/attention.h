@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tapegrad/kernels/sequences.h"
+#include "tapegrad/nn/kv_cache.h"
 #include "tapegrad/nn/linear.h"
 
 namespace tapegrad::nn {
@@ -18,6 +19,8 @@ struct MultiheadAttentionOptions {
   /// In training, on the probabilities.
   double dropout = 0;
   bool causal = false;
+  /// It moves all of a query's scores alike, so some models leave it out.
+  bool key_bias = true;
   Init init = Init::kRandom;
 
   /// What the four projections are called among the parameters.
@@ -37,10 +40,21 @@ class MultiheadAttention : public Module {
   /// pass the same rows twice.
   Variable operator()(const Packed& targets, const Packed& sources) const;
 
+  /// The same in two halves, for decoding. The first appends the keys and values of `sources`, of
+  /// [sequences, length, width].
+  void remember(const Variable& sources, KvCache& cache) const;
+  /// `targets` is [batch, length, width]. Unless attention is causal, the batch may be a multiple
+  /// of the cache's sequences, and neighbours then share one.
+  Variable operator()(const Variable& targets, const KvCache& cache) const;
+
   /// Gives the query and value projections adapters.
   void add_lora(const LoraOptions& options);
 
  private:
+  /// Splits the last axis.
+  Variable as_heads(const Variable& x) const;
+  AttentionOptions attention_options() const;
+
   int64_t width_;
   int64_t heads_;
   double dropout_;

@@ -13,6 +13,9 @@ namespace tapegrad::nn {
 /// How a layer fills its parameters. kNone skips the work, for weights that are about to be loaded.
 enum class Init { kRandom, kNone };
 
+/// A new parameter, as PyTorch's layers start theirs: uniform within 1 / sqrt(fan_in).
+Variable uniform_parameter(const Shape& shape, int64_t fan_in, Init init);
+
 /// Converts floating-point leaves to another such type. Those that shared a storage still do, so
 /// that parameters which lie side by side stay that way.
 void convert_in_place(const std::vector<Variable>& leaves, DType dtype);

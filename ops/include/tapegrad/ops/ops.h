@@ -7,6 +7,7 @@
 #include "tapegrad/ops/attention.h"
 #include "tapegrad/ops/comparison.h"
 #include "tapegrad/ops/concat.h"
+#include "tapegrad/ops/convolution.h"
 #include "tapegrad/ops/copy.h"
 #include "tapegrad/ops/dropout.h"
 #include "tapegrad/ops/einsum.h"

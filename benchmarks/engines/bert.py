@@ -1,21 +1,15 @@
-"""A step on each engine, with the best settings found for it, in float32.
-
-Each imports its own libraries, so that a process holds one engine's threads and memory.
-"""
+"""Training and inference of a classifier."""
 
 import subprocess
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from engines import Engine, Step
 from workloads import Batch, Workload
-
-# Returns the logits, as something that NumPy can read.
-Step = Callable[[Batch], Any]
 
 ADAMW: dict[str, Any] = {"lr": 2e-5, "weight_decay": 0}
 SGD: dict[str, Any] = {"lr": 0.01}
@@ -90,7 +84,7 @@ def onnxruntime(_work: Workload, folder: Path, threads: int) -> Step:
 
     path = folder / "optimized.onnx"
     if not path.exists():
-        script = Path(__file__).with_name("onnx_export.py")
+        script = Path(__file__).parents[1] / "onnx_export.py"
         subprocess.run([sys.executable, "-W", "ignore", script, folder, path], check=True)
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
@@ -100,73 +94,9 @@ def onnxruntime(_work: Workload, folder: Path, threads: int) -> Step:
     )[0]
 
 
-def tapegrad_embedder(_work: Workload, model: Path, threads: int) -> Step:
-    import tapegrad as tg
-
-    tg.set_num_threads(threads)
-    embedder = tg.Embedder(model)
-    return lambda batch: embedder(batch["texts"].tolist())
-
-
-def sentence_transformers(_work: Workload, model: Path, threads: int) -> Step:
-    import torch
-    from sentence_transformers import SentenceTransformer
-
-    torch.set_num_threads(threads)
-    embedder = SentenceTransformer(str(model), device="cpu")
-    return lambda batch: embedder.encode(batch["texts"].tolist(), batch_size=64)
-
-
-def tapegrad_lstm(_work: Workload, folder: Path, threads: int) -> Step:
-    import tapegrad as tg
-
-    tg.set_num_threads(threads)
-    x = tg.tensor(np.load(folder / "input.npy"), requires_grad=True)
-    output_grad = tg.tensor(np.load(folder / "output_grad.npy"))
-    weights = dict(np.load(folder / "weights.npz"))
-    lstm = tg.nn.LSTM(x.shape[2], output_grad.shape[2], len(weights) // 4)
-    lstm.load_state_dict(weights)
-
-    def step(_batch: Batch) -> Any:
-        lstm.zero_grad()
-        x.grad = None
-        with tg.Tape() as tape:
-            output, _ = lstm(x)
-        tape.backward(output, output_grad)
-        return x.grad
-
-    return step
-
-
-def pytorch_lstm(_work: Workload, folder: Path, threads: int, onednn: bool = True) -> Step:
-    import torch
-
-    torch.set_num_threads(threads)
-    torch.backends.mkldnn.enabled = onednn
-    x = torch.tensor(np.load(folder / "input.npy"), requires_grad=True)
-    output_grad = torch.tensor(np.load(folder / "output_grad.npy"))
-    weights = {name: torch.tensor(array) for name, array in np.load(folder / "weights.npz").items()}
-    lstm = torch.nn.LSTM(x.shape[2], output_grad.shape[2], len(weights) // 4)
-    lstm.load_state_dict(weights)
-
-    def step(_batch: Batch) -> Any:
-        lstm.zero_grad()
-        x.grad = None
-        output, _ = lstm(x)
-        output.backward(output_grad)
-        return x.grad
-
-    return step
-
-
-ENGINES: dict[str, Callable[[Workload, Path, int], Step]] = {
+ENGINES: dict[str, Engine] = {
     "tapegrad": tapegrad,
     "pytorch": pytorch,
     "pytorch-compiled": partial(pytorch, compiled=True),
     "onnxruntime": onnxruntime,
-    "tapegrad-embedder": tapegrad_embedder,
-    "sentence-transformers": sentence_transformers,
-    "tapegrad-lstm": tapegrad_lstm,
-    "pytorch-lstm": pytorch_lstm,
-    "pytorch-native-lstm": partial(pytorch_lstm, onednn=False),
 }

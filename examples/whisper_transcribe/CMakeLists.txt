@@ -1,0 +1,2 @@
+add_executable(whisper_transcribe main.cpp)
+target_link_libraries(whisper_transcribe PRIVATE console)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "tapegrad/io/folder_update.h"
+#include "tapegrad/nn/module.h"
+
+namespace tapegrad::models {
+
+/// Receives what a user should know, such as that a head is new. May be empty.
+using Notify = std::function<void(const std::string& message)>;
+
+/// For kInference, the matrices of linear layers are not copied out of the mapped file. They are
+/// packed straight from it, so that the model is in memory once.
+enum class Purpose { kAny, kInference };
+
+/// That of a model that will only predict, on `device`. Only the CPU's kernels pack weights.
+inline Purpose purpose_on(Device device) {
+  return device.is_cpu() ? Purpose::kInference : Purpose::kAny;
+}
+
+/// The tensors in a model folder, on their way into a model.
+class Weights {
+ public:
+  explicit Weights(const std::filesystem::path& folder, Purpose purpose = Purpose::kAny);
+
+  bool contains(const std::string& name) const { return tensors_.contains(name); }
+  const Shape& shape_of(const std::string& name) const { return tensors_.at(name).shape(); }
+
+  /// Adds a tensor, in place of any that is there.
+  void put(const std::string& name, Tensor tensor) { tensors_[name] = std::move(tensor); }
+  void rename(const std::function<std::string(const std::string&)>& new_name);
+
+  /// Fills `module`, whose parameters are stored under `prefix`, and lets go of those tensors.
+  /// A tensor that is missing, has another shape or is not finite is an error.
+  void move_into(nn::Module& module, const std::string& prefix);
+
+  /// Says so if any under `prefix` are left over, as when config.json has too few layers.
+  void report_left_over(const std::string& prefix, const Notify& notify) const;
+
+ private:
+  std::filesystem::path folder_;
+  Purpose purpose_;
+  NamedTensors tensors_;
+};
+
+/// Writes model.safetensors, from any device.
+void save_weights(NamedTensors weights, const io::FolderUpdate& update);
+
+}  // namespace tapegrad::models

@@ -1,0 +1,63 @@
+#include "tapegrad/models/transcriber.h"
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/core/rounding.h"
+#include "tapegrad/io/audio.h"
+#include "tapegrad/io/text.h"
+#include "tapegrad/models/log_mel.h"
+
+namespace tapegrad::models {
+namespace {
+
+std::filesystem::path resolve_for(const TranscriberOptions& options, const std::string& name,
+                                  const io::HubOptions& hub) {
+  require_available(options.device, options.precision);
+  return resolve_whisper(name, hub);
+}
+
+}  // namespace
+
+Transcriber::Transcriber(const std::string& name_or_path, TranscriberOptions options,
+                         const io::HubOptions& hub)
+    : options_(std::move(options)),
+      folder_(resolve_for(options_, name_or_path, hub)),
+      tokenizer_(io::Tokenizer::from_pretrained(folder_)),
+      model_(WhisperForConditionalGeneration::from_folder(folder_, WhisperConfig::load(folder_),
+                                                          hub.notify, purpose_on(options_.device))),
+      first_special_token_(model_->generation_config().search.end_token) {
+  require(tokenizer_.vocab_size() > first_special_token_,
+          "{}: the tokenizer has {} tokens, which is too few for the model", folder_,
+          tokenizer_.vocab_size());
+  model_->to(options_.device);
+  // So that a wrong option shows before any audio is read.
+  options_.generation.applied_to(model_->generation_config());
+}
+
+Transcript Transcriber::operator()(const std::filesystem::path& file) const {
+  return (*this)(io::read_audio(file, kSampleRate), kSampleRate);
+}
+
+Transcript Transcriber::operator()(const Tensor& samples, int64_t sample_rate) const {
+  const Tensor signal = at_model_rate(samples, sample_rate);
+  const WhisperConfig& config = model_->config();
+  const Tensor features = log_mel_spectrogram(signal, config.num_mel_bins, config.window());
+  const PrecisionScope scope(options_.precision);
+  const Generated generated =
+      generate(*model_, features, options_.generation, divide_up(signal.numel(), kHopSamples));
+
+  const auto readable = [](const std::string& bytes) {
+    return std::string(io::trim(io::to_valid_utf8(bytes)));
+  };
+  Transcript transcript{.language = generated.language};
+  std::string all_bytes;
+  for (auto [start, end, tokens] : generated.segments) {
+    std::erase_if(tokens, [&](int32_t token) { return token >= first_special_token_; });
+    const std::string bytes = tokenizer_.decode(tokens);
+    transcript.segments.push_back({start, end, readable(bytes)});
+    all_bytes += bytes;
+  }
+  transcript.text = readable(all_bytes);
+  return transcript;
+}
+
+}  // namespace tapegrad::models

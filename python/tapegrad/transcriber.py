@@ -1,0 +1,62 @@
+"""Speech to text."""
+
+import os
+from dataclasses import dataclass
+from typing import NamedTuple, Unpack
+
+import numpy.typing as npt
+
+from tapegrad import _C
+from tapegrad._examples import Path
+from tapegrad._messages import logger
+from tapegrad.creation import as_tensor
+from tapegrad.cuda import precision_of
+from tapegrad.models.whisper import GenerationOptions, native_options
+
+
+class Segment(NamedTuple):
+    """A part of a transcript, with its times in seconds."""
+
+    start: float
+    end: float
+    text: str
+
+
+@dataclass
+class Transcript:
+    """A recording's text, the code of its language, and the text again in timed parts."""
+
+    text: str
+    language: str
+    segments: list[Segment]
+
+
+class Transcriber:
+    """A Whisper model with its tokenizer, from a folder or the hub. Threads may share one."""
+
+    def __init__(
+        self,
+        name_or_path: Path,
+        *,
+        device: str = "auto",
+        bf16: bool = False,
+        tf32: bool = False,
+        **options: Unpack[GenerationOptions],
+    ) -> None:
+        self._name = os.fspath(name_or_path)
+        self._native = _C.Transcriber(
+            self._name, native_options(options), device, precision_of(bf16, tf32), logger.warning
+        )
+
+    def __call__(self, audio: Path | npt.ArrayLike, sampling_rate: int | None = None) -> Transcript:
+        """Of a file, or of one channel of floats at `sampling_rate`. Either may have any length."""
+        if isinstance(audio, str | os.PathLike):
+            text, language, segments = self._native.of_file(audio)
+        elif sampling_rate is None:
+            raise TypeError("give one file's name, or samples with their sampling_rate")
+        else:
+            text, language, segments = self._native.of_samples(as_tensor(audio), sampling_rate)
+        return Transcript(text, language, [Segment(*segment) for segment in segments])
+
+    def __repr__(self) -> str:
+        return f"Transcriber({self._name!r})"
