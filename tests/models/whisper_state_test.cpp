@@ -57,8 +57,10 @@ class WhisperSteps {
           ids.push_back(row.ids.emplace_back(below(kWhisperWords)));
       }
       rows = next;
-      const Variable logits = decoder()(
-          {ints(ids, {batch, length}), audio_, arange(start + length).slice(0, start, start + length), ints(sources)}, state);
+      const Variable logits =
+          decoder()({ints(ids, {batch, length}), audio_,
+                     arange(start + length).slice(0, start, start + length), ints(sources)},
+                    state);
       for (int64_t i = 0; i < batch; ++i) {
         ASSERT_TRUE(all_close(logits.value().select(0, i),
                               alone(rows[i]).slice(0, start, start + length), 0, tolerance));

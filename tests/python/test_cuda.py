@@ -226,3 +226,23 @@ def test_each_task_follows_the_cpu(task, family, backend, monkeypatch):
     cpu, gpu, mixed = map(json.loads, printed.splitlines())
     assert gpu == pytest.approx(cpu, rel=1e-4, abs=1e-5)
     assert mixed == pytest.approx(cpu, rel=5e-2, abs=5e-2)
+
+
+WHISPER = f"""
+import sys, numpy as np, tapegrad as tg
+sys.path.append("{ROOT}/tests")
+from support.whisper_cases import TINY_WHISPER, our_training, sound
+
+on_cpu, on_gpu = (our_training(TINY_WHISPER, device, frozen=False) for device in ("cpu", "cuda"))
+for name, x in on_cpu.items():
+    np.testing.assert_allclose(on_gpu[name], x, rtol=0, atol=1e-4 * max(np.abs(x).max(), 1))
+
+for cache in None, tg.float16:
+    options = dict(num_beams=2, max_new_tokens=4, cache_dtype=cache)
+    on_cpu, on_gpu = (tg.Transcriber(TINY_WHISPER, device=x, **options) for x in ("cpu", "cuda"))
+    assert on_gpu(sound(1), 16000) == on_cpu(sound(1), 16000)
+"""
+
+
+def test_whisper_trains_and_transcribes_as_on_the_cpu(backend):
+    run(sys.executable, "-c", WHISPER)

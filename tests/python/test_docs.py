@@ -1,25 +1,28 @@
 import inspect
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
-from support.fixtures import ROOT, TINY
+from support.fixtures import ROOT, TINY, TINY_WHISPER
 
 import tapegrad as tg
 
-MODULES = [tg, tg.autograd, tg.cuda, tg.models, tg.nn, tg.nn.functional, tg.optim]
+MODULES = [tg, tg.audio, tg.autograd, tg.cuda, tg.models, tg.nn, tg.nn.functional, tg.optim]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/lstm.md", "docs/python.md", "docs/profiling.md", "docs/tasks.md"]
+    "page",
+    ["README.md", *(f"docs/{x}.md" for x in ["lstm", "profiling", "python", "tasks", "whisper"])],
 )
 def test_the_code_blocks_run(page):
     blocks = re.findall(
         r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE
     )
     assert blocks
-    # Offline, a tiny encoder stands in for the hub's.
+    # Offline, tiny models stand in for the hub's.
+    shutil.copytree(TINY_WHISPER, "openai/whisper-tiny")
     tg.models.AutoModel.from_pretrained(TINY).save_pretrained("google-bert/bert-base-uncased")
     tg.Tokenizer.from_pretrained(TINY).save_pretrained("google-bert/bert-base-uncased")
     exec("\n".join(blocks), {})

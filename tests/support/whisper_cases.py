@@ -82,9 +82,9 @@ def their_training(folder, frozen=True):
     return {name: x.detach().numpy() for name, x in results.items()}
 
 
-def our_tokens(search, device="cpu"):
+def our_tokens(search):
     """Those of each recording in turn, with -1 after each."""
-    model = tg.models.AutoModelForSpeechSeq2Seq.from_pretrained(TINY_WHISPER).to(device)
+    model = tg.models.AutoModelForSpeechSeq2Seq.from_pretrained(TINY_WHISPER)
     seconds, options = SEARCHES[search]
     rows = model.generate([features(seconds, seed) for seed in range(RECORDINGS)], **options)
     return [token for row in rows for token in [*row, -1]]
