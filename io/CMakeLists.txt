@@ -21,6 +21,7 @@ tapegrad_layer(io
     src/temporary.cpp
     src/text.cpp
     src/text_input.cpp
+    src/whisper_languages.cpp
     src/audio/audio.cpp
     src/audio/decoder.cpp
     src/audio/mpeg_decoder.cpp

@@ -66,10 +66,14 @@ InterruptScope::InterruptScope(std::function<void()> poll)
 
 InterruptScope::~InterruptScope() { interrupt_poll = outer_; }
 
+void poll_interrupt() {
+  if (interrupt_poll != nullptr) (*interrupt_poll)();
+}
+
 void detail::run_tasks(int64_t count, int threads, const void* task,
                        void (*call)(const void* task, int64_t index, int worker)) {
   const auto run = [&](int64_t index, int worker) {
-    if (count > 1 && interrupt_poll != nullptr) (*interrupt_poll)();
+    if (count > 1) poll_interrupt();
     call(task, index, worker);
   };
   if (count <= 1 || threads == 1) {

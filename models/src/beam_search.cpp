@@ -71,10 +71,15 @@ Best<Extension> best_extensions(const std::vector<Hypothesis>& beams, const Tens
 
 }  // namespace
 
-std::vector<int32_t> beam_search(const Continuations& model, const SearchOptions& options) {
+void SearchOptions::validate() const {
   constexpr int64_t kMostBeams = 1024;
-  require(options.beams > 0 && options.beams <= kMostBeams,
-          "the number of beams must be from 1 to {}, not {}", kMostBeams, options.beams);
+  require(beams > 0 && beams <= kMostBeams, "the number of beams must be from 1 to {}, not {}",
+          kMostBeams, beams);
+  require(max_new_tokens > 0, "max_new_tokens cannot be {}", max_new_tokens);
+}
+
+std::vector<int32_t> beam_search(const Continuations& model, const SearchOptions& options) {
+  options.validate();
   const auto normalized = [&](double score, int64_t length) {
     return score / std::pow(length, options.length_penalty);
   };

@@ -95,6 +95,7 @@ void bind_tokenizer(py::module_& module) {
                                      .notify = notify};
         return io::Tokenizer::from_pretrained(io::resolve_model(name_or_path, options));
       }))
+      .def("for_speech", &io::Tokenizer::for_speech, kReleasesGil)
       .def("encode_padded", encode_padded, kComputes)
       .def("decode",
            [](const io::Tokenizer& tokenizer, const std::vector<int32_t>& ids) {

@@ -16,17 +16,35 @@ Item = TypeVar("Item")
 class Tokenizer:
     """WordPiece, byte-level BPE or Unigram, with Transformers' ids. Threads may share one."""
 
-    def __init__(self, name_or_path: str | os.PathLike[str]) -> None:
-        self._name = os.fspath(name_or_path)
+    def __init__(
+        self,
+        name_or_path: str | os.PathLike[str],
+        language: str | None = None,
+        task: str | None = None,
+    ) -> None:
+        self._name, self._speech = os.fspath(name_or_path), (language, task)
         self._native = _C.Tokenizer(self._name, logger.warning)
+        if language is not None:
+            self._native = self._native.for_speech(language, task or "transcribe")
+        elif task is not None:
+            raise ValueError("a task needs the language of the speech as well")
 
     @classmethod
-    def from_pretrained(cls, name_or_path: str | os.PathLike[str]) -> Self:
-        """Loads the tokenizer of a folder, or of a model on the Hugging Face hub."""
-        return cls(name_or_path)
+    def from_pretrained(
+        cls,
+        name_or_path: str | os.PathLike[str],
+        *,
+        language: str | None = None,
+        task: str | None = None,
+    ) -> Self:
+        """Loads the tokenizer of a folder, or of a model on the Hugging Face hub.
+
+        To train a multilingual Whisper, give the `language`: texts then start as generation does.
+        """
+        return cls(name_or_path, language, task)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._name,)
+        return type(self), (self._name, *self._speech)
 
     def __call__(
         self,

@@ -48,14 +48,17 @@ class Transcriber:
             self._name, native_options(options), device, precision_of(bf16, tf32), logger.warning
         )
 
-    def __call__(self, audio: Path | npt.ArrayLike, sampling_rate: int | None = None) -> Transcript:
+    def __call__(
+        self, audio: Path | npt.ArrayLike, sampling_rate: float | None = None
+    ) -> Transcript:
         """Of a file, or of one channel of floats at `sampling_rate`. Either may have any length."""
         if isinstance(audio, str | os.PathLike):
             text, language, segments = self._native.of_file(audio)
         elif sampling_rate is None:
             raise TypeError("give one file's name, or samples with their sampling_rate")
         else:
-            text, language, segments = self._native.of_samples(as_tensor(audio), sampling_rate)
+            rate = round(sampling_rate)
+            text, language, segments = self._native.of_samples(as_tensor(audio), rate)
         return Transcript(text, language, [Segment(*segment) for segment in segments])
 
     def __repr__(self) -> str:

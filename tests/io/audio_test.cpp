@@ -11,6 +11,7 @@
 
 #include "support/temporary_folder.h"
 #include "support/throws.h"
+#include "tapegrad/core/threads.h"
 
 namespace tapegrad::testing {
 namespace {
@@ -156,6 +157,33 @@ TEST_F(Audio, APlaceholderLengthMeansToTheEnd) {
   }
   EXPECT_TRUE(refuses(with_field(bytes, kDataSizeAt, 0), "leaves out the last 160000 bytes"));
   EXPECT_TRUE(refuses(with_field(bytes, kDataSizeAt, 3'000'000'000), "80000 of the 1500000000"));
+}
+
+TEST_F(Audio, ALengthThatIsTooShortIsRefusedButAChunkAfterTheSamplesIsNot) {
+  const std::string bytes = encode(kWav, tone);
+  EXPECT_TRUE(refuses(with_field(bytes, kDataSizeAt, 32000), "leaves out the last 128000 bytes"));
+  EXPECT_TRUE(refuses(encode(kFlac, tone) + encode(kFlac, tone), "files are joined"));
+  EXPECT_TRUE(refuses(bytes + bytes, "cannot be read as audio"));
+  const std::string picture = with_field("id3 " + std::string(9004, 'x'), 4, 9000);
+  EXPECT_EQ(decode(bytes + picture), decode(bytes));
+}
+
+TEST_F(Audio, AnMp3MayStartInsideAFrame) {
+  const auto file = folder.write("capture.mp3", mp3_of_unstated_length().substr(50));
+  EXPECT_GT(io::read_audio(file, 16000).numel(), std::ssize(tone) - 2304);
+  EXPECT_TRUE(
+      throws([&] { io::read_audio(folder.write("notes.mp3", "Notes\n"), 16000); }, "notes"));
+}
+
+TEST_F(Audio, ASilentPipeCanBeInterrupted) {
+  const std::filesystem::path pipe = folder / "pipe";
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  const std::fstream writer(pipe);
+  int polls = 0;
+  const InterruptScope scope([&] {
+    if (++polls == 2) throw ValueError("interrupted");
+  });
+  EXPECT_TRUE(throws([&] { io::read_audio(pipe, 16000); }, "interrupted"));
 }
 
 TEST_F(Audio, AnMp3OfUnstatedLengthIsReadToItsEnd) {

@@ -144,8 +144,8 @@ TEST_F(UnrolledLstm, ForwardFitsASmallArenaWithAndWithoutATape) {
   Tape tape;
   const int64_t recorded = arena_needed(&tape);
   const int64_t unrecorded = arena_needed(nullptr);
-  RecordProperty("recorded", recorded);
-  RecordProperty("unrecorded", unrecorded);
+  RecordProperty("recorded", std::to_string(recorded));
+  RecordProperty("unrecorded", std::to_string(unrecorded));
   EXPECT_LE(recorded, 700'000);
   EXPECT_LT(unrecorded, recorded);
   EXPECT_GT(unrecorded, kSteps * kBatch * kWidth * 4);

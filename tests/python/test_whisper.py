@@ -40,10 +40,12 @@ def test_generation_finds_transformers_tokens(search):
 
 
 def test_a_model_learns_a_transcript_and_its_folder_then_gives_it():
-    model, tokenizer = Whisper.from_pretrained(TINY_WHISPER).train(), tg.Tokenizer(TINY_WHISPER)
+    model = Whisper.from_pretrained(TINY_WHISPER).train()
+    tokenizer = tg.Tokenizer.from_pretrained(TINY_WHISPER, language="German")
     model.freeze_encoder()
     optimizer = tg.optim.AdamW(model.parameters(), lr=0.02)
-    labels = [[265, 267, *tokenizer(" über")["input_ids"][0, 1:]]]
+    labels = tokenizer(" über")["input_ids"][:, 1:]
+    assert labels[0, :3].tolist() == [265, 267, 271]
     for _ in range(60):
         with tg.Tape() as tape:
             loss = model(features(1)[None], labels=labels).loss
@@ -68,7 +70,7 @@ def test_a_state_takes_lists_and_follows_its_beams():
     assert state.length == 0
 
 
-def test_segments_follow_each_other_and_make_up_the_text():
+def test_segments_follow_each_other_to_the_end():
     transcript = tg.Transcriber(TINY_WHISPER, language="en")(sound(3.3), 16000)
     times = [time for start, end, _ in transcript.segments for time in (start, end)]
     assert len(transcript.segments) > 3
@@ -86,6 +88,7 @@ def test_no_samples_give_no_text():
         ("config.json", {"decoder_layers": 3}, "model.decoder.layers.2"),
         ("config.json", {"tie_word_embeddings": False}, "tie_word_embeddings"),
         ("generation_config.json", {"do_sample": True}, "do_sample"),
+        ("generation_config.json", {"forced_eos_token_id": 262}, "forced_eos_token_id"),
         ("generation_config.json", {"eos_token_id": 999}, "eos_token_id"),
         ("generation_config.json", {"lang_to_id": None}, "needs lang_to_id"),
         ("generation_config.json", {"language": "elvish"}, 'no language "elvish"'),
@@ -122,6 +125,10 @@ def test_what_training_lacks_is_refused_only_in_training():
         (lambda t: t(np.zeros((2, 99)), 16000), ValueError, "one channel of floats"),
         (lambda t: t(np.zeros(99, np.int32), 16000), ValueError, "one channel of floats"),
         (lambda t: t(np.full(999, np.nan), 16000), ValueError, "must be finite"),
+        (lambda t: t(sound(1) * 32767, 16000.0), ValueError, "divide 16-bit ones"),
+        (lambda _: tg.Transcriber(TINY_WHISPER, num_beams=0), ValueError, "from 1 to 1024"),
+        (lambda _: tg.Transcriber(TINY_WHISPER, cache_dtype=tg.float64), ValueError, "float64"),
+        (lambda _: tg.Tokenizer.from_pretrained(TINY, language="en"), ValueError, "only Whisper's"),
         (lambda t: t("missing.wav"), FileNotFoundError, "missing.wav"),
     ],
 )

@@ -107,6 +107,25 @@ int64_t frames_stated_by(const SoundFile& sound, const File& file) {
   }
 }
 
+/// Whether a tag or a chunk, such as a cover picture, starts at `position` or after a byte of
+/// padding.
+bool is_metadata(const File& file, int64_t position) {
+  std::array<unsigned char, 9> bytes{};
+  file.read(position, std::as_writable_bytes(std::span(bytes)));
+  const auto header = std::span(bytes).subspan(bytes[0] == 0 ? 1 : 0, 8);
+  const std::string name(header.begin(), header.begin() + 4);
+  if (name.starts_with("ID3") || name == "APET") return true;
+  int64_t little = 0;
+  int64_t big = 0;
+  for (size_t i = 4; i < 8; ++i) {
+    little |= int64_t{header[i]} << 8 * (i - 4);
+    big = big << 8 | header[i];
+  }
+  return std::ranges::all_of(name, [](char c) { return c >= ' ' && c <= '~'; }) &&
+         std::min(little, big) <= file.size() - position && name != "RIFF" && name != "RF64" &&
+         name != "FORM" && name != ".snd";
+}
+
 class SoundFileDecoder : public AudioDecoder {
  public:
   SoundFileDecoder(const File& file, std::unique_ptr<SoundFile> sound)
@@ -125,18 +144,22 @@ class SoundFileDecoder : public AudioDecoder {
     if (sf_error(sound_->handle()) != SF_ERR_NO_ERROR) {
       fail_on_damaged_audio(file_, sf_strerror(sound_->handle()));
     }
-    if (frames == 0 && stated_frames_ == 0) require_nothing_left();
+    if (frames == 0) require_nothing_left();
     done_ += frames;
     return frames;
   }
 
  private:
-  /// A placeholder may also be too short: 0, or one that the recording outgrew.
+  /// A length may also be too short: one that the recording outgrew, or that of the first of
+  /// several joined files. CAF's and W64's readers do not end where their samples do.
   void require_nothing_left() const {
     const int64_t left = sound_->cursor().remaining();
-    require(left <= kTagMargin,
+    const bool can_tell = stated_frames_ == 0 || (sound_->container() != SF_FORMAT_CAF &&
+                                                  sound_->container() != SF_FORMAT_W64);
+    require(left <= kTagMargin || !can_tell || is_metadata(file_, sound_->cursor().position()),
             "{}: the header's length leaves out the last {} bytes, as when a recording is not "
-            "closed. Mend it with: ffmpeg -ignore_length 1 -i INPUT OUTPUT.flac",
+            "closed or files are joined. Mend a WAV with `ffmpeg -ignore_length 1 -i INPUT "
+            "OUTPUT.flac`, and any other without that option",
             file_.path(), left);
   }
 
@@ -151,6 +174,11 @@ class SoundFileDecoder : public AudioDecoder {
 std::unique_ptr<AudioDecoder> open_audio_decoder(const File& file) {
   require(file.size() > 0, "{} is empty, and so holds no audio", file.path());
   auto sound = std::make_unique<SoundFile>(file, file.size());
+  const std::filesystem::path extension = file.path().extension();
+  // A capture of a stream may start in the middle of a frame, and then only its name tells.
+  if (sound->handle() == nullptr && (extension == ".mp3" || extension == ".MP3")) {
+    return open_mpeg_decoder(file);
+  }
   require(sound->handle() != nullptr,
           "{}: cannot be read as audio: {} WAV, FLAC, MP3, Ogg Vorbis, Opus, AIFF and libsndfile's "
           "other formats are read. Convert M4A, AAC, MP4, WebM and the like with: "

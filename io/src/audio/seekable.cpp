@@ -1,8 +1,13 @@
 #include "audio/seekable.h"
 
+#include <poll.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <string>
+
+#include "tapegrad/core/threads.h"
 
 namespace tapegrad::io {
 
@@ -17,16 +22,16 @@ std::unique_ptr<File> open_seekable(const std::filesystem::path& path) {
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!pipe) fail_on(path, "open", {errno, std::generic_category()});
   std::string block(1 << 16, '\0');
-  for (int64_t size = 0; std::feof(pipe.get()) == 0;) {
-    const size_t bytes = std::fread(block.data(), 1, block.size(), pipe.get());
-    if (std::ferror(pipe.get()) != 0) {
-      if (errno != EINTR) fail_on(path, "read", {errno, std::generic_category()});
-      std::clearerr(pipe.get());
-    }
-    copy->write(size, {block.data(), bytes});
-    size += static_cast<int64_t>(bytes);
+  pollfd readable{.fd = fileno(pipe.get()), .events = POLLIN};
+  for (int64_t size = 0;;) {
+    poll_interrupt();
+    if (::poll(&readable, 1, /*timeout=*/100) <= 0) continue;
+    const ssize_t bytes = ::read(readable.fd, block.data(), block.size());
+    if (bytes < 0) fail_on(path, "read", {errno, std::generic_category()});
+    if (bytes == 0) return copy;
+    copy->write(size, std::string_view(block).substr(0, bytes));
+    size += bytes;
   }
-  return copy;
 }
 
 }  // namespace tapegrad::io

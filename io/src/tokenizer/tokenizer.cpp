@@ -95,6 +95,7 @@ class Run {
 struct Tokenizer::State {
   Pipeline pipeline;
   TokenizerFiles files;
+  fs::path folder;
 };
 
 Tokenizer Tokenizer::from_pretrained(const std::string& name_or_path) {
@@ -109,7 +110,20 @@ Tokenizer Tokenizer::from_pretrained(const std::string& name_or_path) {
           (files.contains(kBytePairVocabularyFile) && files.contains(kMergesFile)),
       "{} has no tokenizer: it needs {}, {}, or {} and {}", folder, kPipelineFile, kVocabularyFile,
       kBytePairVocabularyFile, kMergesFile);
+  state->folder = folder;
   state->pipeline = load_pipeline(state->files, folder);
+  return Tokenizer(std::move(state));
+}
+
+Tokenizer Tokenizer::for_speech(const std::string& language, const std::string& task) const {
+  require(token_to_id("<|startoftranscript|>").has_value(),
+          "only Whisper's tokenizer has a language and a task");
+  auto state = std::make_shared<State>(State{.files = state_->files, .folder = state_->folder});
+  std::string& text = state->files.try_emplace(kTokenizerConfigFile, "{}").first->second;
+  auto config = parse_json<Json>(text, state->folder / kTokenizerConfigFile);
+  config.update({{"language", language}, {"task", task}});
+  text = config.dump(2) + '\n';
+  state->pipeline = load_pipeline(state->files, state->folder);
   return Tokenizer(std::move(state));
 }
 

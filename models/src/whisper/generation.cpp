@@ -85,8 +85,7 @@ GenerationConfig GenerationOptions::applied_to(GenerationConfig config) const {
   config.timestamps = timestamps.value_or(config.timestamps);
   config.search.beams = num_beams.value_or(config.search.beams);
   config.search.max_new_tokens = max_new_tokens.value_or(config.search.max_new_tokens);
-  require(config.search.max_new_tokens > 0, "max_new_tokens cannot be {}",
-          config.search.max_new_tokens);
+  config.search.validate();
   return config;
 }
 

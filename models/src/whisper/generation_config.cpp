@@ -5,28 +5,10 @@
 #include <ranges>
 
 #include "config_reader.h"
-#include "tapegrad/io/text.h"
+#include "tapegrad/io/whisper_languages.h"
 
 namespace tapegrad::models {
 namespace {
-
-// Fine-tuned models often give their language by one of these names.
-constexpr std::string_view kLanguageNames =
-    ",afrikaans=af,albanian=sq,amharic=am,arabic=ar,armenian=hy,assamese=as,azerbaijani=az,"
-    "bashkir=ba,basque=eu,belarusian=be,bengali=bn,bosnian=bs,breton=br,bulgarian=bg,burmese=my,"
-    "cantonese=yue,castilian=es,catalan=ca,chinese=zh,croatian=hr,czech=cs,danish=da,dutch=nl,"
-    "english=en,estonian=et,faroese=fo,finnish=fi,flemish=nl,french=fr,galician=gl,georgian=ka,"
-    "german=de,greek=el,gujarati=gu,haitian=ht,haitian creole=ht,hausa=ha,hawaiian=haw,hebrew=he,"
-    "hindi=hi,hungarian=hu,icelandic=is,indonesian=id,italian=it,japanese=ja,javanese=jw,"
-    "kannada=kn,kazakh=kk,khmer=km,korean=ko,lao=lo,latin=la,latvian=lv,letzeburgesch=lb,"
-    "lingala=ln,lithuanian=lt,luxembourgish=lb,macedonian=mk,malagasy=mg,malay=ms,malayalam=ml,"
-    "maltese=mt,mandarin=zh,maori=mi,marathi=mr,moldavian=ro,moldovan=ro,mongolian=mn,myanmar=my,"
-    "nepali=ne,norwegian=no,nynorsk=nn,occitan=oc,panjabi=pa,pashto=ps,persian=fa,polish=pl,"
-    "portuguese=pt,punjabi=pa,pushto=ps,romanian=ro,russian=ru,sanskrit=sa,serbian=sr,shona=sn,"
-    "sindhi=sd,sinhala=si,sinhalese=si,slovak=sk,slovenian=sl,somali=so,spanish=es,sundanese=su,"
-    "swahili=sw,swedish=sv,tagalog=tl,tajik=tg,tamil=ta,tatar=tt,telugu=te,thai=th,tibetan=bo,"
-    "turkish=tr,turkmen=tk,ukrainian=uk,urdu=ur,uzbek=uz,valencian=ca,vietnamese=vi,welsh=cy,"
-    "yiddish=yi,yoruba=yo,";
 
 std::string without_brackets(const std::string& token) {
   const bool has_them = token.size() >= 4 && token.starts_with("<|") && token.ends_with("|>");
@@ -126,6 +108,17 @@ GenerationConfig GenerationConfig::parse(const std::string& json,
                         {"min_length", 0},
                         {"min_new_tokens", 0},
                         {"bad_words_ids", nullptr},
+                        {"forced_bos_token_id", nullptr},
+                        {"forced_eos_token_id", nullptr},
+                        {"exponential_decay_length_penalty", nullptr},
+                        {"encoder_repetition_penalty", 1},
+                        {"encoder_no_repeat_ngram_size", 0},
+                        {"num_beam_groups", 1},
+                        {"penalty_alpha", nullptr},
+                        {"guidance_scale", nullptr},
+                        {"renormalize_logits", false},
+                        {"stop_strings", nullptr},
+                        {"max_time", nullptr},
                         {"sequence_bias", nullptr},
                         {"condition_on_prev_tokens", false},
                         {"compression_ratio_threshold", nullptr},
@@ -162,19 +155,14 @@ GenerationConfig GenerationConfig::parse(const std::string& json,
 }
 
 std::string GenerationConfig::language_code(std::string_view name) const {
-  std::string code = without_brackets(io::lower_case(name));
-  if (const size_t entry = kLanguageNames.find(',' + code + '='); entry != std::string::npos) {
-    const std::string_view rest = kLanguageNames.substr(entry + code.size() + 2);
-    code = rest.substr(0, rest.find(','));
-  }
+  std::string code = without_brackets(std::string(name));
+  code = io::whisper_language_code(code).value_or(code);
   if (languages.empty()) {
     require(code == "en", "the model knows only English, not {:?}", name);
     return code;
   }
-  std::vector<std::string_view> known;
-  for (const auto& [one, token] : languages) known.push_back(one);
   require(languages.contains(code), "the model has no language {:?}; it has {}", name,
-          fmt::join(known, ", "));
+          fmt::join(std::views::keys(languages), ", "));
   return code;
 }
 

@@ -86,6 +86,13 @@ Tensor log_mel_spectrogram(const Tensor& samples, int64_t bins, int64_t least_fr
           "a spectrogram cannot have {} bins and {} frames", bins, least_frames);
   const Recording paused(nullptr);
   const Tensor signal = at_model_rate(samples, kSampleRate);
+  const std::span all(signal.data<float>(), signal.numel());
+  constexpr float kFarTooLoud = 64;
+  for (const float sample : all) {
+    require(std::abs(sample) < kFarTooLoud,
+            "audio must be from -1 to 1, but has a sample of {}; divide 16-bit ones by 32768",
+            sample);
+  }
   const int64_t length = std::max(signal.numel(), least_frames * kHopSamples);
   const int64_t frames = length / kHopSamples;
 
@@ -95,15 +102,13 @@ Tensor log_mel_spectrogram(const Tensor& samples, int64_t bins, int64_t least_fr
   constexpr int64_t kFramesAtOnce = 1024;
   for (int64_t first = 0; first < frames; first += kFramesAtOnce) {
     const int64_t end = std::min(first + kFramesAtOnce, frames);
-    const Tensor covered =
-        samples_under(std::span(signal.data<float>(), signal.numel()), length, first, end);
+    const Tensor covered = samples_under(all, length, first, end);
     const Variable parts = conv1d(covered, fourier, {}, {.stride = kHopSamples});
     const Variable power = sum(reshape(parts * parts, {2, kFrequencies, end - first}), {0});
     const Variable logarithms = log(maximum(matmul(filters, power), 1e-10)) / std::numbers::ln10;
     kernels::copy_into(logarithms.value(), decades.slice(1, first, end));
   }
 
-  require(kernels::all_finite(decades), "the audio holds a NaN, or a number that overflows");
   // Nothing is softer than 80 dB below the loudest, and the result is about from -1 to 1.
   const Variable softest = max(decades) - 8;
   return ((maximum(std::move(decades), softest) + 4) / 4).value();

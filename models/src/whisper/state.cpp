@@ -35,8 +35,8 @@ int64_t common_run_length(const std::vector<int64_t>& values) {
 }  // namespace
 
 DecoderState::DecoderState(std::optional<DType> cache_dtype) : cache_dtype_(cache_dtype) {
-  require(is_floating(cache_dtype.value_or(DType::kFloat32)), "a cache cannot be of {}",
-          cache_dtype.value_or(DType::kFloat32));
+  const DType dtype = cache_dtype.value_or(DType::kFloat32);
+  require(dtype == DType::kFloat32 || is_narrow(dtype), "a cache cannot be of {}", dtype);
 }
 
 void DecoderState::reset() {

@@ -16,6 +16,12 @@ void forbid_range(std::span<float> scores, int64_t first, int64_t end) {
             -std::numeric_limits<float>::infinity());
 }
 
+/// Whether the last token is the time that ends a segment.
+bool has_just_closed(const GenerationConfig& config, std::span<const int32_t> tokens) {
+  return tokens.size() > 1 && tokens.back() > config.no_timestamps_token &&
+         tokens[tokens.size() - 2] <= config.no_timestamps_token;
+}
+
 }  // namespace
 
 double seconds_of(int64_t frames) {
@@ -34,8 +40,7 @@ void keep_timed_form(const GenerationConfig& config, std::span<const int32_t> to
     forbid_range(scores, zero + config.latest_first_timestamp.value_or(vocabulary) + 1, vocabulary);
     return;
   }
-  const bool has_closed =
-      tokens.size() > 1 && is_time(tokens.back()) && !is_time(tokens[tokens.size() - 2]);
+  const bool has_closed = has_just_closed(config, tokens);
   if (has_closed) {
     forbid_range(scores, 0, config.search.end_token);
   } else if (is_time(tokens.back())) {
@@ -70,7 +75,7 @@ int64_t take_segments(const GenerationConfig& config, std::span<const int32_t> t
     if (is_time(i) && is_time(i + 1)) take(i + 1, frame_at(i));
   }
   // A segment that closes with none after it says that the rest of the window is silent.
-  const bool has_closed = count > 1 && is_time(count - 1) && !is_time(count - 2);
+  const bool has_closed = has_just_closed(config, tokens);
   if (taken > 0 && !has_closed) {
     out.back().tokens.push_back(tokens[taken]);  // As in Transformers, it shows that more follows.
     return frame_at(taken - 1);

@@ -31,6 +31,7 @@ Transcriber::Transcriber(const std::string& name_or_path, TranscriberOptions opt
   model_->to(options_.device);
   // So that a wrong option shows before any audio is read.
   options_.generation.applied_to(model_->generation_config());
+  const DecoderState checked(options_.generation.cache_dtype);
 }
 
 Transcript Transcriber::operator()(const std::filesystem::path& file) const {

@@ -29,6 +29,9 @@ class InterruptScope {
   const std::function<void()>* outer_;
 };
 
+/// Calls that `poll`, if there is one. For code that waits outside a parallel loop.
+void poll_interrupt();
+
 namespace detail {
 void run_tasks(int64_t count, int threads, const void* task,
                void (*call)(const void* task, int64_t index, int worker));

@@ -52,6 +52,9 @@ class Tokenizer {
   /// are leftovers of its last use, and are not applied.
   static Tokenizer from_pretrained(const std::string& name_or_path);
 
+  /// A Whisper tokenizer that starts texts with this language and task, as generation does.
+  Tokenizer for_speech(const std::string& language, const std::string& task) const;
+
   /// Adds the special tokens, which count towards `max_length`. A pair that is too long loses
   /// tokens from the end of its longer text first. Texts must be UTF-8.
   Encoding encode(std::string_view text, std::optional<std::string_view> pair = {},

@@ -25,6 +25,9 @@ struct SearchOptions {
   double length_penalty = 1;
   Stopping stopping = Stopping::kWhenUnlikely;
   int32_t end_token = 0;
+
+  /// Throws if a value is out of range.
+  void validate() const;
 };
 
 /// What a search needs of a model.
