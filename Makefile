@@ -19,7 +19,7 @@ define environment
 	@touch $@
 endef
 
-.PHONY: build demo test lint sanitize stress parity bench gpu-bundle pytorch-values stubs wheel test-install configure clean
+.PHONY: build demo test lint sanitize stress parity bench gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
 
 build: configure
 	$(BUILD) --target bert_finetune whisper_transcribe _C
@@ -33,13 +33,12 @@ demo: configure
 	  < $(SAMPLE)/new.txt > build/demo/predictions.jsonl
 	@paste build/demo/predictions.jsonl $(SAMPLE)/new.txt
 
-test: configure
-	@scripts/install-packages test
+test: test-tools configure
 	$(BUILD)
 	ctest --preset release
 	.venv/bin/pytest -q
 
-lint: configure
+lint: test-tools configure
 	@scripts/install-packages lint
 	scripts/lint
 
@@ -49,8 +48,7 @@ sanitize: configure
 	ctest --preset sanitize --parallel $(JOBS) --tests-regex "^($$(echo $(LAYERS) | xargs | tr ' ' '|'))"
 
 # DATA names a folder of public tables to read as well; see docs/reliability.md.
-stress: configure
-	@scripts/install-packages test
+stress: test-tools configure
 	$(BUILD)
 	$(if $(DATA),TAPEGRAD_DATA=$(DATA)) build/tests/io_test --gtest_filter='Stress*:PublicTables*'
 	.venv/bin/pytest -q tests/reliability --stress
@@ -81,6 +79,10 @@ wheel: .venv/installed
 
 test-install: wheel
 	.venv/bin/pytest -q tests/packaging
+
+# Before `configure`, which looks for Open MPI's header.
+test-tools:
+	@scripts/install-packages test
 
 configure: .venv/installed
 	@scripts/install-packages build

@@ -5,6 +5,7 @@ find_package(pybind11 3 REQUIRED CONFIG)
 
 pybind11_add_module(_C NO_EXTRAS
   src/autograd.cpp
+  src/distributed.cpp
   src/functional.cpp
   src/lstm.cpp
   src/models.cpp

@@ -13,6 +13,7 @@ tapegrad_layer(train
     src/pipeline.cpp
     src/prediction.cpp
     src/run_folder.cpp
+    src/run_plan.cpp
     src/run_state.cpp
     src/sentence_config.cpp
     src/text_encoder.cpp
@@ -24,6 +25,11 @@ tapegrad_layer(train
     src/data/sampling.cpp
     src/data/squad_source.cpp
     src/data/table_source.cpp
+    src/distributed/communicator.cpp
+    src/distributed/data_parallel.cpp
+    src/distributed/group.cpp
+    src/distributed/host.cpp
+    src/distributed/shares.cpp
     src/metrics/answers.cpp
     src/metrics/classes.cpp
     src/metrics/correlation.cpp

@@ -1,6 +1,7 @@
 #include "tapegrad/autograd/tape.h"
 
 #include <atomic>
+#include <unordered_set>
 
 #include "tapegrad/core/instrument.h"
 #include "tapegrad/core/require.h"
@@ -84,12 +85,28 @@ void Tape::replace_since(const Mark& start, std::function<bool()> replay) {
                  "recompute: the function must not run backward on its own tape");
   if (nodes_.size() == start.node) return;
   const uint64_t wiring = wiring_of(std::span(nodes_).subspan(start.node));
+  std::vector<Edge> leaves;
+  for (const FirstUse& use : first_uses(std::span(nodes_).subspan(start.node)))
+    leaves.push_back(use.edge);
   nodes_.resize(start.node);
   nodes_.push_back({.module = OriginScope::current().module,
+                    .inputs = std::move(leaves),
                     .first_slot = start.slot,
                     .output_count = slot_count_ - start.slot,
                     .replay = std::move(replay),
                     .replaced_wiring = wiring});
+}
+
+std::vector<Tape::FirstUse> Tape::first_uses(std::span<const Node> nodes) {
+  std::vector<FirstUse> uses;
+  std::unordered_set<const void*> seen;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    for (const Edge& edge : nodes[i].inputs) {
+      if (edge.leaf.defined() && seen.insert(edge.leaf.identity()).second)
+        uses.push_back({i, edge});
+    }
+  }
+  return uses;
 }
 
 uint64_t Tape::wiring_of(std::span<const Node> nodes) {
@@ -106,7 +123,7 @@ uint64_t Tape::wiring_of(std::span<const Node> nodes) {
   return digest;
 }
 
-void Tape::backward(const Variable& output, const Tensor& seed) {
+void Tape::backward(const Variable& output, const Tensor& seed, const LeafHook& on_complete) {
   require<Error>(output.state().tape == id_,
                  "backward: this tape did not record the output: it was computed outside the "
                  "tape's scope, nothing in it requires a gradient, or backward has already run");
@@ -124,7 +141,12 @@ void Tape::backward(const Variable& output, const Tensor& seed) {
                                      : ones(output.shape(), output.options()));
 
   const Recording paused(nullptr);
-  while (!nodes.empty()) {
+  std::vector<FirstUse> uses = on_complete ? first_uses(nodes) : std::vector<FirstUse>();
+  while (true) {
+    for (; !uses.empty() && uses.back().node >= nodes.size(); uses.pop_back()) {
+      on_complete(uses.back().edge.leaf);
+    }
+    if (nodes.empty()) return;
     Node node = std::move(nodes.back());
     nodes.pop_back();
     const auto outputs = std::span(slots).subspan(node.first_slot, node.output_count);

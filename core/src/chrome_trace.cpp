@@ -26,6 +26,7 @@ class TraceWriter {
     for (const Timeline::Span& work : timeline_.work) add(slice(work, "work"));
     for (const Timeline::OpEvent& op : timeline_.ops) add_op(op);
     for (const Timeline::GpuEvent& event : timeline_.gpu) add_gpu_work(event);
+    for (const Transfer& transfer : timeline_.transfers) add_transfer(transfer);
     for (const auto& [moment, bytes] : timeline_.memory) {
       add({{"ph", "C"},
            {"name", "memory"},
@@ -102,6 +103,19 @@ class TraceWriter {
     add(std::move(span), process);
   }
 
+  /// Transfers overlap each other and the ops, as only asynchronous events may.
+  void add_transfer(const Transfer& transfer) {
+    ++transfers_;
+    for (const auto& [phase, moment] : {std::pair("b", transfer.start), {"e", transfer.end}}) {
+      add({{"ph", phase},
+           {"cat", "communication"},
+           {"name", transfer.kind},
+           {"id", transfers_},
+           {"ts", time_of(moment)},
+           {"args", {{"bytes", transfer.bytes}}}});
+    }
+  }
+
   /// An arrow's ends belong to the slices that enclose them.
   void add_arrow_end(const char* phase, const std::string& tensor, const Timeline::OpEvent& op) {
     add({{"ph", phase},
@@ -116,6 +130,7 @@ class TraceWriter {
   const Timeline& timeline_;
   std::string events_;
   int64_t arrows_ = 0;
+  int64_t transfers_ = 0;
   std::map<std::pair<int, std::string_view>, int> streams_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "tapegrad/core/accelerator.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/core/shared_library.h"
 
 namespace tapegrad {
 namespace {
@@ -29,10 +30,9 @@ Accelerator& load_module() {
           "this installation has no CUDA backend ({}); build tapegrad where the nvcc of CUDA 12 or "
           "later is on the PATH",
           path);
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = module != nullptr ? dlsym(module, "tapegrad_cuda_module_3") : nullptr;
-  if (entry == nullptr) fail("the CUDA backend cannot be loaded: {}", dlerror());
-  return *reinterpret_cast<decltype(&tapegrad_cuda_module_3)>(entry)();
+  const SharedLibrary module(path, RTLD_LOCAL, "the CUDA backend cannot be loaded");
+  const decltype(&tapegrad_cuda_module_4) entry = module["tapegrad_cuda_module_4"];
+  return *entry();
 }
 
 Accelerator& accelerator() {

@@ -62,6 +62,10 @@ void report_gpu_work(const GpuWork& work) {
   notify([&](Observer& observer) { observer.on_gpu_work(work); });
 }
 
+void report_transfer(const Transfer& transfer) {
+  notify([&](Observer& observer) { observer.on_transfer(transfer); });
+}
+
 std::string_view to_string(Pass pass) {
   constexpr std::array kNames{"forward", "recompute", "backward", "update"};
   return kNames[static_cast<int>(pass)];

@@ -22,6 +22,7 @@ class Observer {
   virtual void on_step(Moment /*start*/, Moment /*end*/) {}
   /// Some time after the op that queued it.
   virtual void on_gpu_work(const GpuWork& /*work*/) {}
+  virtual void on_transfer(const Transfer& /*transfer*/) {}
   /// A thread of the pool has done its share of a parallel loop in `op`.
   virtual void on_work(int /*worker*/, const std::string& /*op*/, Moment /*start*/,
                        Moment /*end*/) {}

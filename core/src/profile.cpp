@@ -115,6 +115,10 @@ class Profile::Recorder final : public Observer {
     if (wanted && work.end >= timeline.start) timeline.gpu.push_back({work});
   }
 
+  void on_transfer(const Transfer& transfer) override {
+    if (!timeline.full && transfer.start >= timeline.start) timeline.transfers.push_back(transfer);
+  }
+
   /// Only at the end, since an op and its work may be reported in either order.
   void credit_gpu_work() {
     std::map<uint64_t, size_t> positions;

@@ -9,6 +9,7 @@ namespace {
 
 std::atomic<uint64_t> current_seed = 0;
 std::atomic<uint64_t> next_subsequence = 0;
+std::atomic<uint64_t> dropout_lane = 0;
 thread_local RandomReplay* current_replay = nullptr;
 
 }  // namespace
@@ -27,6 +28,14 @@ void set_random_state(const RandomState& state) {
 }
 
 Philox next_random_stream() { return RandomReplay::draw(current_replay); }
+
+Philox next_dropout_stream() {
+  Philox stream = next_random_stream();
+  stream.seed ^= dropout_lane * 0x9E3779B97F4A7C15;
+  return stream;
+}
+
+void set_dropout_lane(uint32_t lane) { dropout_lane = lane; }
 
 RandomReplay::RandomReplay(std::vector<Philox>& streams, Run run)
     : streams_(streams),

@@ -38,8 +38,16 @@ int cpus_in_affinity_mask() {
   return sched_getaffinity(0, sizeof(mask), &mask) == 0 ? CPU_COUNT(&mask) : kMostThreads;
 }
 
-std::atomic<int>& thread_count() {
+std::atomic<int>& default_thread_count() {
   static std::atomic<int> count = available_cpus();
+  return count;
+}
+
+std::atomic<int> chosen_thread_count = 0;
+
+int checked_thread_count(int count) {
+  require(count >= 1 && count <= kMostThreads, "the thread count must be from 1 to {}, got {}",
+          kMostThreads, count);
   return count;
 }
 
@@ -48,18 +56,20 @@ thread_local const std::function<void()>* interrupt_poll = nullptr;
 }  // namespace
 
 int available_cpus(const fs::path& root) {
-  double cpus = cpus_in_affinity_mask();
+  return static_cast<int>(std::ceil(std::min<double>(cpus_in_affinity_mask(), cpu_quota(root))));
+}
+
+double cpu_quota(const fs::path& root) {
+  double cpus = kUnlimited;
   for (const fs::path& cgroup : cgroup_folders(root)) cpus = std::min(cpus, quota_of(cgroup));
-  return static_cast<int>(std::ceil(cpus));
+  return cpus;
 }
 
-int num_threads() { return thread_count(); }
+int num_threads() { return chosen_thread_count > 0 ? chosen_thread_count : default_thread_count(); }
 
-void set_num_threads(int count) {
-  require(count >= 1 && count <= kMostThreads, "the thread count must be from 1 to {}, got {}",
-          kMostThreads, count);
-  thread_count() = count;
-}
+void set_num_threads(int count) { chosen_thread_count = checked_thread_count(count); }
+
+void set_default_num_threads(int count) { default_thread_count() = checked_thread_count(count); }
 
 InterruptScope::InterruptScope(std::function<void()> poll)
     : poll_(std::move(poll)), outer_(std::exchange(interrupt_poll, &poll_)) {}

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "flags.h"
 #include "instruments.h"
@@ -44,7 +45,8 @@ train::PipelineOptions pipeline_options(const train::FinetuneOptions& options) {
           .batch_size = options.per_device_eval_batch_size,
           .device = options.device,
           .precision = options.training.precision,
-          .task_options = options.task_options};
+          .task_options = options.task_options,
+          .group = options.group};
 }
 
 /// Several batches at a time, so that they are full and a file of any size fits in memory.
@@ -94,10 +96,15 @@ void run_train(const Flags& flags, Console& console, Instruments& instruments) {
                     "command with --resume_from_checkpoint",
                     result.steps, folder));
     instruments.finish();
-    std::raise(stop_signal);  // So that a shell or a scheduler sees why the run ended.
+    flags.options.group.barrier();  // The first rank to go takes the others with it.
+    // So that a shell or a scheduler sees why the run ended. Only another rank may have been told.
+    const int number = stop_signal != 0 ? stop_signal.load() : SIGTERM;
+    std::signal(number, SIG_DFL);
+    std::raise(number);
   }
   console.say("Saved the model and its report in " + folder);
-  print_metrics({{"step", result.best_step.value_or(result.steps)}}, result.metrics);
+  if (flags.options.group.is_first())
+    print_metrics({{"step", result.best_step.value_or(result.steps)}}, result.metrics);
 }
 
 void run_evaluate(const Flags& flags, Console& console, Instruments& instruments) {
@@ -106,7 +113,8 @@ void run_evaluate(const Flags& flags, Console& console, Instruments& instruments
   instruments.start_profile();
   ExampleReader reader =
       pipeline.open(*flags.validation_file, flags.columns, ExampleReader::Labels::kRequired);
-  print_result(pipeline.evaluate(reader.read_all()).to_json());
+  const train::Evaluation evaluation = pipeline.evaluate(reader.read_all());
+  if (flags.options.group.is_first()) print_result(evaluation.to_json());
 }
 
 void run_predict(const Flags& flags, Console& console, Instruments& instruments) {
@@ -144,7 +152,7 @@ void run_embed(const Flags& flags, Console& console, Instruments& instruments) {
 
 void run(const Flags& flags) {
   if (flags.threads) set_num_threads(*flags.threads);
-  Console console;
+  Console console(/*quiet=*/!flags.options.group.is_first());
   Instruments instruments(flags, console);
   switch (flags.command) {
     case Command::kTrain: run_train(flags, console, instruments); break;
@@ -155,19 +163,32 @@ void run(const Flags& flags) {
   instruments.finish();
 }
 
+int fail_with(std::string_view message, const train::Group& group) {
+  // Most failures strike every rank. If rank 0 has one too, it speaks for all, and ends them.
+  if (!group.is_first()) std::this_thread::sleep_for(std::chrono::seconds(2));
+  const std::string rank = group.is_first() ? "" : fmt::format("on rank {}: ", group.rank());
+  std::cerr << fmt::format("bert_finetune: {}{}\n", rank, message);
+  return 1;
+}
+
 }  // namespace
 }  // namespace bert_finetune
 
-int main(int argc, char** argv) try {
-  const auto parsed = bert_finetune::parse_flags(argc, argv);
-  if (const int* status = std::get_if<int>(&parsed)) return *status;
-  bert_finetune::run(std::get<bert_finetune::Flags>(parsed));
-  return 0;
-} catch (const std::bad_alloc&) {
-  std::cerr << "bert_finetune: out of memory; lower the batch size, the sequence length or the "
-               "number of rows\n";
-  return 1;
-} catch (const std::exception& error) {
-  std::cerr << "bert_finetune: " << error.what() << '\n';
-  return 1;
+int main(int argc, char** argv) {
+  using namespace bert_finetune;
+  tapegrad::train::Group group;
+  try {
+    auto parsed = parse_flags(argc, argv);
+    if (const int* status = std::get_if<int>(&parsed)) return *status;
+    auto& flags = std::get<Flags>(parsed);
+    if (flags.command == Command::kTrain || flags.command == Command::kEvaluate)
+      flags.options.group = group = tapegrad::train::Group::world();
+    run(flags);
+    return 0;
+  } catch (const std::bad_alloc&) {
+    return fail_with(
+        "out of memory; lower the batch size, the sequence length or the number of rows", group);
+  } catch (const std::exception& error) {
+    return fail_with(error.what(), group);
+  }
 }

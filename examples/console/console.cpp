@@ -32,11 +32,12 @@ void print_result(const std::string& line) {
   if (!(std::cout << line << std::endl)) throw tapegrad::IoError("cannot write to standard output");
 }
 
-Console::Console() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
+Console::Console(bool quiet) : quiet_(quiet), is_terminal_(!quiet && isatty(STDERR_FILENO) != 0) {}
 
 Console::~Console() { erase_bar(); }
 
 void Console::say(const std::string& message) {
+  if (quiet_) return;
   erase_bar();
   print(message + '\n');
 }

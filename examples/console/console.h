@@ -11,7 +11,8 @@ void print_result(const std::string& line);
 /// Messages and progress on standard error.
 class Console {
  public:
-  Console();
+  /// A quiet one prints nothing, as befits all processes of a job but one.
+  explicit Console(bool quiet = false);
   ~Console();
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
@@ -25,6 +26,7 @@ class Console {
   void erase_bar();
 
  private:
+  bool quiet_;
   bool is_terminal_;
   bool bar_is_shown_ = false;
   std::chrono::steady_clock::time_point last_drawn_;

@@ -59,7 +59,7 @@ kernels::DropoutMask checked_dropout(const char* op, double probability) {
   require(probability >= 0 && probability <= 1,
           "{}: a dropout probability must be from 0 to 1, got {}", op, probability);
   if (probability == 0) return {};
-  return {.probability = probability, .stream = next_random_stream()};
+  return {.probability = probability, .stream = next_dropout_stream()};
 }
 
 }  // namespace tapegrad

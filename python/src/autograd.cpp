@@ -35,10 +35,14 @@ class Scope : public std::enable_shared_from_this<Scope> {
   }
 
   void backward(const Variable& output, const MaybeTensor& seed) {
+    use([&](Tape& tape) { tape.backward(output, value_of(seed)); });
+  }
+
+  void use(const std::function<void(Tape&)>& action) {
     claim();
     const std::shared_ptr<int> release(&uses_, [](int* uses) { --*uses; });
     const Computing computing;
-    tape_.backward(output, value_of(seed));
+    action(tape_);
   }
 
   size_t size() const { return tape_.size(); }
@@ -194,6 +198,10 @@ std::vector<Variable> record_function(const std::string& name, const std::vector
 }
 
 }  // namespace
+
+void use_tape(const py::handle& tape, const std::function<void(Tape&)>& use) {
+  tape.cast<Scope&>().use(use);
+}
 
 void bind_autograd(py::module_& module, TensorClass& tensor) {
   py::class_<Scope, std::shared_ptr<Scope>>(

@@ -8,6 +8,7 @@
 
 #include <variant>
 
+#include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/threads.h"
 #include "tapegrad/kernels/precision.h"
 #include "tapegrad/ops/operand.h"
@@ -29,6 +30,7 @@ void bind_tokenizer(py::module_& module);
 void bind_models(py::module_& module);
 void bind_lstm(py::module_& module);
 void bind_profiling(py::module_& module);
+void bind_distributed(py::module_& module);
 void bind_train(py::module_& module);
 void bind_whisper(py::module_& module);
 
@@ -37,6 +39,9 @@ Tensor tensor_from(const py::handle& data, std::optional<DType> dtype = {});
 
 /// Changes a leaf's elements in place. Throws if that would have to be recorded.
 void overwrite(const Variable& target, const Operand& source);
+
+/// Calls `use` with the engine's tape behind Python's, without the GIL and for this thread alone.
+void use_tape(const py::handle& tape, const std::function<void(Tape&)>& use);
 
 /// A shape given as `f(2, 3)` or as `f((2, 3))`.
 Shape shape_from(const py::args& sizes);

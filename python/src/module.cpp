@@ -107,6 +107,7 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_models(module);
   bind_lstm(module);
   bind_profiling(module);
+  bind_distributed(module);
   bind_train(module);
   bind_whisper(module);
   refuse_pickling(module);

@@ -83,6 +83,7 @@ void bind_options(py::module_& module) {
       .def_readwrite("mlm_probability", &TaskOptions::mlm_probability);
   py::class_<PipelineOptions>(module, "PipelineOptions")
       .def(py::init<std::optional<int64_t>, std::optional<int64_t>, Device, Precision>())
+      .def_readwrite("group", &PipelineOptions::group)
       .def_readonly("task_options", &PipelineOptions::task_options);
   py::class_<FinetuneOptions>(module, "FinetuneOptions")
       .def(py::init())
@@ -94,6 +95,7 @@ void bind_options(py::module_& module) {
       .def_readwrite("gradient_checkpointing", &FinetuneOptions::gradient_checkpointing)
       .def_readwrite("per_device_eval_batch_size", &FinetuneOptions::per_device_eval_batch_size)
       .def_readwrite("device", &FinetuneOptions::device)
+      .def_readwrite("group", &FinetuneOptions::group)
       .def_property(
           "task", [](const FinetuneOptions& options) { return to_string(task_of(options)); },
           [](FinetuneOptions& options, std::string_view name) { options.task = parse_task(name); })

@@ -11,7 +11,7 @@ import numpy.typing
 import os
 import pathlib
 import typing
-__all__: list[str] = ['BertForMaskedLM', 'BertForQuestionAnswering', 'BertForSequenceClassification', 'BertForTokenClassification', 'BertModel', 'BertWithHead', 'Checkpoint', 'ColumnOptions', 'DType', 'DecoderState', 'Embedder', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'GenerationOptions', 'LSTM', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'PipelineOptions', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'TaskOptions', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'Transcriber', 'Whisper', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'complete_whisper_config', 'constant_schedule', 'conv1d', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exchange_precision', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_mel_spectrogram', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_audio', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'resolve_whisper', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
+__all__: list[str] = ['BertForMaskedLM', 'BertForQuestionAnswering', 'BertForSequenceClassification', 'BertForTokenClassification', 'BertModel', 'BertWithHead', 'Checkpoint', 'ColumnOptions', 'DType', 'DataParallel', 'DecoderState', 'Embedder', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'GenerationOptions', 'Group', 'LSTM', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'PipelineOptions', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'TaskOptions', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'Transcriber', 'Whisper', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'balanced_shares', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'complete_whisper_config', 'constant_schedule', 'conv1d', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exchange_precision', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_mel_spectrogram', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_audio', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'resolve_whisper', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
 class DType(enum.Enum):
     """
     The type of a tensor's elements.
@@ -905,6 +905,37 @@ class MemoryLog:
         ...
     def close(self) -> None:
         ...
+class Group:
+    @staticmethod
+    def world() -> Group:
+        ...
+    def __init__(self) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def gather(self, arg0: str) -> list[str]:
+        ...
+    def local_rank(self) -> builtins.int:
+        ...
+    def own(self, arg0: str) -> str:
+        ...
+    def rank(self) -> builtins.int:
+        ...
+    def require_same(self, arg0: collections.abc.Mapping[str, str]) -> None:
+        ...
+    def size(self) -> builtins.int:
+        ...
+    def sum(self, arg0: Tensor) -> Tensor:
+        ...
+class DataParallel:
+    def __init__(self, arg0: collections.abc.Sequence[Tensor], arg1: Group) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def backward(self, arg0: typing.Any, arg1: Tensor, arg2: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    def sum_gradients(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
 class Checkpoint:
     def __init__(self, arg0: os.PathLike | str | bytes) -> None:
         ...
@@ -1053,6 +1084,7 @@ class TaskOptions:
     def mlm_probability(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
 class PipelineOptions:
+    group: Group
     def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex | None, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: str, arg3: str) -> None:
         ...
     def __reduce__(self) -> None:
@@ -1065,6 +1097,7 @@ class FinetuneOptions:
     command: str
     device: str
     gradient_checkpointing: bool
+    group: Group
     ignore_mismatched_sizes: bool
     model_name_or_path: str
     task: str
@@ -1381,6 +1414,8 @@ def argmin(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex | None 
     """
     The position of the first minimum.
     """
+def balanced_shares(arg0: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], arg1: typing.SupportsInt | typing.SupportsIndex, arg2: typing.SupportsInt | typing.SupportsIndex) -> list[list[builtins.int]]:
+    ...
 def binary_cross_entropy(input: Tensor, target: Tensor, *, reduction: str = 'mean') -> Tensor:
     """
     Of probabilities, and targets from 0 to 1.

@@ -1,6 +1,6 @@
 """Fine-tune and run BERT models, or write your own, as in PyTorch but without it."""
 
-from tapegrad import audio, autograd, cuda, models, nn, optim
+from tapegrad import audio, autograd, cuda, distributed, models, nn, optim
 from tapegrad._C import (
     DType,
     MemoryStats,
@@ -139,6 +139,7 @@ __all__ = [
     "clone",
     "cuda",
     "diagonal",
+    "distributed",
     "div",
     "dtype",
     "einsum",

@@ -71,9 +71,10 @@ def finetune(
     The data is a file, or `texts` with `labels`, in the forms that docs/tasks.md gives; the same
     goes for validation. `callback` is called after each step, and returns False to stop the run.
     Stopping writes a checkpoint, and so do Ctrl-C and an exception in the callback before they
-    are raised.
+    are raised. Under mpirun, all ranks make the same call and train one model.
     """
     settings = _C.FinetuneOptions()
+    settings.group = _C.Group.world()
     settings.model_name_or_path = os.fspath(model_name_or_path)
     paths = {"train_file": train_file, "validation_file": validation_file, "output_dir": output_dir}
     shown = {**{name: os.fspath(path) for name, path in paths.items() if path}, **options}

@@ -36,6 +36,8 @@ class Pipeline:
 
     Inputs have up to `max_seq_length` tokens: by default, as they had in fine-tuning. Batches are
     filled by their number of tokens, and have at most `batch_size` rows if that is given.
+
+    If it is `distributed`, all ranks make the same calls, compute a part each, and get the whole.
     """
 
     def __init__(
@@ -47,10 +49,12 @@ class Pipeline:
         device: str = "auto",
         bf16: bool = False,
         tf32: bool = False,
+        distributed: bool = False,
         **task_options: Unpack[TaskOptions],
     ) -> None:
         self._name = os.fspath(name_or_path)
         options = _C.PipelineOptions(max_seq_length, batch_size, device, precision_of(bf16, tf32))
+        options.group = _C.Group.world() if distributed else _C.Group()
         set_options(task_options, TaskOptions.__annotations__, options.task_options)
         self._native = _C.Pipeline(self._name, options, logger.warning)
 
@@ -85,7 +89,7 @@ class Pipeline:
 
 
 class Embedder:
-    """Turns texts into vectors, as `bert_finetune embed` does. Its arguments are Pipeline's."""
+    """Turns texts into vectors, as `bert_finetune embed` does. For its arguments, see Pipeline."""
 
     def __init__(
         self,

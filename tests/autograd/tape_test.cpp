@@ -3,6 +3,7 @@
 #include "support/tensors.h"
 #include "support/throws.h"
 #include "tapegrad/autograd/gradcheck.h"
+#include "tapegrad/autograd/recompute.h"
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/kernels/creation.h"
 #include "tapegrad/ops/ops.h"
@@ -15,6 +16,23 @@ Variable leaf(const Values& values) { return Variable::parameter(doubles(values)
 void differentiate(const std::function<Variable()>& forward) {
   Tape tape;
   tape.backward(tape.record(forward));
+}
+
+TEST(Tape, ReportsEachLeafOnceItsGradientIsCompleteAlsoThroughRecompute) {
+  const Variable early = leaf({2});
+  const Variable shared = leaf({3});
+  const Variable late = leaf({5});
+  Tape tape;
+  const Variable y = tape.record([&] {
+    const Variable start = early * 1;
+    return recompute([=] { return start * shared; }) * shared * late;
+  });
+  Values seen;
+  tape.backward(y, {}, [&](const Variable& x) {
+    seen.insert(seen.end(), {x.item(), x.grad().dense().item()});
+    EXPECT_EQ(early.grad().defined(), x.identity() == early.identity());
+  });
+  EXPECT_EQ(seen, (Values{5, 18, 3, 60, 2, 45}));
 }
 
 TEST(Tape, NothingIsRecordedOutsideItsScopeOrOnOtherThreads) {

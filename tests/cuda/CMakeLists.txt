@@ -46,4 +46,11 @@ endif()
 # For the tests of the program and the Python package, through TAPEGRAD_CUDA_MODULE.
 add_library(emulated_cuda MODULE)
 target_link_libraries(emulated_cuda PRIVATE cuda_host cuda_emulation tapegrad::tapegrad)
+# It also goes by NCCL's name, so that the backend finds that library already loaded.
+find_file(NCCL_HEADER nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(NCCL_HEADER)
+  target_sources(emulated_cuda PRIVATE emulation/nccl.cpp)
+  target_include_directories(emulated_cuda PRIVATE .)
+  target_link_options(emulated_cuda PRIVATE LINKER:-soname,libnccl.so.2)
+endif()
 set_target_properties(emulated_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

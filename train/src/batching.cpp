@@ -1,5 +1,8 @@
 #include "tapegrad/train/batching.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "tapegrad/core/require.h"
 
 namespace tapegrad::train {
@@ -20,6 +23,21 @@ std::vector<std::span<const io::Encoding>> batches_by_tokens(std::span<const io:
     texts = texts.subspan(rows);
   }
   return batches;
+}
+
+std::span<const io::Encoding> part_by_tokens(std::span<const io::Encoding> texts, int part,
+                                             int parts) {
+  std::vector<int64_t> starts;
+  int64_t tokens = 0;
+  for (const io::Encoding& text : texts)
+    starts.push_back(std::exchange(tokens, tokens + std::ssize(text.ids)));
+  const auto first_of = [&](int index) {
+    return index == parts
+               ? texts.end()
+               : texts.begin() +
+                     (std::ranges::lower_bound(starts, tokens * index / parts) - starts.begin());
+  };
+  return {first_of(part), first_of(part + 1)};
 }
 
 void require_valid_batch_size(std::optional<int64_t> most_rows) {

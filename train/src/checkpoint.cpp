@@ -2,6 +2,7 @@
 
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/json.h"
 #include "tapegrad/kernels/tensor_math.h"
 
 namespace tapegrad::train {
@@ -57,6 +58,21 @@ void restore(io::CheckpointFile checkpoint, nn::Module& model, optim::Optimizer*
   set_random_state({.seed = static_cast<uint64_t>(random[0]),
                     .step = static_cast<uint32_t>(random[1]),
                     .site = static_cast<uint32_t>(random[2])});
+}
+
+void broadcast(io::CheckpointFile& checkpoint, const Group& group) {
+  if (group.size() == 1) return;
+  io::SortedJson contents{{"texts", checkpoint.texts}};
+  for (const auto& [name, x] : checkpoint.tensors) {
+    contents["tensors"][name] = {x.dtype(), std::vector(x.shape().begin(), x.shape().end())};
+  }
+  contents = io::SortedJson::parse(group.gather(contents.dump())[0]);
+  checkpoint.texts = contents["texts"];
+  for (const auto& [name, kind] : contents["tensors"].items()) {
+    Tensor& x = checkpoint.tensors[name];
+    if (!group.is_first()) x = Tensor::empty(Shape(kind[1].get<std::vector<int64_t>>()), {kind[0]});
+    group.broadcast(x);
+  }
 }
 
 }  // namespace tapegrad::train

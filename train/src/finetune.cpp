@@ -87,6 +87,7 @@ std::unique_ptr<TextTask> load_task(TaskKind kind, const FinetuneOptions& option
        .encoder = TextEncoder(folder, config, config.max_seq_length),
        .options = options.task_options,
        .batch_size = options.per_device_eval_batch_size,
+       .group = options.group,
        .notify = options.output.resume_from_checkpoint ? nullptr : callbacks.notify});
 }
 
@@ -99,9 +100,12 @@ void choose_what_learns(models::BertModel& encoder, const FinetuneOptions& optio
                    options.freeze_layers.value_or(0));
 }
 
-FinetuningTask prepare(const FinetuneOptions& options, Examples training,
-                       std::optional<Examples> validation, const Callbacks& callbacks,
-                       RunSummary& summary) {
+std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, Examples training,
+                                        std::optional<Examples> validation,
+                                        const Callbacks& callbacks, RunSummary& summary) {
+  options.training.validate();
+  require_available(options.group.own(options.device), options.training.precision);
+  summary.task = task_of(options);
   require(options.class_weights == "none" || options.class_weights == "balanced",
           "class_weights is {:?}, but must be none or balanced", options.class_weights);
   require(!validation || !options.validation_split,
@@ -114,14 +118,15 @@ FinetuningTask prepare(const FinetuneOptions& options, Examples training,
   std::unique_ptr<TextTask> task = load_task(summary.task, options, training, callbacks);
   choose_what_learns(task->model().bert(), options);
   task->model().bert().set_gradient_checkpointing(options.gradient_checkpointing);
-  task->model().to(options.device);
+  task->model().to(options.group.own(options.device));
 
   const uint64_t seed = options.training.seed;
   if (options.validation_split)
     validation = hold_out(training, *options.validation_split, summary.task, seed);
   if (options.max_train_samples) keep_sample(training, *options.max_train_samples, seed);
   summary.training_rows = std::ssize(training.rows);
-  return {std::move(task), training, std::move(validation), options, callbacks.notify};
+  return std::make_unique<FinetuningTask>(std::move(task), training, std::move(validation), options,
+                                          callbacks.notify);
 }
 
 }  // namespace
@@ -138,29 +143,32 @@ TaskKind task_of(const FinetuneOptions& options) {
 
 TrainingResult finetune(const FinetuneOptions& options, Examples training,
                         const std::optional<Examples>& validation, const Callbacks& callbacks) {
-  options.training.validate();
-  require_available(options.device, options.training.precision);
-  RunSummary summary{.options = options, .task = task_of(options)};
-  FinetuningTask task = prepare(options, std::move(training), validation, callbacks, summary);
-  RunFolder folder(options.output);
-
   Callbacks timing = callbacks;
+  if (!options.group.is_first()) timing.notify = nullptr;
+  RunSummary summary{.options = options};
+  std::unique_ptr<FinetuningTask> task;
+  options.group.together(
+      [&] { task = prepare(options, std::move(training), validation, timing, summary); });
+  RunFolder folder(options.output, options.group);
+
   timing.on_step = [&](const StepReport& report) {
     summary.tokens += report.tokens;
     summary.seconds += report.seconds;
     if (callbacks.on_step) callbacks.on_step(report);
   };
-  summary.result = train(task, options.training, folder, timing);
+  summary.result = train(*task, options.training, folder, timing);
   if (!summary.result.finished) return summary.result;
 
-  if (!task.last_evaluation() ||
+  if (!task->last_evaluation() ||
       summary.result.best_step.value_or(summary.result.steps) != summary.result.steps) {
     const PrecisionScope precision(options.training.precision);
-    task.validate();
+    task->validate();
   }
-  summary.evaluation = task.last_evaluation();
-  summary.log = folder.read_log();
-  write_report(summary, task.model(), folder.path(), callbacks.notify);
+  summary.evaluation = task->last_evaluation();
+  options.group.on_first([&] {
+    summary.log = folder.read_log();
+    write_report(summary, task->model(), folder.path(), callbacks.notify);
+  });
   return summary.result;
 }
 

@@ -9,11 +9,12 @@ namespace tapegrad::train {
 Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& options,
                    const Callbacks& callbacks)
     : precision_(options.precision), notify_(callbacks.notify) {
-  require_available(options.device, options.precision);
+  const Device device = options.group.own(options.device);
+  require_available(device, options.precision);
   const std::filesystem::path folder =
       models::resolve_bert(name_or_path, {.progress = callbacks.on_download, .notify = notify_});
   models::BertConfig config = models::BertConfig::load(folder);
-  models::BertWeights weights(folder, models::purpose_on(options.device));
+  models::BertWeights weights(folder, models::purpose_on(device));
   const std::optional<SavedHead> head = saved_head(config, weights);
   if (!head) fail("{} has no head for any task; fine-tune it first", name_or_path);
   kind_ = head->task;
@@ -29,8 +30,9 @@ Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& optio
                                      .encoder = TextEncoder(folder, config, options.max_seq_length),
                                      .options = options.task_options,
                                      .batch_size = options.batch_size,
+                                     .group = options.group,
                                      .notify = notify_});
-  task_->model().to(options.device);
+  task_->model().to(device);
 }
 
 const models::BertConfig& Pipeline::config() const { return task_->config(); }

@@ -5,6 +5,7 @@
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
+#include "tapegrad/train/checkpoint.h"
 
 namespace tapegrad::train {
 namespace {
@@ -24,11 +25,6 @@ std::optional<int64_t> step_of(const std::string& file_name) {
   return step;
 }
 
-fs::path named(const fs::path& folder) {
-  require(!folder.empty(), "training needs an output folder");
-  return folder;
-}
-
 fs::path suffixed(fs::path file, const char* suffix) { return file += suffix; }
 
 std::string log_up_to(int64_t step, const fs::path& file) {
@@ -44,7 +40,14 @@ std::string log_up_to(int64_t step, const fs::path& file) {
 
 }  // namespace
 
-RunFolder::RunFolder(OutputOptions options) : options_(std::move(options)), lock_(named(path())) {
+RunFolder::RunFolder(OutputOptions options, Group group)
+    : options_(std::move(options)), group_(group) {
+  group_.on_first([&] { claim(); });
+}
+
+void RunFolder::claim() {
+  require(!path().empty(), "training needs an output folder");
+  lock_.emplace(path());
   require(options_.save_total_limit >= 0, "save_total_limit must not be negative");
   const std::optional<fs::path>& resume_from = options_.resume_from_checkpoint;
   if (resume_from && resume_from->empty()) {
@@ -79,6 +82,17 @@ void RunFolder::require_no_results() const {
 
 std::optional<SavedRun> RunFolder::open_checkpoint(
     const std::function<void(const std::string&)>& notify) {
+  std::optional<SavedRun> saved;
+  group_.on_first([&] { saved = read_checkpoint(notify); });
+  if (!group_.any(saved.has_value())) return std::nullopt;
+  if (!saved) saved.emplace();
+  saved->path = group_.gather(saved->path.native())[0];
+  broadcast(saved->checkpoint, group_);
+  return saved;
+}
+
+std::optional<SavedRun> RunFolder::read_checkpoint(
+    const std::function<void(const std::string&)>& notify) {
   const std::optional<fs::path>& named_file = options_.resume_from_checkpoint;
   if (!named_file) return std::nullopt;
   if (!named_file->empty()) return SavedRun{*named_file, io::read_checkpoint_file(*named_file)};
@@ -96,6 +110,10 @@ std::optional<SavedRun> RunFolder::open_checkpoint(
 }
 
 void RunFolder::begin(int64_t step) {
+  group_.on_first([&] { clear_way_for(step); });
+}
+
+void RunFolder::clear_way_for(int64_t step) {
   auto replaced = checkpoints();
   std::erase_if(replaced, [&](const auto& saved) {
     return (continues_own_run_ && saved.first <= step) ||
@@ -122,6 +140,7 @@ void RunFolder::begin(int64_t step) {
 }
 
 void RunFolder::log(int64_t step, const Metrics& figures) const {
+  if (!group_.is_first()) return;
   io::Json entry = {{"step", step}};
   entry.update(figures);
   io::append_to_file(path() / kLog, entry.dump() + '\n');
@@ -135,6 +154,10 @@ std::vector<Metrics> RunFolder::read_log() const {
 }
 
 void RunFolder::save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint) {
+  group_.on_first([&] { write_checkpoint(step, checkpoint); });
+}
+
+void RunFolder::write_checkpoint(int64_t step, const io::CheckpointFile& checkpoint) {
   // A resumed run never writes these lines again.
   if (fs::exists(path() / kLog)) io::sync_to_disk(path() / kLog);
   const fs::path file = path() / fmt::format("checkpoint-{}.h5", step);

@@ -29,7 +29,7 @@ std::vector<std::string> differences(const RunState::Settings& saved,
 
 }  // namespace
 
-RunState::RunState(Task& task, const TrainingOptions& options, int64_t total_steps)
+RunState::RunState(Task& task, const TrainingOptions& options, int64_t total_steps, int ranks)
     : identity(task.identity()),
       tuning{
           {"learning_rate", text(options.learning_rate)},
@@ -44,10 +44,11 @@ RunState::RunState(Task& task, const TrainingOptions& options, int64_t total_ste
           {"early_stopping_patience", text(options.early_stopping_patience)},
           {"the best model's metric",
            options.keeps_best_model() ? options.metric_for_best_model : "none"},
+          {"per_device_train_batch_size", text(options.per_device_train_batch_size)},
+          {"gradient_accumulation_steps", text(options.gradient_accumulation_steps)},
+          {"the number of ranks", text(ranks)},
           {"the number of steps", text(total_steps)}} {
   identity.insert({{"seed", text(options.seed)},
-                   {"per_device_train_batch_size", text(options.per_device_train_batch_size)},
-                   {"gradient_accumulation_steps", text(options.gradient_accumulation_steps)},
                    {"optim", options.optim},
                    {"momentum", text(options.momentum)}});
 }
@@ -76,7 +77,10 @@ std::vector<std::string> RunState::resume(const std::string& json,
   unlogged_loss = saved.at("unlogged_loss");
   unlogged_steps = saved.at("unlogged_steps");
   last_logged = saved.at("last_logged");
-  return differences(saved.at("tuning"), tuning);
+  // A setting may have been part of the identity when the checkpoint was written.
+  Settings before = saved.at("tuning");
+  before.merge(saved.at("identity").get<Settings>());
+  return differences(before, tuning);
 } catch (const io::Json::exception& error) {
   fail("{}: the training loop's state is malformed: {}", source, error.what());
 }

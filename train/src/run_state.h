@@ -8,7 +8,7 @@ namespace tapegrad::train {
 struct RunState {
   using Settings = std::map<std::string, std::string>;
 
-  RunState(Task& task, const TrainingOptions& options, int64_t total_steps);
+  RunState(Task& task, const TrainingOptions& options, int64_t total_steps, int ranks);
 
   std::string to_json() const;
 

@@ -5,18 +5,18 @@
 #include <limits>
 
 #include "best_model.h"
-#include "run_state.h"
+#include "run_plan.h"
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/accelerator.h"
 #include "tapegrad/core/instrument.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/ops/arithmetic.h"
-#include "tapegrad/optim/adamw.h"
 #include "tapegrad/optim/clip.h"
-#include "tapegrad/optim/sgd.h"
 #include "tapegrad/train/checkpoint.h"
+#include "tapegrad/train/data_parallel.h"
 
 namespace tapegrad::train {
 namespace {
@@ -25,45 +25,10 @@ constexpr const char* kStateName = "trainer";
 
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
 
-/// The order of an epoch's rows. Its subsequences lie beyond those of any step's dropout.
-std::vector<int64_t> epoch_order(int64_t rows, uint64_t seed, int64_t epoch) {
-  return random_permutation(rows, {.seed = seed, .subsequence = uint64_t{1} << 63 | epoch});
-}
-
-int64_t count_steps(const TrainingOptions& options, int64_t rows) {
-  require(rows > 0, "there is nothing to train on");
-  if (options.max_steps > 0) return options.max_steps;
-  const double steps_per_epoch = std::ceil(
-      ratio(rows, options.per_device_train_batch_size * options.gradient_accumulation_steps));
-  return static_cast<int64_t>(std::ceil(options.num_train_epochs * steps_per_epoch));
-}
-
-optim::Schedule make_schedule(const TrainingOptions& options, int64_t steps) {
-  const auto warmup =
-      static_cast<int64_t>(std::ceil(options.warmup_ratio * static_cast<double>(steps)));
-  if (options.lr_scheduler_type == "linear") return optim::linear_schedule(warmup, steps);
-  if (options.lr_scheduler_type == "cosine") return optim::cosine_schedule(warmup, steps);
-  return optim::constant_schedule(warmup);
-}
-
-std::unique_ptr<optim::Optimizer> make_optimizer(const nn::Module& model,
-                                                 const TrainingOptions& options) {
-  std::vector<optim::ParameterGroup> groups{{.weight_decay = options.weight_decay},
-                                            {.weight_decay = 0}};
-  for (const Variable& parameter : model.parameters()) {
-    groups[parameter.rank() > 1 ? 0 : 1].parameters.push_back(parameter);
-  }
-  if (options.optim == "sgd") {
-    return std::make_unique<optim::SGD>(
-        groups, optim::SgdOptions{.lr = options.learning_rate, .momentum = options.momentum});
-  }
-  return std::make_unique<optim::AdamW>(groups, optim::AdamWOptions{.lr = options.learning_rate});
-}
-
 /// A step whose figures may still be on a GPU.
 struct UnreadStep {
   StepReport report;
-  std::vector<Tensor> losses;  // They add up to its loss.
+  Tensor loss;
   Tensor grad_norm;
 };
 
@@ -76,7 +41,7 @@ void require_finite(bool finite, int64_t step, std::string_view subject) {
 
 StepReport read(const UnreadStep& step) {
   StepReport report = step.report;
-  for (const Tensor& loss : step.losses) report.loss += loss.item();
+  report.loss = step.loss.item();
   report.grad_norm = step.grad_norm.item();
   require_finite(std::isfinite(report.loss), report.step, "the loss is");
   require_finite(std::isfinite(report.grad_norm), report.step, "the gradient is");
@@ -90,16 +55,22 @@ class Trainer {
         options_(options),
         folder_(folder),
         callbacks_(callbacks),
-        total_steps_(count_steps(options, task.size())),
+        group_(folder.group()),
+        plan_(options, task.size(), group_.size()),
         parameters_(task.model().parameters()),
         optimizer_(make_optimizer(task.model(), options)),
-        state_(task, options, total_steps_) {
-    optimizer_->set_schedule(make_schedule(options, total_steps_));
+        replicas_(parameters_, group_),
+        state_(task, options, plan_.total_steps(), group_.size()) {
+    group_.require_same(state_.identity);
+    group_.require_same(state_.tuning);
+    group_.require_same({{"logging_steps", fmt::to_string(options.logging_steps)},
+                         {"save_steps", fmt::to_string(options.save_steps)}});
     if (options.keeps_best_model()) best_.emplace(task, options);
   }
 
   TrainingResult run() {
     if (auto saved = folder_.open_checkpoint(callbacks_.notify)) resume(*std::move(saved));
+    optimizer_->set_schedule(plan_.schedule());
     folder_.begin(state_.step);
     if (callbacks_.on_start) callbacks_.on_start();
 
@@ -107,14 +78,15 @@ class Trainer {
     while (!is_done()) {
       take_step();
       const bool validating =
-          state_.step == total_steps_ ||
+          state_.step == plan_.total_steps() ||
           (options_.eval_steps > 0 ? state_.step % options_.eval_steps : state_.next_row) == 0;
       const bool logging =
           validating || state_.next_row == 0 || state_.step % options_.logging_steps == 0;
       const bool saving = state_.step % options_.save_steps == 0;
       if (logging || saving || steps_are_cheap_to_read()) report_steps(logging, validating);
 
-      const bool stopping = !is_done() && callbacks_.should_stop && callbacks_.should_stop();
+      const bool stopping =
+          !is_done() && group_.any(callbacks_.should_stop && callbacks_.should_stop());
       if (stopping) report_steps(false, false);
       if (saving || stopping || is_done()) save_checkpoint();
       if (stopping) return {.steps = state_.step, .finished = false, .metrics = state_.last_logged};
@@ -124,12 +96,12 @@ class Trainer {
 
  private:
   bool is_done() const {
-    return state_.step == total_steps_ || (best_ && best_->is_out_of_patience());
+    return state_.step == plan_.total_steps() || (best_ && best_->is_out_of_patience());
   }
 
   TrainingResult finish() {
     TrainingResult result{.steps = state_.step, .finished = true, .metrics = state_.last_logged};
-    if (state_.step < total_steps_) {
+    if (state_.step < plan_.total_steps()) {
       notify(fmt::format("Stopping early after step {}: the last {} validations were no better",
                          state_.step, options_.early_stopping_patience));
     }
@@ -140,58 +112,58 @@ class Trainer {
       result.best_step = best_->step();
     }
     task_.model().eval();
-    task_.save(folder_.path());
+    group_.on_first([&] { task_.save(folder_.path()); });
     return result;
   }
 
   void notify(const std::string& message) const {
-    if (callbacks_.notify) callbacks_.notify(message);
+    if (callbacks_.notify && group_.is_first()) callbacks_.notify(message);
   }
 
-  /// The rows of the next step. An epoch's last step takes what is left.
-  Rows next_rows() {
-    if (order_.empty() || state_.next_row == 0)
-      order_ = epoch_order(task_.size(), options_.seed, state_.epoch);
-    const int64_t count =
-        std::min(options_.per_device_train_batch_size * options_.gradient_accumulation_steps,
-                 task_.size() - state_.next_row);
-    const Rows rows = Rows(order_).subspan(state_.next_row, count);
-    state_.next_row = (state_.next_row + count) % task_.size();
-    if (state_.next_row == 0) ++state_.epoch;
-    return rows;
+  /// This rank's part of a step's rows.
+  std::vector<int64_t> share_of(Rows rows) const {
+    std::vector<int64_t> tokens;
+    for (const int64_t& row : rows) tokens.push_back(task_.count_tokens({&row, 1}));
+    std::vector<int64_t> share =
+        balanced_shares(tokens, group_.size(), options_.rows_per_rank())[group_.rank()];
+    for (int64_t& position : share) position = rows[position];
+    return share;
   }
 
-  /// Leaves the gradient of the mean loss in the parameters, and returns each batch's share of it.
-  std::vector<Tensor> accumulate_gradients(Rows rows) {
+  /// Returns the mean loss over all ranks' rows, and leaves its gradient in the parameters.
+  Tensor accumulate_gradients(Rows rows) {
     const int64_t targets = std::max<int64_t>(task_.count_targets(rows), 1);
-    std::vector<Tensor> losses;
-    while (!rows.empty()) {
+    const std::vector<int64_t> share = share_of(rows);
+    const Tensor total = zeros({}, {DType::kFloat64, parameters_[0].device()});
+    if (share.empty()) replicas_.sum_gradients();
+    for (Rows rest = share; !rest.empty();) {
       const Rows batch =
-          rows.first(std::min(std::ssize(rows), options_.per_device_train_batch_size));
-      rows = rows.subspan(batch.size());
+          rest.first(std::min(std::ssize(rest), options_.per_device_train_batch_size));
+      rest = rest.subspan(batch.size());
       Tape tape;
       const Variable loss = tape.record([&] { return task_.summed_loss(batch) / targets; });
-      tape.backward(loss);
-      losses.push_back(loss.value());
+      rest.empty() ? replicas_.backward(tape, loss) : tape.backward(loss);
+      kernels::add_into(
+          kernels::converted(loss.value(), DType::kFloat64).view({}).to(total.device()), total);
     }
-    return losses;
+    return group_.sum(total);
   }
 
   void take_step() try {
     const StepScope scope;
     if (unread_.empty()) unread_since_ = std::chrono::steady_clock::now();
-    const Rows rows = next_rows();
+    const Rows rows = plan_.take_rows(state_);
     set_random_state({.seed = options_.seed, .step = static_cast<uint32_t>(++state_.step)});
     task_.model().train();
 
     UnreadStep& step = unread_.emplace_back();
     step.report = {
         .step = state_.step,
-        .total_steps = total_steps_,
+        .total_steps = plan_.total_steps(),
         .epoch = static_cast<double>(state_.epoch) + ratio(state_.next_row, task_.size()),
         .learning_rate = optimizer_->learning_rate(),
         .tokens = task_.count_tokens(rows)};
-    step.losses = accumulate_gradients(rows);
+    step.loss = accumulate_gradients(rows);
     const double max_norm = options_.max_grad_norm > 0 ? options_.max_grad_norm
                                                        : std::numeric_limits<double>::infinity();
     step.grad_norm = optim::clip_grad_norm_(parameters_, max_norm);
@@ -252,9 +224,12 @@ class Trainer {
     for (const Variable& parameter : parameters_) {
       require_finite(kernels::all_finite(parameter.value()), state_.step, "the weights are");
     }
-    io::CheckpointFile checkpoint = capture(task_.model(), optimizer_.get());
-    checkpoint.texts[kStateName] = state_.to_json();
-    if (best_) best_->add_to(checkpoint);
+    io::CheckpointFile checkpoint;
+    if (group_.is_first()) {
+      checkpoint = capture(task_.model(), optimizer_.get());
+      checkpoint.texts[kStateName] = state_.to_json();
+      if (best_) best_->add_to(checkpoint);
+    }
     folder_.save_checkpoint(state_.step, checkpoint);
   }
 
@@ -265,8 +240,9 @@ class Trainer {
     const std::vector<std::string> changes = state_.resume(checkpoint.texts[kStateName], path);
     require(state_.next_row >= 0 && state_.next_row < task_.size(), "{}: there is no row {}", path,
             state_.next_row);
-    require(state_.step <= total_steps_, "{}: it is at step {}, but this run has only {}", path,
-            state_.step, total_steps_);
+    plan_.resume_at(state_);
+    require(state_.step <= plan_.total_steps(), "{}: it is at step {}, but this run has only {}",
+            path, state_.step, plan_.total_steps());
     const bool best_is_lost = best_ && !best_->take_from(checkpoint, path);
     restore(std::move(checkpoint), task_.model(), optimizer_.get());
 
@@ -279,12 +255,13 @@ class Trainer {
   const TrainingOptions& options_;
   RunFolder& folder_;
   const Callbacks& callbacks_;
-  int64_t total_steps_;
+  Group group_;
+  RunPlan plan_;
   std::vector<Variable> parameters_;
   std::unique_ptr<optim::Optimizer> optimizer_;
+  DataParallel replicas_;
   RunState state_;
   std::optional<BestModel> best_;
-  std::vector<int64_t> order_;
   std::vector<UnreadStep> unread_;
   Moment unread_since_;
 };

@@ -2,7 +2,8 @@
 # with and without a GPU.
 
 set(host_sources
-  call.cpp context.cpp device_arena.cpp matmul.cpp module.cpp status.cpp stream.cpp uploader.cpp)
+  call.cpp context.cpp device_arena.cpp matmul.cpp module.cpp nccl_group.cpp status.cpp stream.cpp
+  uploader.cpp)
 set(kernel_sources
   attention.cu cudnn_attention.cu elementwise.cu indexing.cu layer_norm.cu lstm.cu optimizers.cu
   reduce.cu softmax.cu)

@@ -25,6 +25,7 @@ void Context::report_all_work() {
     if (context == nullptr) continue;
     context->compute_.report_work();
     context->copies_.report_work();
+    context->sums_.report_work();
   }
 }
 
@@ -32,6 +33,7 @@ Context::Context(Device gpu)
     : gpu_(gpu),
       compute_(gpu, "compute"),
       copies_(gpu, "uploads"),
+      sums_(gpu, "communication"),
       arena_(gpu.index()),
       uploader_(gpu, copies_, compute_, arena_) {}
 

@@ -15,8 +15,9 @@ class Context {
   /// Of every GPU that has been used.
   static void report_all_work();
 
-  /// All but uploads run here, in order.
+  /// All but uploads and sums with other processes run here, in order.
   Stream& compute() { return compute_; }
+  Stream& sums() { return sums_; }
 
   std::byte* allocate(int64_t bytes) { return arena_.allocate(bytes); }
   void release(std::byte* block, int64_t bytes);
@@ -32,6 +33,7 @@ class Context {
   Device gpu_;
   Stream compute_;
   Stream copies_;
+  Stream sums_;
   DeviceArena arena_;
   Uploader uploader_;
 };

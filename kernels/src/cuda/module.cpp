@@ -1,5 +1,6 @@
 #include "cuda/context.h"
 #include "cuda/cuda_backend.h"
+#include "cuda/nccl_group.h"
 #include "tapegrad/core/accelerator.h"
 #include "tapegrad/core/require.h"
 
@@ -35,6 +36,12 @@ class CudaAccelerator final : public Accelerator {
     Context::of(gpu).download(source, destination, bytes);
   }
 
+  std::string new_group_ticket() override { return NcclGroup::new_ticket(); }
+  std::unique_ptr<GpuGroup> join_group(Device gpu, const std::string& ticket, int rank,
+                                       int size) override {
+    return std::make_unique<NcclGroup>(gpu, ticket, rank, size);
+  }
+
   void report_work() override { Context::report_all_work(); }
 
  private:
@@ -45,7 +52,7 @@ class CudaAccelerator final : public Accelerator {
 }  // namespace
 }  // namespace tapegrad::kernels::cuda
 
-tapegrad::Accelerator* tapegrad_cuda_module_3() {
+tapegrad::Accelerator* tapegrad_cuda_module_4() {
   static auto* const accelerator = new tapegrad::kernels::cuda::CudaAccelerator();
   return accelerator;
 }

@@ -32,14 +32,15 @@ std::vector<std::pair<std::string, std::string>> recipe_of(const RunSummary& run
   std::vector<std::pair<std::string, std::string>> recipe{
       {"training rows", fmt::to_string(run.training_rows)},
       {"steps", fmt::to_string(run.result.steps)},
-      {"rows in a step",
-       fmt::to_string(training.per_device_train_batch_size * training.gradient_accumulation_steps)},
+      {"rows in a step", fmt::to_string(training.rows_per_rank() * run.options.group.size())},
       {"longest input", fmt::format("{} tokens", model.config().max_seq_length.value_or(0))},
       {"optimizer", fmt::format("{}, weight decay {}", training.optim, training.weight_decay)},
       {"learning rate", fmt::format("{}, {}, warm-up {}", training.learning_rate,
                                     training.lr_scheduler_type, training.warmup_ratio)},
       {"trained parameters", fmt::format("{} of {}", trained, all)},
       {"seed", fmt::to_string(training.seed)}};
+  if (run.options.group.size() > 1)
+    recipe.emplace_back("processes", fmt::to_string(run.options.group.size()));
   if (run.options.lora_rank)
     recipe.emplace_back("LoRA rank", fmt::to_string(*run.options.lora_rank));
   if (run.result.best_step)

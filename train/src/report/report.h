@@ -9,7 +9,7 @@ namespace tapegrad::train {
 /// What a finished run has to tell.
 struct RunSummary {
   const FinetuneOptions& options;
-  TaskKind task;
+  TaskKind task = TaskKind::kClassification;
   int64_t training_rows = 0;
   TrainingResult result;
   /// Of the model that was saved.

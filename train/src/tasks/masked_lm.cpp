@@ -51,15 +51,27 @@ class MaskedLm final : public TaskWith<models::BertForMaskedLM> {
     std::iota(rows.begin(), rows.end(), 0);
     const Dataset hidden = masked(data, rows, RandomState());
 
-    double loss = 0;
-    double right = 0;
-    for_each_input(hidden, [&](const Tensor& logits, const Targets& targets) {
-      loss += total_cross_entropy(logits, targets.classes);
-      const std::vector<Choice> choices = best_classes(logits);
-      for (size_t i = 0; i < choices.size(); ++i)
-        right += choices[i].id == targets.classes[i] ? 1 : 0;
-    });
-    const auto count = static_cast<double>(classes_in(hidden.targets).size());
+    // Only two numbers of each token's logits leave its batch: its loss, and whether it is right.
+    const Tensor outputs =
+        at_positions(hidden, [](const Tensor& logits, const std::vector<int64_t>& classes) {
+          const auto losses =
+              cross_entropy(logits, Tensor::from(classes), {.reduction = Reduction::kNone})
+                  .value()
+                  .to_vector<float>();
+          std::vector<float> pairs;
+          for (size_t i = 0; const Choice choice : best_classes(logits)) {
+            pairs.insert(pairs.end(), {losses[i], choice.id == classes[i] ? 1.0F : 0.0F});
+            ++i;
+          }
+          return pairs;
+        });
+    const auto total_of = [&](int64_t column) {
+      const auto values = outputs.select(1, column).to_vector<double>();
+      return std::accumulate(values.begin(), values.end(), 0.0);
+    };
+    const double loss = total_of(0);
+    const double right = total_of(1);
+    const auto count = static_cast<double>(outputs.size(0));
     require(count > 0, "{}: there is too little text for any token to be masked", examples.source);
     return {.rows = std::ssize(examples.rows),
             .metrics = {{"masked_accuracy", right / count},
@@ -83,20 +95,21 @@ class MaskedLm final : public TaskWith<models::BertForMaskedLM> {
           tokenizer.id_to_token(*tokenizer.mask_id()));
       add_windows(tokens[row].ids, masks[row], encoder_, options_.doc_stride, data);
     }
-    std::vector<Choice> choices;
-    for_each_input(data, [&](const Tensor& logits, const Targets& /*targets*/) {
+    const Tensor choices = at_positions(data, [&](const Tensor& logits, const auto& /*classes*/) {
+      std::vector<float> pairs;
       // The table may have spare rows, which no token stands for.
-      std::ranges::copy(best_classes(logits.slice(1, 0, tokenizer.vocab_size())),
-                        std::back_inserter(choices));
+      for (const auto [id, probability] : best_classes(logits.slice(1, 0, tokenizer.vocab_size())))
+        pairs.insert(pairs.end(), {static_cast<float>(id), probability});
+      return pairs;
     });
 
     std::vector<Prediction> predictions(examples.size());
-    auto choice = choices.begin();
+    const auto* choice = choices.data<float>();
     for (size_t row = 0; row < examples.size(); ++row) {
       Locator locator(examples[row].text);
       for (const int64_t mask : masks[row]) {
-        const auto [best, probability] = *choice++;
-        const std::array id{static_cast<int32_t>(best)};
+        const std::array id{static_cast<int32_t>(*choice++)};
+        const float probability = *choice++;
         predictions[row].findings.push_back(locator.find(
             tokens[row].offsets[mask], std::string(io::trim(tokenizer.decode(id))), probability));
       }
@@ -147,17 +160,13 @@ class MaskedLm final : public TaskWith<models::BertForMaskedLM> {
                               batch, [&](size_t i) -> auto& { return targets[i]; }));
   }
 
-  /// Calls `use` with the logits at each input's positions.
-  void for_each_input(const Dataset& data,
-                      const std::function<void(const Tensor&, const Targets&)>& use) const {
-    for_each_batch(data.inputs, [&](const models::TokenBatch& batch, size_t first) {
-      const auto of_batch = std::span(data.targets).subspan(first, batch.sequences.count());
-      const Tensor logits = on_host(logits_of(batch, of_batch));
-      int64_t end = 0;
-      for (const Targets& targets : of_batch) {
-        const int64_t begin = std::exchange(end, end + std::ssize(targets.positions));
-        use(logits.slice(0, begin, end), targets);
-      }
+  /// [positions, 2]: the pairs that `condense` makes of a batch's logits and classes there.
+  using Condense = std::function<std::vector<float>(const Tensor&, const std::vector<int64_t>&)>;
+  Tensor at_positions(const Dataset& data, const Condense& condense) const {
+    return outputs_of(data.inputs, 2, [&](const models::TokenBatch& batch, size_t first) {
+      const auto targets = std::span(data.targets).subspan(first, batch.sequences.count());
+      const Tensor logits = on_host(logits_of(batch, targets));
+      return Tensor::from(condense(logits, classes_in(targets)), {logits.size(0), 2});
     });
   }
 };

@@ -68,9 +68,12 @@ class QuestionAnswering final : public TaskWith<Reader> {
   Dataset encode(const Examples& examples) const override { return cut(examples.rows).data; }
 
   Variable summed_loss(const Dataset& data, Rows rows) const override {
+    std::vector<int64_t> ends;
+    for (const int64_t row : rows)
+      std::ranges::copy(data.targets[row].positions, std::back_inserter(ends));
     const models::TokenBatch batch = data.pack(rows);
-    return sum(losses(
-        model()(batch), batch, [&](size_t i) -> auto& { return data.targets[rows[i]]; }));
+    return sum(
+        Reader::losses(model()(batch), batch.sequences, Tensor::from(ends, {std::ssize(rows), 2})));
   }
 
   std::vector<std::string> metric_names() const override { return {"exact_match", "f1", "loss"}; }
@@ -141,16 +144,6 @@ class QuestionAnswering final : public TaskWith<Reader> {
     return questions;
   }
 
-  static Variable losses(const Variable& logits, const models::TokenBatch& batch,
-                         const std::function<const Targets&(size_t)>& targets_of) {
-    std::vector<int64_t> ends;
-    for (int64_t i = 0; i < batch.sequences.count(); ++i) {
-      std::ranges::copy(targets_of(i).positions, std::back_inserter(ends));
-    }
-    return Reader::losses(logits, batch.sequences,
-                          Tensor::from(ends, {batch.sequences.count(), 2}));
-  }
-
   /// `logits` are a window's, and its context begins at `start` among them.
   void compete(const Tensor& logits, int64_t start, std::span<const io::Span> offsets,
                Contest& contest) const {
@@ -180,23 +173,23 @@ class QuestionAnswering final : public TaskWith<Reader> {
     const Questions questions = cut(examples);
     const Dataset& data = questions.data;
     std::vector<Contest> contests(examples.size());
-    for_each_batch(data.inputs, [&](const models::TokenBatch& batch, size_t first) {
-      const Tensor logits = on_host(model()(batch));
-      for (int64_t i = 0; i < batch.sequences.count(); ++i) {
-        const auto& [row, window] = questions.passages[first + i];
-        compete(logits.slice(0, batch.sequences.start(i), batch.sequences.start(i + 1)),
-                data.inputs[first + i].second.begin,
-                std::span(questions.contexts[row].offsets)
-                    .subspan(window.begin, window.end - window.begin),
-                contests[row]);
-      }
-      if (mean_loss == nullptr) return;
-      const Variable each = losses(
-          logits, batch, [&](size_t i) -> auto& { return data.targets[first + i]; });
-      for (const double loss : each.value().to_vector<double>()) {
-        *mean_loss += loss / static_cast<double>(data.inputs.size());
-      }
-    });
+    const Tensor all_logits = outputs_of(
+        data.inputs, 2,
+        [&](const models::TokenBatch& batch, size_t /*first*/) { return on_host(model()(batch)); });
+    int64_t end = 0;
+    for (size_t i = 0; i < data.inputs.size(); ++i) {
+      const int64_t start = std::exchange(end, end + std::ssize(data.inputs[i].ids));
+      const Tensor logits = all_logits.slice(0, start, end);
+      const auto& [row, window] = questions.passages[i];
+      compete(logits, data.inputs[i].second.begin,
+              std::span(questions.contexts[row].offsets)
+                  .subspan(window.begin, window.end - window.begin),
+              contests[row]);
+      if (mean_loss == nullptr) continue;
+      const Tensor ends = Tensor::from(data.targets[i].positions, {1, 2});
+      *mean_loss += Reader::losses(logits, Sequences::uniform(1, end - start), ends).item() /
+                    static_cast<double>(data.inputs.size());
+    }
 
     std::vector<Prediction> predictions;
     for (size_t row = 0; row < examples.size(); ++row) {

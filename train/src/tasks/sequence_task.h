@@ -1,6 +1,5 @@
 #pragma once
 
-#include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/models/bert_classifier.h"
 #include "tasks/text_task.h"
 
@@ -30,12 +29,9 @@ class SequenceTask : public TaskWith<models::BertForSequenceClassification> {
 
   /// [inputs, labels], on the CPU.
   Tensor logits_of(std::span<const io::Encoding> inputs) const {
-    Tensor all = Tensor::empty({std::ssize(inputs), std::ssize(config().labels)});
-    for_each_batch(inputs, [&](const models::TokenBatch& batch, size_t first) {
-      const auto row = static_cast<int64_t>(first);
-      kernels::copy_into(on_host(model()(batch)), all.slice(0, row, row + batch.sequences.count()));
-    });
-    return all;
+    return outputs_of(
+        inputs, std::ssize(config().labels),
+        [&](const models::TokenBatch& batch, size_t /*first*/) { return on_host(model()(batch)); });
   }
 };
 

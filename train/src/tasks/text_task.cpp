@@ -10,6 +10,25 @@
 #include "tapegrad/train/labels.h"
 
 namespace tapegrad::train {
+namespace {
+
+/// FNV-1a. It has to notice an edited file, not withstand an attack. `targets` may be empty.
+std::string digest_of(std::span<const io::Encoding> inputs, std::span<const Targets> targets) {
+  uint64_t hash = 0xcbf29ce484222325;
+  const auto mix = [&](int64_t value) { hash = (hash ^ value) * 0x100000001b3; };
+  for (size_t row = 0; row < inputs.size(); ++row) {
+    if (!targets.empty()) {
+      std::ranges::for_each(targets[row].classes, mix);
+      std::ranges::for_each(targets[row].positions, mix);
+      if (targets[row].score) mix(std::bit_cast<int32_t>(*targets[row].score));
+    }
+    mix(std::ssize(inputs[row].ids));
+    std::ranges::for_each(inputs[row].ids, mix);
+  }
+  return fmt::format("{} rows with digest {:016x}", inputs.size(), hash);
+}
+
+}  // namespace
 
 models::TokenBatch Dataset::pack(Rows rows) const {
   std::vector<io::Encoding> chosen;
@@ -18,22 +37,13 @@ models::TokenBatch Dataset::pack(Rows rows) const {
   return models::TokenBatch::pack(chosen);
 }
 
-std::string Dataset::digest() const {
-  // FNV-1a. It has to notice an edited file, not withstand an attack.
-  uint64_t hash = 0xcbf29ce484222325;
-  const auto mix = [&](int64_t value) { hash = (hash ^ value) * 0x100000001b3; };
-  for (size_t row = 0; row < inputs.size(); ++row) {
-    std::ranges::for_each(targets[row].classes, mix);
-    std::ranges::for_each(targets[row].positions, mix);
-    if (targets[row].score) mix(std::bit_cast<int32_t>(*targets[row].score));
-    mix(std::ssize(inputs[row].ids));
-    std::ranges::for_each(inputs[row].ids, mix);
-  }
-  return fmt::format("{} rows with digest {:016x}", inputs.size(), hash);
-}
+std::string Dataset::digest() const { return digest_of(inputs, targets); }
 
 TextTask::TextTask(const TaskParts& parts)
-    : encoder_(parts.encoder), options_(parts.options), batch_size_(parts.batch_size) {
+    : encoder_(parts.encoder),
+      options_(parts.options),
+      batch_size_(parts.batch_size),
+      group_(parts.group) {
   require_valid_batch_size(batch_size_);
 }
 
@@ -57,12 +67,17 @@ void TextTask::describe(const Examples& examples, const Dataset& data,
   }
 }
 
-void TextTask::for_each_batch(
-    std::span<const io::Encoding> inputs,
-    const std::function<void(const models::TokenBatch&, size_t first)>& use) const {
-  for (const auto batch : batches_by_tokens(inputs, batch_size_)) {
-    use(models::TokenBatch::pack(batch), batch.data() - inputs.data());
-  }
+Tensor TextTask::outputs_of(std::span<const io::Encoding> inputs, int64_t columns,
+                            const Compute& compute) const {
+  if (group_.size() > 1) group_.require_same({{"the texts", digest_of(inputs, {})}});
+  std::vector<Variable> own{Tensor::empty({0, columns})};
+  group_.together([&] {
+    const auto part = part_by_tokens(inputs, group_.rank(), group_.size());
+    for (const auto batch : batches_by_tokens(part, batch_size_))
+      own.emplace_back(compute(models::TokenBatch::pack(batch), batch.data() - inputs.data()));
+  });
+  const std::vector<Tensor> parts = group_.gather(concat(own).value());
+  return concat(std::vector<Variable>(parts.begin(), parts.end())).value();
 }
 
 Tensor on_host(const Variable& x) {

@@ -3,6 +3,7 @@
 #include "tapegrad/models/bert_with_head.h"
 #include "tapegrad/train/batching.h"
 #include "tapegrad/train/evaluation.h"
+#include "tapegrad/train/group.h"
 #include "tapegrad/train/prediction.h"
 #include "tapegrad/train/text_encoder.h"
 
@@ -35,6 +36,8 @@ struct TaskParts {
   TaskOptions options;
   /// The most rows in a batch outside training.
   std::optional<int64_t> batch_size;
+  /// It shares the work of evaluating and predicting.
+  Group group;
   models::Notify notify;
 };
 
@@ -67,16 +70,18 @@ class TextTask {
  protected:
   explicit TextTask(const TaskParts& parts);
 
-  /// Calls `use` with each batch, and the position of its first input.
-  void for_each_batch(
-      std::span<const io::Encoding> inputs,
-      const std::function<void(const models::TokenBatch&, size_t first)>& use) const;
+  /// What `compute` gives for each batch of `inputs`, joined in order: float32 on the CPU, with
+  /// `columns`. It also gets the position of the batch's first input. Each rank computes a part.
+  using Compute = std::function<Tensor(const models::TokenBatch&, size_t first)>;
+  Tensor outputs_of(std::span<const io::Encoding> inputs, int64_t columns,
+                    const Compute& compute) const;
 
   TextEncoder encoder_;
   TaskOptions options_;
 
  private:
   std::optional<int64_t> batch_size_;
+  Group group_;
 };
 
 template <class Model>

@@ -168,12 +168,11 @@ class TokenClassification final : public TaskWith<models::BertForTokenClassifica
 
   /// Gives each word the model's tag, and returns the logits of those that have a token.
   Tensor tag(const Dataset& data, std::vector<Sentence>& sentences) const {
-    std::vector<Variable> parts{Tensor::empty({0, std::ssize(config().labels)})};
-    for_each_batch(data.inputs, [&](const models::TokenBatch& batch, size_t first) {
-      parts.emplace_back(on_host(word_logits(
-          batch, [&](size_t i) -> auto& { return data.targets[first + i]; })));
-    });
-    Tensor logits = concat(parts).value();
+    const auto compute = [&](const models::TokenBatch& batch, size_t first) {
+      return on_host(word_logits(
+          batch, [&](size_t i) -> auto& { return data.targets[first + i]; }));
+    };
+    Tensor logits = outputs_of(data.inputs, std::ssize(config().labels), compute);
     const std::vector<Choice> choices = best_classes(logits);
     auto choice = choices.begin();
     for (Sentence& words : sentences) {

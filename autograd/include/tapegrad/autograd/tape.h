@@ -80,7 +80,9 @@ class Tape {
 
   /// Adds the gradient of `output` to the grad() of every leaf that requires one, and empties the
   /// tape. `seed` is the gradient of `output`; it can be left out when that has one element.
-  void backward(const Variable& output, const Tensor& seed = {});
+  /// `on_complete` gets each leaf once, as soon as no op is left that could add to its gradient.
+  using LeafHook = std::function<void(const Variable& leaf)>;
+  void backward(const Variable& output, const Tensor& seed = {}, const LeafHook& on_complete = {});
 
   /// The number of recorded ops.
   size_t size() const { return nodes_.size(); }
@@ -109,7 +111,7 @@ class Tape {
     TensorOptions options;
   };
 
-  /// It has either a `backward` or a `replay`.
+  /// It has either a `backward`, or a `replay` and as `inputs` the leaves of the ops it stands for.
   struct Node {
     std::string op;
     std::string module;
@@ -121,6 +123,13 @@ class Tape {
     uint64_t replaced_wiring = 0;
   };
 
+  struct FirstUse {
+    size_t node;
+    Edge edge;
+  };
+
+  /// Of each leaf, in order.
+  static std::vector<FirstUse> first_uses(std::span<const Node> nodes);
   /// A digest of where the nodes send their gradients.
   static uint64_t wiring_of(std::span<const Node> nodes);
   static void differentiate(Node& node, std::span<Gradient> slots);

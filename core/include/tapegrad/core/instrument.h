@@ -72,13 +72,24 @@ struct OpRun {
 struct GpuWork {
   Device gpu;
   std::string_view stream;
-  /// Empty for a kernel. Otherwise "host to device", "device to host" or "peer to peer".
+  /// Empty for a kernel. Otherwise "host to device", "device to host", "peer to peer" or
+  /// "all-reduce".
   std::string_view copy;
   int64_t bytes = 0;  ///< Of a copy.
   uint64_t op = 0;    ///< The id of the run that queued it, or 0.
   Moment start;
   Moment end;
 };
+
+/// An exchange with other processes, from its start until this one saw it end.
+struct Transfer {
+  std::string_view kind;
+  int64_t bytes = 0;  ///< That this process put in.
+  Moment start;
+  Moment end;
+};
+
+void report_transfer(const Transfer& transfer);
 
 /// One run of an op, from here until it is finished or destroyed. Ops that it calls are part of it.
 class Op {

@@ -47,6 +47,7 @@ struct Timeline {
   std::vector<Span> steps;
   std::vector<Span> work;  ///< Of the pool's threads.
   std::vector<GpuEvent> gpu;
+  std::vector<Transfer> transfers;
   std::vector<MemorySample> memory;
   std::map<int, std::string> thread_names;
 };

@@ -27,6 +27,11 @@ inline void manual_seed(uint64_t seed) { set_random_state({.seed = seed}); }
 /// The stream of the next site: subsequence `step << 32 | site`. The site carries into the step.
 Philox next_random_stream();
 
+/// That stream, for a dropout mask. Each lane has other masks, while all other random numbers stay
+/// the same: processes that train together shuffle alike, and drop differently.
+Philox next_dropout_stream();
+void set_dropout_lane(uint32_t lane);
+
 /// Lets a computation run twice with the same numbers. The first time, it notes the streams that
 /// this thread draws. The second, it hands them out again and leaves the random state alone.
 class RandomReplay {

@@ -9,10 +9,14 @@ namespace tapegrad {
 /// The number of threads that kernels use. It never changes a result.
 int num_threads();
 void set_num_threads(int count);
+/// What holds unless set_num_threads is called, before or after.
+void set_default_num_threads(int count);
 
 /// The CPUs that this process may use: its affinity mask, capped by its cgroups' quotas. This is
 /// the default for num_threads(). `root` is where to look for /proc and /sys.
 int available_cpus(const std::filesystem::path& root = "/");
+/// The least of those quotas, which all processes in a cgroup share, or infinity.
+double cpu_quota(const std::filesystem::path& root = "/");
 
 /// While it lives, this thread calls `poll` between the tasks of its parallel loops. An exception
 /// from `poll` abandons the loop and reaches the caller, which is how Ctrl-C ends a long

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <string>
 
 #include "tapegrad/core/instrument.h"
 
@@ -10,6 +12,17 @@ namespace tapegrad {
 namespace kernels {
 class Backend;
 }
+
+/// Sums over the GPUs of several processes, which must all ask for the same ones in the same order.
+class GpuGroup {
+ public:
+  virtual ~GpuGroup() = default;
+
+  /// In place, on a contiguous tensor: after the GPU's work so far, and beside its later work.
+  virtual void begin_sum(const Tensor& x) = 0;
+  /// Holds the GPU's later work back until the sums are done. The CPU does not wait.
+  virtual void finish_sums() = 0;
+};
 
 /// What the CUDA module gives the engine. Work on one GPU runs in the order in which it was asked
 /// for, so a block can be released while work on it is still queued.
@@ -31,6 +44,11 @@ class Accelerator {
   virtual void copy_to_cpu(Device gpu, const std::byte* source, std::byte* destination,
                            int64_t bytes) = 0;
 
+  /// One process makes the ticket, and each of the `size` joins with a copy of it.
+  virtual std::string new_group_ticket() = 0;
+  virtual std::unique_ptr<GpuGroup> join_group(Device gpu, const std::string& ticket, int rank,
+                                               int size) = 0;
+
   /// Waits for the work that was queued while anyone observed, and passes it to report_gpu_work.
   virtual void report_work() = 0;
 };
@@ -51,4 +69,4 @@ void collect_gpu_work();
 
 /// The module's entry. Throws if there is no driver or no GPU. Its number changes with Accelerator,
 /// Backend or Tensor, so that a stale module is refused.
-extern "C" tapegrad::Accelerator* tapegrad_cuda_module_3();
+extern "C" tapegrad::Accelerator* tapegrad_cuda_module_4();

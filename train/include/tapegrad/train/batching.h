@@ -17,6 +17,10 @@ std::vector<std::span<const io::Encoding>> batches_by_tokens(
     std::span<const io::Encoding> texts, std::optional<int64_t> most_rows,
     int64_t most_tokens = kInferenceTokens);
 
+/// Cuts texts, in their order, into `parts` with about equally many tokens. Some may be empty.
+std::span<const io::Encoding> part_by_tokens(std::span<const io::Encoding> texts, int part,
+                                             int parts);
+
 /// Throws unless `most_rows` is positive or absent.
 void require_valid_batch_size(std::optional<int64_t> most_rows);
 

@@ -3,6 +3,7 @@
 #include "tapegrad/io/checkpoint_file.h"
 #include "tapegrad/nn/module.h"
 #include "tapegrad/optim/optimizer.h"
+#include "tapegrad/train/group.h"
 
 namespace tapegrad::train {
 
@@ -12,6 +13,9 @@ io::CheckpointFile capture(const nn::Module& model, const optim::Optimizer* opti
 
 /// Puts all that back, or changes nothing if it does not fit.
 void restore(io::CheckpointFile checkpoint, nn::Module& model, optim::Optimizer* optimizer);
+
+/// Gives every rank that of rank 0, so that they need no shared disk.
+void broadcast(io::CheckpointFile& checkpoint, const Group& group);
 
 inline void save_checkpoint(const std::filesystem::path& path, const nn::Module& model,
                             const optim::Optimizer* optimizer = nullptr) {

@@ -23,6 +23,8 @@ struct FinetuneOptions {
   TrainingOptions training;
   OutputOptions output;
   Device device;
+  /// Group::world() to train with the other processes that mpirun started. All pass the same data.
+  Group group;
 
   /// If absent, see task_of.
   std::optional<TaskKind> task;

@@ -5,6 +5,7 @@
 
 #include "tapegrad/io/checkpoint_file.h"
 #include "tapegrad/io/files.h"
+#include "tapegrad/train/group.h"
 #include "tapegrad/train/task.h"
 
 namespace tapegrad::train {
@@ -24,18 +25,20 @@ struct SavedRun {
   io::CheckpointFile checkpoint;
 };
 
-/// The folder of a training run: its lock, its checkpoints and its log.
+/// The folder of a training run: its lock, its checkpoints and its log. Rank 0 keeps it for the
+/// whole group. The others make the same calls, but touch no file.
 class RunFolder {
  public:
   /// Locks the folder, and refuses it if it holds results that the run would replace unasked.
   /// Nothing in it changes before begin().
-  explicit RunFolder(OutputOptions options);
+  explicit RunFolder(OutputOptions options, Group group = {});
   /// A run that ends without a checkpoint of its own puts back what begin() set aside.
   ~RunFolder();
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
 
   const std::filesystem::path& path() const { return options_.output_dir; }
+  const Group& group() const { return group_; }
 
   /// The checkpoint to start from, if any. When the newest was asked for, damaged ones are passed
   /// over, and `notify` is told.
@@ -48,7 +51,7 @@ class RunFolder {
   /// Appends a line to metrics.jsonl.
   void log(int64_t step, const Metrics& figures) const;
 
-  /// Its lines, each with its "step".
+  /// Its lines, each with its "step". For rank 0 alone.
   std::vector<Metrics> read_log() const;
 
   /// Only once the new checkpoint is whole are others removed: those past the limit, and those that
@@ -56,12 +59,17 @@ class RunFolder {
   void save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint);
 
  private:
+  void claim();
+  std::optional<SavedRun> read_checkpoint(const std::function<void(const std::string&)>& notify);
+  void clear_way_for(int64_t step);
+  void write_checkpoint(int64_t step, const io::CheckpointFile& checkpoint);
   std::map<int64_t, std::filesystem::path> checkpoints() const;
   void require_no_results() const;
   void prune() const;
 
   OutputOptions options_;
-  io::FolderLock lock_;
+  Group group_;
+  std::optional<io::FolderLock> lock_;
   bool continues_own_run_ = false;
   std::vector<std::filesystem::path> damaged_;
   std::vector<std::filesystem::path> set_aside_;

@@ -22,7 +22,8 @@ struct StepReport {
   Metrics logged;
 };
 
-/// How a caller watches a run and stops it. Any of these may be empty.
+/// How a caller watches a run and stops it. Any of these may be empty. Among several ranks, only
+/// rank 0 is notified, and any rank can stop them all.
 struct Callbacks {
   std::function<void(const std::string& message)> notify;
   std::function<void(std::string_view file, int64_t done, int64_t total)> on_download;
@@ -45,9 +46,10 @@ struct TrainingResult {
   std::optional<int64_t> best_step;
 };
 
-/// Trains the task's model and saves it in `folder`. A run that is resumed from a checkpoint ends
-/// with the same bits as one that was left alone. A loss or gradient that is not finite is an Error
-/// that gives the step, and is never saved. On the CPU it is not applied to the model either.
+/// Trains the task's model, with the ranks of `folder`'s group, and saves it there. A run that is
+/// resumed from a checkpoint ends with the same bits as one that was left alone. A loss or gradient
+/// that is not finite is an Error that gives the step, and is never saved. On the CPU it is not
+/// applied to the model either.
 TrainingResult train(Task& task, const TrainingOptions& options, RunFolder& folder,
                      const Callbacks& callbacks = {});
 

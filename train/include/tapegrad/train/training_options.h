@@ -41,6 +41,9 @@ struct TrainingOptions {
   /// 0 for never.
   int64_t early_stopping_patience = 0;
 
+  int64_t rows_per_rank() const {
+    return per_device_train_batch_size * gradient_accumulation_steps;
+  }
   bool keeps_best_model() const { return load_best_model_at_end || early_stopping_patience > 0; }
 
   /// Throws if a value is out of range.

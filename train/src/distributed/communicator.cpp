@@ -1,0 +1,199 @@
+#include "distributed/communicator.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <numeric>
+#include <thread>
+
+#include "distributed/host.h"
+#include "tapegrad/core/random.h"
+#include "tapegrad/io/text.h"
+
+namespace tapegrad::train {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// MPI counts in ints.
+constexpr int64_t kMostCount = int64_t{1} << 30;
+constexpr int kFarewellTag = 0;
+
+std::optional<double> number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr) return std::nullopt;
+  const std::optional<double> number = io::parse_number(text);
+  require(number > 0, "{} is {:?}, but must be a positive number", variable, text);
+  return number;
+}
+
+/// By Open MPI's mpirun, Slurm's srun, or another MPI's launcher, which is then refused.
+int launched_processes() {
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMI_SIZE"}) {
+    if (const std::optional<double> count = number_in(variable)) return static_cast<int>(*count);
+  }
+  return 1;
+}
+
+Mpi::Type mpi_type(const Mpi& mpi, DType dtype) {
+  switch (dtype) {
+    case DType::kFloat32: return mpi.float32;
+    case DType::kFloat64: return mpi.float64;
+    case DType::kInt32: return mpi.int32;
+    case DType::kInt64: return mpi.int64;
+    default: fail("ranks cannot sum tensors of {}", dtype);
+  }
+}
+
+}  // namespace
+
+Communicator* Communicator::of_world() {
+  static Communicator* const world =
+      launched_processes() > 1 ? new Communicator(launched_processes()) : nullptr;
+  return world;
+}
+
+Communicator::Communicator(int launched)
+    : process_(getpid()), timeout_(number_in("TAPEGRAD_RANK_TIMEOUT").value_or(1800)) {
+  // By default, fewer than four ranks would sum on one of them while the others wait.
+  if (launched < 4) setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "ring", /*overwrite=*/0);
+  int provided = 0;
+  check(mpi_.init_thread(nullptr, nullptr, Mpi::kThreadSerialized, &provided));
+  check(mpi_.comm_set_errhandler(mpi_.world, mpi_.errors_return));
+  check(mpi_.comm_rank(mpi_.world, &rank_));
+  check(mpi_.comm_size(mpi_.world, &size_));
+  require(size_ == launched,
+          "{} processes were started, but Open MPI sees {}; use its mpirun, or srun --mpi=pmix",
+          launched, size_);
+  share_host();
+  set_dropout_lane(rank_);
+  on_exit([](int status, void* self) { static_cast<Communicator*>(self)->leave(status); }, this);
+}
+
+void Communicator::share_host() {
+  Mpi::Comm host = nullptr;
+  int neighbours = 0;
+  check(mpi_.comm_split_type(mpi_.world, Mpi::kCommTypeShared, rank_, mpi_.no_info, &host));
+  check(mpi_.comm_rank(host, &local_rank_));
+  check(mpi_.comm_size(host, &neighbours));
+
+  const cpu_set_t own = affinity();
+  std::vector<cpu_set_t> all(neighbours);
+  check(mpi_.allgather(&own, sizeof(own), mpi_.byte, all.data(), sizeof(own), mpi_.byte, host));
+  take_share_of_cpus(all, local_rank_);
+}
+
+void Communicator::check(int status) const {
+  if (status == 0) return;
+  std::array<char, Mpi::kMaxErrorString> text{};
+  int length = 0;
+  mpi_.error_string(status, text.data(), &length);
+  fail<Error>("MPI failed: {}", text.data());
+}
+
+Mpi::Request* Communicator::begin(std::string_view kind, int64_t bytes,
+                                  std::vector<Tensor> buffers) {
+  require<Error>(getpid() == process_, "a forked process cannot talk to the other ranks");
+  ++begun_;
+  return &pending_.emplace_back(Pending{{kind, bytes, Moment::clock::now()}, std::move(buffers)})
+              .request;
+}
+
+void Communicator::begin_sum(const Tensor& x, const Tensor& out) {
+  const Mpi::Type type = mpi_type(mpi_, x.dtype());
+  const int64_t width = size_of(x.dtype());
+  for (int64_t first = 0; first < x.numel(); first += kMostCount / width) {
+    const int64_t count = std::min(kMostCount / width, x.numel() - first);
+    check(mpi_.iallreduce(x.bytes() + first * width, out.mutable_bytes() + first * width,
+                          static_cast<int>(count), type, mpi_.sum, mpi_.world,
+                          begin("all-reduce", count * width, {x, out})));
+  }
+}
+
+void Communicator::begin_broadcast(const Tensor& x) {
+  for (int64_t first = 0; first < x.nbytes(); first += kMostCount) {
+    const int64_t bytes = std::min(kMostCount, x.nbytes() - first);
+    check(mpi_.ibcast(x.mutable_bytes() + first, static_cast<int>(bytes), mpi_.byte, /*root=*/0,
+                      mpi_.world, begin("broadcast", bytes, {x})));
+  }
+}
+
+void Communicator::begin_gather(const Tensor& x, const std::vector<int64_t>& bytes,
+                                const Tensor& out) {
+  require(out.nbytes() <= INT32_MAX, "ranks cannot gather {} bytes at once", out.nbytes());
+  const Tensor layout = Tensor::empty({2, size_}, {DType::kInt32});
+  auto* const counts = layout.mutable_data<int32_t>();
+  std::ranges::copy(bytes, counts);
+  std::exclusive_scan(counts, counts + size_, counts + size_, 0);
+  check(mpi_.iallgatherv(x.bytes(), counts[rank_], mpi_.byte, out.mutable_bytes(), counts,
+                         counts + size_, mpi_.byte, mpi_.world,
+                         begin("all-gather", x.nbytes(), {x, out, layout})));
+}
+
+bool Communicator::has_ended(Mpi::Request& request) const {
+  int done = 0;
+  check(mpi_.test(&request, &done, nullptr));
+  return done != 0;
+}
+
+bool Communicator::advance() {
+  for (; !pending_.empty() && has_ended(pending_.front().request); pending_.pop_front()) {
+    pending_.front().transfer.end = Moment::clock::now();
+    report_transfer(pending_.front().transfer);
+  }
+  return pending_.empty();
+}
+
+void Communicator::wait() {
+  const Moment start = Moment::clock::now();
+  while (!advance()) {
+    hear_farewells();
+    require<Error>(begun_ <= earliest_.begun, "rank {} has ended, but this one still needs it",
+                   earliest_.rank);
+    const auto waited = Moment::clock::now() - start;
+    require<Error>(waited < timeout_,
+                   "the other ranks have not answered for {} seconds; if they are only slow, raise "
+                   "TAPEGRAD_RANK_TIMEOUT",
+                   timeout_.count());
+    // Data moves only while MPI is called, so only a long wait is worth a sleep.
+    waited < 100ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
+  }
+}
+
+void Communicator::hear_farewells() {
+  while (farewells_ < size_ - 1) {
+    if (listening_ == nullptr) {
+      check(mpi_.irecv(&incoming_, sizeof(incoming_), mpi_.byte, Mpi::kAnySource, kFarewellTag,
+                       mpi_.world, &listening_));
+    }
+    if (!has_ended(listening_)) return;
+    listening_ = nullptr;
+    ++farewells_;
+    if (incoming_.begun < earliest_.begun) earliest_ = incoming_;
+  }
+}
+
+void Communicator::leave(int status) {
+  if (getpid() != process_) return;
+  std::fflush(nullptr);
+  // With a collective left open, this rank has caught the error that ended its wait.
+  if (status != 0 || !pending_.empty()) mpi_.abort(mpi_.world, status != 0 ? status : 1);
+
+  const Farewell farewell{rank_, begun_};
+  std::vector<Mpi::Request> sends;
+  for (int other = 0; other < size_; ++other) {
+    if (other == rank_) continue;
+    check(mpi_.isend(&farewell, sizeof(farewell), mpi_.byte, other, kFarewellTag, mpi_.world,
+                     &sends.emplace_back()));
+  }
+  // Without a limit: rank 0 may have much to do on its own.
+  const auto is_sent = [&](Mpi::Request& send) { return has_ended(send); };
+  for (; farewells_ < size_ - 1 || !std::ranges::all_of(sends, is_sent); hear_farewells()) {
+    std::this_thread::sleep_for(1ms);
+  }
+  mpi_.finalize();
+}
+
+}  // namespace tapegrad::train

@@ -1,0 +1,19 @@
+#pragma once
+
+// How the ranks of one host divide its CPUs.
+
+#include <sched.h>
+
+#include <span>
+
+namespace tapegrad::train {
+
+cpu_set_t affinity();
+
+/// Sets the default number of threads, given each local rank's affinity.
+///
+/// A binding that the user or Slurm asked for stays. mpirun's own gives each of two ranks a single
+/// core, whatever the host has. So that is replaced by equal runs of neighbouring cores.
+void take_share_of_cpus(std::span<const cpu_set_t> affinities, int local_rank);
+
+}  // namespace tapegrad::train
