@@ -19,7 +19,7 @@ define environment
 	@touch $@
 endef
 
-.PHONY: build demo test lint sanitize stress parity bench gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
+.PHONY: build demo test lint sanitize stress parity bench bench-ranks gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
 
 build: configure
 	$(BUILD) --target bert_finetune whisper_transcribe _C
@@ -60,6 +60,9 @@ parity: build $(PEER)/installed
 bench: build $(PEER)/installed
 	$(BUILD) --target fma_peak
 	$(PEER)/bin/python benchmarks/bench.py $(ARGS)
+
+bench-ranks: test-tools build $(PEER)/installed
+	$(PEER)/bin/python benchmarks/ranks.py $(ARGS)
 
 gpu-bundle: configure
 	$(BUILD) --target bert_finetune gpu_steps gpu_test gpu_model_test

@@ -25,7 +25,7 @@ def speed_table(results: Iterable[Result]) -> str:
                 f"{median(result.peak_shares):.0%}" if result.peak_shares else "",
             ]
         )
-    return _table(["Work", "tapegrad", "Peers", "Over the fastest", "Target", "Of FMA peak"], rows)
+    return table(["Work", "tapegrad", "Peers", "Over the fastest", "Target", "Of FMA peak"], rows)
 
 
 def memory_table(results: Iterable[Result]) -> str:
@@ -35,7 +35,7 @@ def memory_table(results: Iterable[Result]) -> str:
         theirs = min((result.peak_bytes[peer] for peer in result.peers()), default=None)
         beside = [f"{theirs / 1e9:.2f} GB", f"{ours / theirs:.2f}"] if theirs else ["", ""]
         rows.append([result.title, f"{ours / 1e9:.2f} GB", *beside, f"{result.arena_ratio:.3f}"])
-    return _table(["Work", "Peak memory", "Smallest peer", "Ratio", "Arena / peak live"], rows)
+    return table(["Work", "Peak memory", "Smallest peer", "Ratio", "Arena / peak live"], rows)
 
 
 def draw_chart(results: Iterable[Result], path: Path) -> None:
@@ -64,5 +64,5 @@ def _time(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

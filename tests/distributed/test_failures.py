@@ -21,7 +21,7 @@ from support.ranks import (
 )
 
 pytestmark = needs_mpi
-LONG = "--max_steps 1500 --save_steps 100 --logging_steps 50"
+LONG = "--max_steps 1500 --save_steps 100"
 
 
 def processes_by_rank():

@@ -74,7 +74,8 @@ for _ in range(2):
     model.zero_grad()
 profile.export_chrome_trace(f"{rank}.json")
 events = json.load(open(f"{rank}.json"))["traceEvents"]
-sums = [e for e in events if e["name"] == "all-reduce" and e["ph"] == "b" and e["args"]["bytes"] > 99]
+begun = [e for e in events if e["name"] == "all-reduce" and e["ph"] == "b"]
+sums = [e for e in begun if e["args"]["bytes"] > 99]
 end = max(e["ts"] for e in events if e["name"] == "linear backward")
 assert sum(e["ts"] < end for e in sums) == 2
 assert sum(e["args"]["bytes"] for e in sums) == 4 * 1024 * (9 * 1025 + 3)
@@ -106,9 +107,9 @@ from support.task_data import examples
 size, results = dist.get_world_size(), []
 for task in "multi_label regression token_classification question_answering masked_lm".split():
     data, folder = examples(task, count=13), f"{{task}}{{size}}"
-    options = dict(task=task, ignore_mismatched_sizes=True, output_dir=folder, optim="sgd", dropout=0,
+    options = dict(task=task, ignore_mismatched_sizes=True, output_dir=folder, optim="sgd",
                    per_device_train_batch_size=6 // size, learning_rate=0.05, mlm_probability=0.3,
-                   validation_texts=data["texts"], validation_labels=data["labels"],
+                   validation_texts=data["texts"], validation_labels=data["labels"], dropout=0,
                    load_best_model_at_end=True, lora_rank=2 if task == "regression" else None)
     try:
         tg.finetune("{TINY}", **data, **options, resume_from_checkpoint=True)

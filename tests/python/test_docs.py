@@ -9,12 +9,28 @@ from support.fixtures import ROOT, TINY, TINY_WHISPER
 
 import tapegrad as tg
 
-MODULES = [tg, tg.audio, tg.autograd, tg.cuda, tg.models, tg.nn, tg.nn.functional, tg.optim]
+MODULES = [
+    tg,
+    tg.audio,
+    tg.autograd,
+    tg.cuda,
+    tg.distributed,
+    tg.models,
+    tg.nn,
+    tg.nn.functional,
+    tg.optim,
+]
 
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{x}.md" for x in ["lstm", "profiling", "python", "tasks", "whisper"])],
+    [
+        "README.md",
+        *(
+            f"docs/{x}.md"
+            for x in ["distributed", "lstm", "profiling", "python", "tasks", "whisper"]
+        ),
+    ],
 )
 def test_the_code_blocks_run(page):
     blocks = re.findall(

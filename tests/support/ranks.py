@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-import tapegrad as tg
 from support.fixtures import PROGRAM, ROOT, TINY
 from support.programs import run
+
+import tapegrad as tg
 
 needs_mpi = pytest.mark.skipif(not shutil.which("mpirun"), reason="Open MPI is not installed")
 # The last option spares each job a search for network cards.
