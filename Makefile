@@ -80,7 +80,7 @@ wheel: .venv/installed
 	rm -rf dist
 	PATH="$(CURDIR)/.venv/bin:$$PATH" python scripts/wheel_with_notices.py dist
 
-test-install: wheel
+test-install: test-tools build wheel
 	.venv/bin/pytest -q tests/packaging
 
 # Before `configure`, which looks for Open MPI's header.

@@ -2,8 +2,8 @@
 
 #include <CLI/CLI.hpp>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
+#include "json_config.h"
 #include "machine_flags.h"
 #include "tapegrad/core/error.h"
 
@@ -11,46 +11,6 @@ namespace bert_finetune {
 namespace {
 
 using console::kWrongFlags;
-
-/// `--config`: a JSON object of the command's flags, as Transformers' example scripts take.
-class JsonConfig : public CLI::Config {
- public:
-  explicit JsonConfig(const CLI::App& app) : app_(app) {}
-
-  std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
-    nlohmann::json json;
-    try {
-      json = nlohmann::json::parse(input);
-    } catch (const nlohmann::json::exception& error) {
-      throw CLI::ConfigError(std::string("--config: ") + error.what());
-    }
-    if (!json.is_object()) throw CLI::ConfigError("--config: the file is not a JSON object");
-    if (app_.get_subcommands().empty()) return {};
-    const CLI::App& command = *app_.get_subcommands()[0];
-
-    std::vector<CLI::ConfigItem> flags;
-    for (const auto& [name, value] : json.items()) {
-      if (command.get_option_no_throw("--" + name) == nullptr) {
-        throw CLI::ConfigError("--config: " + command.get_name() + " has no flag --" + name);
-      }
-      if (value.is_object()) throw CLI::ConfigError("--config: " + name + " cannot be an object");
-      CLI::ConfigItem item{.parents = {command.get_name()}, .name = name};
-      for (const auto& one : value)
-        item.inputs.push_back(one.is_string() ? one.get<std::string>() : one.dump());
-      if (!item.inputs.empty()) flags.push_back(item);
-    }
-    return flags;
-  }
-
-  /// Only asked for by a program that writes config files, which this one does not.
-  std::string to_config(const CLI::App* /*app*/, bool /*defaults*/, bool /*descriptions*/,
-                        std::string /*prefix*/) const override {
-    throw CLI::ConfigError("config files are not written");
-  }
-
- private:
-  const CLI::App& app_;
-};
 
 /// As an unset shell variable gives. CLI11 would take it for no file.
 std::string not_empty(const std::string& name) { return name.empty() ? "the name is empty" : ""; }
@@ -141,7 +101,7 @@ void add_training_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options
   sub.add_option("--num_train_epochs", training.num_train_epochs, "May be a fraction");
   sub.add_option("--max_steps", training.max_steps, "Takes the place of the epochs, if positive");
   sub.add_option("--per_device_train_batch_size", training.per_device_train_batch_size,
-                 "Rows in a batch");
+                 "Rows in a batch, for each process");
   sub.add_option("--gradient_accumulation_steps", training.gradient_accumulation_steps,
                  "Batches in a step");
   sub.add_option("--optim", training.optim, "adamw or sgd");

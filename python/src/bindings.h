@@ -22,7 +22,7 @@ using namespace py::literals;
 using TensorClass = py::class_<Variable>;
 
 TensorClass bind_tensor(py::module_& module);
-void bind_ops(py::module_& module, TensorClass& tensor);
+void bind_creation(py::module_& module);
 void bind_functional(py::module_& module);
 void bind_autograd(py::module_& module, TensorClass& tensor);
 void bind_optim(py::module_& module);
@@ -31,7 +31,9 @@ void bind_models(py::module_& module);
 void bind_lstm(py::module_& module);
 void bind_profiling(py::module_& module);
 void bind_distributed(py::module_& module);
+void bind_checkpoints(py::module_& module);
 void bind_train(py::module_& module);
+void bind_prediction(py::module_& module);
 void bind_whisper(py::module_& module);
 
 /// A copy of an array, a nested list or a number. Python's floats become float32.

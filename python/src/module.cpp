@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "bindings.h"
+#include "ops/binder.h"
 #include "tapegrad/core/error.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/kernels/instruction_set.h"
@@ -99,8 +100,12 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
 
   bind_process_state(module);
   TensorClass tensor = bind_tensor(module);
+  bind_creation(module);
   bind_autograd(module, tensor);
-  bind_ops(module, tensor);
+  bind_operators(tensor);
+  bind_arithmetic({module, tensor});
+  bind_reductions({module, tensor});
+  bind_shapes({module, tensor});
   bind_functional(module);
   bind_optim(module);
   bind_tokenizer(module);
@@ -108,7 +113,9 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_lstm(module);
   bind_profiling(module);
   bind_distributed(module);
+  bind_checkpoints(module);
   bind_train(module);
+  bind_prediction(module);
   bind_whisper(module);
   refuse_pickling(module);
 }

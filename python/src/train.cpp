@@ -1,12 +1,9 @@
-// Checkpoints, the training loop and prediction, which tapegrad/checkpoint.py, finetuning.py and
-// pipeline.py wrap.
+// The training loop with its options and examples, which tapegrad/finetuning.py wraps.
 
 #include <pybind11/functional.h>
 
 #include "bindings.h"
-#include "tapegrad/models/bert_weights.h"
-#include "tapegrad/train/checkpoint.h"
-#include "tapegrad/train/embedder.h"
+#include "tapegrad/models/weights.h"
 #include "tapegrad/train/finetune.h"
 
 namespace tapegrad::python {
@@ -14,41 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace train;
-using TextsByName = std::map<std::string, std::string>;
-
-/// The tensors of a Python module, as the engine's checkpoints want them.
-struct ModuleView : nn::Module {
-  explicit ModuleView(const TensorsByName& tensors) {
-    for (const auto& [name, tensor] : tensors) register_parameter(name, tensor);
-  }
-};
-
-void bind_checkpoints(py::module_& module) {
-  module.def(
-      "save_checkpoint",
-      [](const fs::path& path, const TensorsByName& model,
-         const std::optional<optim::Optimizer*>& optimizer, const TextsByName& texts) {
-        io::CheckpointFile checkpoint = capture(ModuleView(model), optimizer.value_or(nullptr));
-        checkpoint.texts = texts;
-        io::write_checkpoint_file(path, checkpoint);
-      },
-      kReleasesGil);
-
-  py::class_<io::CheckpointFile>(module, "Checkpoint")
-      .def(py::init([](const fs::path& path) {
-        const Unlocked unlocked;
-        return io::read_checkpoint_file(path);
-      }))
-      .def_readonly("texts", &io::CheckpointFile::texts)
-      .def(
-          "restore",
-          [](io::CheckpointFile& checkpoint, const TensorsByName& model,
-             const std::optional<optim::Optimizer*>& optimizer) {
-            ModuleView view(model);
-            restore(std::move(checkpoint), view, optimizer.value_or(nullptr));
-          },
-          kReleasesGil);
-}
 
 void bind_options(py::module_& module) {
   py::class_<TrainingOptions>(module, "TrainingOptions")
@@ -81,10 +43,6 @@ void bind_options(py::module_& module) {
       .def_readwrite("doc_stride", &TaskOptions::doc_stride)
       .def_readwrite("max_answer_length", &TaskOptions::max_answer_length)
       .def_readwrite("mlm_probability", &TaskOptions::mlm_probability);
-  py::class_<PipelineOptions>(module, "PipelineOptions")
-      .def(py::init<std::optional<int64_t>, std::optional<int64_t>, Device, Precision>())
-      .def_readwrite("group", &PipelineOptions::group)
-      .def_readonly("task_options", &PipelineOptions::task_options);
   py::class_<FinetuneOptions>(module, "FinetuneOptions")
       .def(py::init())
       .def_readwrite("model_name_or_path", &FinetuneOptions::model_name_or_path)
@@ -215,55 +173,12 @@ void bind_finetuning(py::module_& module) {
   module.def("finetune", finetune_interruptibly);
 }
 
-template <class Predictor>
-py::class_<Predictor> bind_predictor(py::module_& module, const char* name) {
-  return py::class_<Predictor>(module, name)
-      .def(py::init([](const std::string& name_or_path, const PipelineOptions& options,
-                       const models::Notify& notify) {
-        const Computing computing;
-        return std::make_unique<Predictor>(
-            name_or_path, options,
-            Callbacks{.notify = notify, .on_download = poll_during_download});
-      }));
-}
-
-/// Results cross as the JSON that the program prints.
-void bind_prediction(py::module_& module) {
-  bind_predictor<Pipeline>(module, "Pipeline")
-      .def("task", [](const Pipeline& pipeline) { return to_string(pipeline.task()); })
-      .def("text_columns", [](const Pipeline& pipeline) { return pipeline.config().text_columns; })
-      .def(
-          "predict",
-          [](const Pipeline& pipeline, const std::vector<Example>& examples) {
-            std::vector<std::string> lines;
-            for (const Prediction& one : pipeline(examples))
-              lines.push_back(to_json(one, pipeline.task()));
-            return lines;
-          },
-          kComputes)
-      .def(
-          "evaluate",
-          [](const Pipeline& pipeline, const Examples& examples) {
-            return pipeline.evaluate(examples).to_json();
-          },
-          kComputes);
-  bind_predictor<Embedder>(module, "Embedder")
-      .def(
-          "embed",
-          [](const Embedder& embedder, const std::vector<Example>& examples) {
-            return Variable(embedder(examples));
-          },
-          kComputes);
-}
-
 }  // namespace
 
 void bind_train(py::module_& module) {
-  bind_checkpoints(module);
   bind_options(module);
   bind_examples(module);
   bind_finetuning(module);
-  bind_prediction(module);
 }
 
 }  // namespace tapegrad::python

@@ -1083,15 +1083,6 @@ class TaskOptions:
     @mlm_probability.setter
     def mlm_probability(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
-class PipelineOptions:
-    group: Group
-    def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex | None, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: str, arg3: str) -> None:
-        ...
-    def __reduce__(self) -> None:
-        ...
-    @property
-    def task_options(self) -> TaskOptions:
-        ...
 class FinetuneOptions:
     class_weights: str
     command: str
@@ -1288,6 +1279,15 @@ class TrainingResult:
         """
     @property
     def steps(self) -> builtins.int:
+        ...
+class PipelineOptions:
+    group: Group
+    def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex | None, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: str, arg3: str) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    @property
+    def task_options(self) -> TaskOptions:
         ...
 class Pipeline:
     def __init__(self, arg0: str, arg1: PipelineOptions, arg2: collections.abc.Callable[[str], None]) -> None:

@@ -89,9 +89,8 @@ def two_hosts():
 
         # mpirun starts its daemon on the second host through this, in place of ssh.
         agent = Path("enter").resolve()
-        agent.write_text(
-            f'#!/bin/sh\nshift\nexec ip netns exec {second} unshare -u sh -c "hostname second; $*"\n'
-        )
+        enter = f'exec ip netns exec {second} unshare -u sh -c "hostname second; $*"'
+        agent.write_text(f"#!/bin/sh\nshift\n{enter}\n")
         agent.chmod(0o755)
         hosts = f"--host 192.0.2.1,192.0.2.2 --mca plm_rsh_agent {agent}".split()
         yield ["ip", "netns", "exec", first, *MPIRUN, *hosts]

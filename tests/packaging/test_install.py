@@ -8,7 +8,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.fixtures import ROOT, TINY
+from support.fixtures import ROOT, TINY, TINY_WHISPER
+from support.ranks import MPIRUN
+from support.whisper_cases import sound, write_wav
 
 (WHEEL,) = (ROOT / "dist").glob("*.whl")
 SOURCES = {"wheel": WHEEL, "folder": ROOT, "git": f"git+file://{ROOT}"}
@@ -22,7 +24,7 @@ def shell(command):
 
 
 @pytest.mark.parametrize("source", SOURCES)
-def test_an_install_gives_the_package_and_the_program(source):
+def test_an_install_gives_the_package_and_the_programs(source):
     shell(f"{sys.executable} -m venv env && env/bin/pip install --quiet '{SOURCES[source]}'")
     installed = {package["name"] for package in json.loads(shell("pip list --format json"))}
     assert installed - {"pip", "setuptools"} == {"numpy", "tapegrad"}
@@ -33,6 +35,12 @@ def test_an_install_gives_the_package_and_the_program(source):
     printed = shell("echo good | bert_finetune predict --model_name_or_path out --test_file -")
     script = "import json, tapegrad as tg; print(json.dumps(tg.Pipeline('out')('good')[0]))"
     assert json.loads(shell(f'python -c "{script}"')) == json.loads(printed)
+
+    write_wav("tone.wav", sound(1))
+    printed = shell(f"whisper_transcribe --model_name_or_path {TINY_WHISPER} --timestamps tone.wav")
+    assert json.loads(printed)["segments"]
+    script = "import tapegrad as tg; assert tg.distributed.all_reduce(1).item() == 2"
+    shell(f'{" ".join(MPIRUN)} -n 2 python -c "{script}"')
 
 
 def test_the_wheel_is_small_and_has_a_notice_for_each_library():

@@ -20,18 +20,10 @@ MODULES = [
     tg.nn.functional,
     tg.optim,
 ]
+PAGES = ["distributed", "lstm", "profiling", "python", "tasks", "whisper"]
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        *(
-            f"docs/{x}.md"
-            for x in ["distributed", "lstm", "profiling", "python", "tasks", "whisper"]
-        ),
-    ],
-)
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{page}.md" for page in PAGES)])
 def test_the_code_blocks_run(page):
     blocks = re.findall(
         r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE

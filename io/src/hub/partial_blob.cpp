@@ -113,7 +113,7 @@ void PartialBlob::commit() {
   } else if (error) {
     fail_on(blob_, "replace", error);
   }
-  File(blob_.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+  sync_to_disk(blob_.parent_path());
   remove_abandoned_partials(blob_);
 }
 

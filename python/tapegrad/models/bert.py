@@ -59,16 +59,10 @@ class BertModel(NativeModule):
         self, input_ids: Ids, attention_mask: Ids | None = None, token_type_ids: Ids | None = None
     ) -> EncoderOutput:
         """The last layer's states. `pooler_output` is None if the saved model had no pooler."""
-        ids = as_tensor(input_ids)
-        batch = pack(ids, attention_mask, token_type_ids)
-        states = self._bert.states(batch)
-        count, length = ids.shape
-        return EncoderOutput(
-            last_hidden_state=unpack(states, places_of(batch, length), count, length),
-            pooler_output=self._bert.pool(states[batch.starts])
-            if self._bert.has_pooler()
-            else None,
-        )
+        batch = Batch(input_ids, attention_mask, token_type_ids)
+        states = self._bert.states(batch.tokens)
+        pooled = self._bert.pool(states[batch.tokens.starts]) if self._bert.has_pooler() else None
+        return EncoderOutput(batch.padded(states), pooled)
 
     def first_token_states(
         self, input_ids: Ids, attention_mask: Ids | None = None, token_type_ids: Ids | None = None
@@ -93,8 +87,22 @@ def pack(input_ids: Ids, *optional: Ids | None) -> _C.TokenBatch:
     return _C.TokenBatch(as_tensor(input_ids), mask, types)
 
 
-def places_of(batch: _C.TokenBatch, length: int) -> npt.NDArray[np.int64]:
-    """Where each of its tokens lay in the flattened, padded arrays."""
-    positions, starts = batch.positions.numpy(), batch.starts.numpy()
-    rows = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(positions)))
-    return np.asarray(rows * length + positions)
+class Batch:
+    """Padded inputs without their padding, and the way back."""
+
+    def __init__(self, input_ids: Ids, *optional: Ids | None) -> None:
+        ids = as_tensor(input_ids)
+        self.tokens = pack(ids, *optional)
+        self.count, self.length = ids.shape
+        positions, starts = self.tokens.positions.numpy(), self.tokens.starts.numpy()
+        rows = np.repeat(np.arange(self.count), np.diff(starts, append=len(positions)))
+        self.places = rows * self.length + positions  # In the flattened, padded arrays.
+
+    def packed(self, labels: Ids) -> npt.NDArray[Any]:
+        array = as_tensor(labels).numpy()
+        if array.shape != (self.count, self.length):
+            raise ValueError(f"labels are {array.shape}, but input_ids {self.count, self.length}")
+        return np.asarray(np.take(array, self.places))
+
+    def padded(self, rows: Tensor, fill: float = 0) -> Tensor:
+        return unpack(rows, self.places, self.count, self.length, fill)

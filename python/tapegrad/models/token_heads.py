@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
 from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad.creation import as_tensor
 from tapegrad.models.base import Ids, Output
-from tapegrad.models.bert import pack, places_of
+from tapegrad.models.bert import Batch
 from tapegrad.models.with_head import ClassifierOutput, WithHead
-from tapegrad.nn.native import NativeModule, unpack
+from tapegrad.nn.native import NativeModule
 
 IGNORED = -100
 
@@ -24,25 +23,6 @@ class SpanOutput(Output):
     loss: Tensor | None
     start_logits: Tensor
     end_logits: Tensor
-
-
-class _Batch:
-    """Padded inputs without their padding, and the way back."""
-
-    def __init__(self, input_ids: Ids, *optional: Ids | None) -> None:
-        ids = as_tensor(input_ids)
-        self.tokens = pack(ids, *optional)
-        self.count, self.length = ids.shape
-        self.places = places_of(self.tokens, self.length)
-
-    def packed(self, labels: Ids) -> npt.NDArray[Any]:
-        array = as_tensor(labels).numpy()
-        if array.shape != (self.count, self.length):
-            raise ValueError(f"labels are {array.shape}, but input_ids {self.count, self.length}")
-        return np.take(array, self.places)
-
-    def padded(self, rows: Tensor, fill: float = 0) -> Tensor:
-        return unpack(rows, self.places, self.count, self.length, fill)
 
 
 class _Fused(WithHead, NativeModule):
@@ -64,7 +44,7 @@ class BertForTokenClassification(_Fused):
         labels: Ids | None = None,
     ) -> ClassifierOutput:
         """The logits, [batch, length, labels]. The loss skips padding, and `labels` of -100."""
-        batch = _Batch(input_ids, attention_mask, token_type_ids)
+        batch = Batch(input_ids, attention_mask, token_type_ids)
         logits = self._native.logits(batch.tokens)
         loss = None if labels is None else _C.cross_entropy(logits, as_tensor(batch.packed(labels)))
         return ClassifierOutput(loss, batch.padded(logits))
@@ -85,7 +65,7 @@ class BertForQuestionAnswering(_Fused):
         end_positions: Ids | None = None,
     ) -> SpanOutput:
         """The logits, and the loss if the positions of the answers' ends are given."""
-        batch = _Batch(input_ids, attention_mask, token_type_ids)
+        batch = Batch(input_ids, attention_mask, token_type_ids)
         logits = self._native.logits(batch.tokens)
         loss = None
         if start_positions is not None and end_positions is not None:
@@ -118,7 +98,7 @@ class BertForMaskedLM(_Fused):
 
         With `labels`, only those of the tokens whose label is not -100 are computed, as rows.
         """
-        batch = _Batch(input_ids, attention_mask, token_type_ids)
+        batch = Batch(input_ids, attention_mask, token_type_ids)
         if labels is None:
             logits = self._native.logits(batch.tokens, as_tensor(np.arange(len(batch.places))))
             return ClassifierOutput(None, batch.padded(logits))

@@ -16,7 +16,8 @@ struct PipelineOptions {
   Device device;
   Precision precision = Precision::kFloat32;
   TaskOptions task_options;
-  /// Its ranks all pass the same examples, compute a part each, and get the whole result.
+  /// For a Pipeline: its ranks all pass the same examples, compute a part each, and get the whole
+  /// result.
   Group group;
 };
 

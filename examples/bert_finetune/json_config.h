@@ -1,0 +1,48 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+namespace bert_finetune {
+
+/// `--config`: a JSON object of the command's flags, as Transformers' example scripts take.
+class JsonConfig : public CLI::Config {
+ public:
+  explicit JsonConfig(const CLI::App& app) : app_(app) {}
+
+  std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
+    nlohmann::json json;
+    try {
+      json = nlohmann::json::parse(input);
+    } catch (const nlohmann::json::exception& error) {
+      throw CLI::ConfigError(std::string("--config: ") + error.what());
+    }
+    if (!json.is_object()) throw CLI::ConfigError("--config: the file is not a JSON object");
+    if (app_.get_subcommands().empty()) return {};
+    const CLI::App& command = *app_.get_subcommands()[0];
+
+    std::vector<CLI::ConfigItem> flags;
+    for (const auto& [name, value] : json.items()) {
+      if (command.get_option_no_throw("--" + name) == nullptr) {
+        throw CLI::ConfigError("--config: " + command.get_name() + " has no flag --" + name);
+      }
+      if (value.is_object()) throw CLI::ConfigError("--config: " + name + " cannot be an object");
+      CLI::ConfigItem item{.parents = {command.get_name()}, .name = name};
+      for (const auto& one : value)
+        item.inputs.push_back(one.is_string() ? one.get<std::string>() : one.dump());
+      if (!item.inputs.empty()) flags.push_back(item);
+    }
+    return flags;
+  }
+
+  /// Only asked for by a program that writes config files, which this one does not.
+  std::string to_config(const CLI::App* /*app*/, bool /*defaults*/, bool /*descriptions*/,
+                        std::string /*prefix*/) const override {
+    throw CLI::ConfigError("config files are not written");
+  }
+
+ private:
+  const CLI::App& app_;
+};
+
+}  // namespace bert_finetune
