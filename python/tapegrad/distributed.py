@@ -4,11 +4,13 @@ Without a launcher, everything here works for one rank and needs no MPI. With on
 waits for the other ranks, and all must then make the same calls in the same order.
 """
 
-import hashlib
+import itertools
 import json
+import zlib
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, SupportsInt, TypeVar
 
+import numpy as np
 import numpy.typing as npt
 
 from tapegrad import _C
@@ -77,10 +79,8 @@ def share(items: Iterable[Item], costs: Iterable[int] | None = None) -> list[Ite
     sizes = [1] * len(batch) if costs is None else [int(cost) for cost in costs]
     if len(sizes) != len(batch):
         raise ValueError(f"share: there are {len(sizes)} costs for {len(batch)} items")
-    # Row numbers and texts are compared too, which catches ranks that shuffled differently.
-    plain = [item for item in batch if isinstance(item, int | str)]
-    digest = hashlib.sha256(repr((sizes, plain)).encode()).hexdigest()[:16]
-    group = _meet("share", batch=f"{len(batch)} items with digest {digest}")
+    digest = zlib.crc32(repr((sizes, _comparable(batch))).encode())
+    group = _meet("share", batch=f"{len(batch)} items with digest {digest:08x}")
     shares = _C.balanced_shares(sizes, group.size(), -(-len(batch) // group.size()))
     return [batch[i] for i in shares[group.rank()]]
 
@@ -88,20 +88,25 @@ def share(items: Iterable[Item], costs: Iterable[int] | None = None) -> list[Ite
 class DataParallel:
     """Keeps the ranks' copies of `model` the same. It starts them from rank 0's weights."""
 
+    _numbers = itertools.count(1)
+
     def __init__(self, model: Module) -> None:
+        self._name = f"DataParallel number {next(self._numbers)}"
         parameters = list(model.parameters())
         self._native = _C.DataParallel(parameters, _meet("DataParallel"))
         self._device = parameters[0].device if parameters else "cpu"
 
-    def backward(self, tape: Tape | None, loss: Tensor | None, count: int = 1) -> Tensor:
+    def backward(self, tape: Tape | None, loss: Tensor | None, count: SupportsInt = 1) -> Tensor:
         """In place of `tape.backward(loss)`, where `loss` is the mean over `count` targets.
 
         Every rank gets the gradient of the mean over all ranks' targets, and that mean is returned.
         A rank without targets passes None as its loss. Gradients from earlier calls accumulate.
         """
+        count = 0 if loss is None else int(count)
+        loss = loss if count else None  # The mean of nothing may be a NaN.
         if loss is not None and (not isinstance(tape, Tape) or count < 0):
             raise ValueError("backward: a loss needs its tape, and a count from 0 up")
-        group, count = _meet("backward"), 0 if loss is None else count
+        group = _meet("backward", model=self._name)
         total = group.sum(as_tensor(count)).item()
         weight = count / total if total else 1 / group.size()
         if loss is None:
@@ -112,6 +117,18 @@ class DataParallel:
         return group.sum(
             part if loss is None else part + weight * loss.detach().reshape(())
         ).float()
+
+
+def _comparable(x: object) -> object:
+    """The numbers and texts in `x`, by which ranks that shuffled differently are caught."""
+    if isinstance(x, Tensor | np.generic | np.ndarray):
+        array = np.asarray(x.detach() if isinstance(x, Tensor) else x)
+        return _comparable(array.tolist()) if array.dtype == object else zlib.crc32(array.tobytes())
+    if isinstance(x, dict):
+        return _comparable(list(x.values()))
+    if isinstance(x, list | tuple):
+        return [_comparable(part) for part in x]
+    return x if isinstance(x, int | float | str) else None
 
 
 def _meet(call: str, **arguments: str) -> _C.Group:

@@ -1,7 +1,10 @@
 """The training loop of `bert_finetune train`, from Python."""
 
+import contextlib
 import os
-from collections.abc import Callable, Iterable
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from typing import Unpack
 
 from tapegrad import _C
@@ -70,8 +73,8 @@ def finetune(
 
     The data is a file, or `texts` with `labels`, in the forms that docs/tasks.md gives; the same
     goes for validation. `callback` is called after each step, and returns False to stop the run.
-    Stopping writes a checkpoint, and so do Ctrl-C and an exception in the callback before they
-    are raised. Under mpirun, all ranks make the same call and train one model.
+    Stopping writes a checkpoint, and so do Ctrl-C, SIGTERM and an exception in the callback before
+    they take effect. Under mpirun, all ranks make the same call and train one model.
     """
     settings = _C.FinetuneOptions()
     settings.group = _C.Group.world()
@@ -113,4 +116,31 @@ def finetune(
         answer = callback(report) if callback else None
         return answer is not None and not answer
 
-    return _C.finetune(settings, training, validation, wants_to_stop, logger.info)
+    with _sigterm_as_exception():
+        return _C.finetune(settings, training, validation, wants_to_stop, logger.info)
+
+
+class _Terminated(BaseException):
+    pass
+
+
+@contextlib.contextmanager
+def _sigterm_as_exception() -> Iterator[None]:
+    """The process still ends by that signal, but after the block. A user's own handler stays."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        raise _Terminated
+
+    signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    except _Terminated:
+        signal.raise_signal(signal.SIGTERM)
+        raise  # The first process of a container survives that.
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

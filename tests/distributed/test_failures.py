@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support.fixtures import TINY
 from support.programs import files_in, run
 from support.ranks import (
     MPIRUN,
@@ -144,9 +145,28 @@ def test_a_python_rank_that_leaves_the_others_ends_the_job(on_rank_one, message)
     assert message in run_script(2, script, status=1).stderr
 
 
-def test_another_kind_of_launcher_is_not_taken_for_separate_runs():
-    result = run(*train_command("out", 3), env={**os.environ, "PMI_SIZE": "4"}, status=1)
-    assert "4 processes were started, but Open MPI sees 1" in result.stderr
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"PMI_SIZE": "4", "PMI_RANK": "0"}, "4 processes were started, but Open MPI sees 1"),
+        ({"SLURM_STEP_NUM_TASKS": "4"}, "use srun --mpi=pmix"),
+    ],
+)
+def test_another_kind_of_launch_is_not_taken_for_separate_runs(variables, message):
+    assert message in run(*train_command("out", 3), env=os.environ | variables, status=1).stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_sigterm_lets_finetune_write_a_checkpoint(ranks):
+    script = f"""
+import os, signal
+def on_step(report):
+    if report.step == 3 and rank == {ranks - 1}:
+        os.kill(os.getpid(), signal.SIGTERM)
+tg.finetune("{TINY}", "reviews.csv", output_dir="out", max_steps=99, callback=on_step)
+"""
+    run_script(ranks, script, status=-signal.SIGTERM if ranks == 1 else 128 + signal.SIGTERM)
+    assert [path.name for path in Path("out").glob("*.h5")] == ["checkpoint-3.h5"]
 
 
 def test_a_single_process_loads_no_mpi():

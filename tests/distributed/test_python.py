@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from support.fixtures import ROOT, TINY
+from support.programs import run
 from support.ranks import MPIRUN, needs_mpi, on_ranks, run_script
 
 import tapegrad as tg
@@ -59,6 +60,55 @@ for batches in [[[3, 3, 9, 45, 2]], [[7]], [[41, 7, 5, 6]], [[1, 2]], [[1, 42], 
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_gradients_are_those_of_the_whole_batch_and_tables_stay_sparse(ranks):
     run_script(ranks, GRADIENTS)
+
+
+def test_accumulating_with_one_exchange_and_counts_of_any_type():
+    script = """
+model, x = tg.nn.Linear(3, 1), tg.randn(5, 3)
+replicas = dist.DataParallel(model)
+with tg.Tape() as tape:
+    loss = model(x).mean()
+tape.backward(loss)
+expected = model.weight.grad.numpy()
+
+for number in int, float, np.int32, tg.tensor:
+    model.zero_grad()
+    batches = [[x[:2], x[2:3]], [x[3:]], [x[:0]]][rank]
+    count = sum(map(len, batches))
+    for batch in batches:
+        with tg.Tape() as tape:
+            loss = model(batch).sum() / count
+        if batch is not batches[-1]:
+            tape.backward(loss)
+    assert np.isfinite(replicas.backward(tape, loss, number(count)).item())
+    np.testing.assert_allclose(model.weight.grad.numpy(), expected, atol=1e-6)
+"""
+    run_script(3, script)
+
+
+def test_share_catches_ranks_that_shuffled_differently_whatever_the_items():
+    script = """
+import pytest
+order = np.random.default_rng(rank).permutation(6)
+for items in order, tg.tensor(order), [(str(i), 0) for i in order], [{"id": i} for i in order]:
+    with pytest.raises(ValueError, match="disagree on the batch"):
+        dist.share(items)
+assert len(dist.share([object(), object()])) == 1
+"""
+    run_script(2, script)
+
+
+def test_a_ranks_child_works_alone_and_mpi_may_belong_to_another_library():
+    child = "import tapegrad as tg; assert tg.distributed.get_world_size() == 1"
+    script = f"""
+import ctypes, subprocess, sys, tapegrad as tg
+mpi = ctypes.CDLL("libmpi.so.40", ctypes.RTLD_GLOBAL)
+mpi.MPI_Init(None, None)
+assert tg.distributed.all_reduce(1).item() == 2
+subprocess.run([sys.executable, "-c", "{child}"], check=True)
+mpi.MPI_Finalize()
+"""
+    on_ranks(2, sys.executable, "-c", script)
 
 
 def test_buckets_travel_while_backward_runs_and_a_table_sends_only_its_rows():
@@ -143,6 +193,8 @@ def test_the_ranks_of_a_host_divide_its_cpus_unless_the_user_binds_them():
     half = max(tg.get_num_threads() // 2, 1)
     (threads, cpus), (other_threads, other_cpus) = found()
     assert threads == other_threads == half <= len(cpus) and not set(cpus) & set(other_cpus)
+    alone = run(*MPIRUN, "-n", 1, sys.executable, "script.py").stdout
+    assert json.loads(alone)[0][0] == tg.get_num_threads()
     assert found("--bind-to", "none") == [[half, sorted(os.sched_getaffinity(0))]] * 2
     assert [(n, len(cpus)) for n, cpus in found("--bind-to", "hwthread")] == [(1, 1)] * 2
 

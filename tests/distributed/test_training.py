@@ -82,6 +82,14 @@ def test_with_another_global_batch_the_same_epochs_are_finished(ranks, steps):
     assert log[0]["learning_rate"] == pytest.approx(log_of("two")[7]["learning_rate"], rel=0.1)
 
 
+def test_larger_steps_do_not_swallow_the_rest_of_a_fractional_epoch():
+    flags = "--num_train_epochs 1.5 --save_steps 1 --save_total_limit 0 --validation_file texts.csv"
+    train(1, "one", 3, flags)
+    train(2, "two", 9, f"{flags} --resume_from_checkpoint one/checkpoint-12.h5")
+    (line,) = log_of("two")
+    assert line["epoch"] >= 1.5 and "eval_loss" in line
+
+
 @pytest.mark.parametrize("rows", [2, 25])
 def test_evaluation_counts_each_row_once(rows):
     train(1, "model", 6)

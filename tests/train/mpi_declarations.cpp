@@ -13,6 +13,9 @@ consteval bool matches(Function Mpi::* /*ours*/, Function /*theirs*/) {
 }
 
 static_assert(matches(&Mpi::init_thread, &MPI_Init_thread));
+static_assert(matches(&Mpi::initialized, &MPI_Initialized));
+static_assert(matches(&Mpi::finalized, &MPI_Finalized));
+static_assert(matches(&Mpi::comm_dup, &MPI_Comm_dup));
 static_assert(matches(&Mpi::finalize, &MPI_Finalize));
 static_assert(matches(&Mpi::abort, &MPI_Abort));
 static_assert(matches(&Mpi::error_string, &MPI_Error_string));

@@ -29,6 +29,10 @@ void RunPlan::resume_at(const RunState& state) {
   if (options_.max_steps > 0) return;
   const int64_t steps_to_end_of_epoch = (state.epoch + 1) * divide_up(rows_, step_rows_);
   shift_ = steps_to_end_of_epoch - divide_up(rows_ - state.next_row, step_rows_) - state.step;
+  // Rounding to larger steps must not swallow what is left of a fractional epoch.
+  if (state.epoch * rows_ + state.next_row <
+      static_cast<int64_t>(options_.num_train_epochs * static_cast<double>(rows_)))
+    shift_ = std::min(shift_, planned_steps_ - state.step - 1);
 }
 
 optim::Schedule RunPlan::schedule() const {

@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
-#include <thread>
 
 #include "distributed/host.h"
 #include "tapegrad/core/random.h"
@@ -29,12 +28,19 @@ std::optional<double> number_in(const char* variable) {
   return number;
 }
 
-/// By Open MPI's mpirun, Slurm's srun, or another MPI's launcher, which is then refused.
+bool has_variable(const char* name) { return std::getenv(name) != nullptr; }
+
+/// A rank's children inherit the launcher's variables, and learn from this one to ignore them.
+constexpr const char* kJoined = "TAPEGRAD_PARENT_IS_A_RANK";
+
+/// By Open MPI's mpirun, Slurm's srun, or another MPI's launcher, which is then refused. 0 for
+/// none.
 int launched_processes() {
+  if (has_variable(kJoined)) return 0;
   for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMI_SIZE"}) {
     if (const std::optional<double> count = number_in(variable)) return static_cast<int>(*count);
   }
-  return 1;
+  return 0;
 }
 
 Mpi::Type mpi_type(const Mpi& mpi, DType dtype) {
@@ -50,8 +56,15 @@ Mpi::Type mpi_type(const Mpi& mpi, DType dtype) {
 }  // namespace
 
 Communicator* Communicator::of_world() {
-  static Communicator* const world =
-      launched_processes() > 1 ? new Communicator(launched_processes()) : nullptr;
+  static Communicator* const world = []() -> Communicator* {
+    const int launched = launched_processes();
+    if (launched == 1) take_share_of_cpus(std::array{affinity()}, 0);
+    if (launched <= 1) return nullptr;
+    require(has_variable("PMIX_RANK") || has_variable("PMI_RANK"),
+            "{} processes were started, but not as an MPI job; use srun --mpi=pmix, or mpirun",
+            launched);
+    return new Communicator(launched);
+  }();
   return world;
 }
 
@@ -60,13 +73,17 @@ Communicator::Communicator(int launched)
   // By default, fewer than four ranks would sum on one of them while the others wait.
   if (launched < 4) setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "ring", /*overwrite=*/0);
   int provided = 0;
-  check(mpi_.init_thread(nullptr, nullptr, Mpi::kThreadSerialized, &provided));
-  check(mpi_.comm_set_errhandler(mpi_.world, mpi_.errors_return));
-  check(mpi_.comm_rank(mpi_.world, &rank_));
-  check(mpi_.comm_size(mpi_.world, &size_));
+  check(mpi_.initialized(&was_initialized_));  // As by mpi4py.
+  if (was_initialized_ == 0)
+    check(mpi_.init_thread(nullptr, nullptr, Mpi::kThreadSerialized, &provided));
+  check(mpi_.comm_dup(mpi_.world, &all_));
+  check(mpi_.comm_set_errhandler(all_, mpi_.errors_return));
+  check(mpi_.comm_rank(all_, &rank_));
+  check(mpi_.comm_size(all_, &size_));
   require(size_ == launched,
           "{} processes were started, but Open MPI sees {}; use its mpirun, or srun --mpi=pmix",
           launched, size_);
+  setenv(kJoined, "1", /*overwrite=*/1);
   share_host();
   set_dropout_lane(rank_);
   on_exit([](int status, void* self) { static_cast<Communicator*>(self)->leave(status); }, this);
@@ -75,7 +92,7 @@ Communicator::Communicator(int launched)
 void Communicator::share_host() {
   Mpi::Comm host = nullptr;
   int neighbours = 0;
-  check(mpi_.comm_split_type(mpi_.world, Mpi::kCommTypeShared, rank_, mpi_.no_info, &host));
+  check(mpi_.comm_split_type(all_, Mpi::kCommTypeShared, rank_, mpi_.no_info, &host));
   check(mpi_.comm_rank(host, &local_rank_));
   check(mpi_.comm_size(host, &neighbours));
 
@@ -93,9 +110,17 @@ void Communicator::check(int status) const {
   fail<Error>("MPI failed: {}", text.data());
 }
 
+void Communicator::claim() {
+  require<Error>(getpid() == process_, "a forked process cannot talk to the other ranks");
+  std::thread::id user;
+  require<Error>(user_.compare_exchange_strong(user, std::this_thread::get_id()) ||
+                     user == std::this_thread::get_id(),
+                 "only one thread at a time can talk to the other ranks");
+}
+
 Mpi::Request* Communicator::begin(std::string_view kind, int64_t bytes,
                                   std::vector<Tensor> buffers) {
-  require<Error>(getpid() == process_, "a forked process cannot talk to the other ranks");
+  claim();
   ++begun_;
   return &pending_.emplace_back(Pending{{kind, bytes, Moment::clock::now()}, std::move(buffers)})
               .request;
@@ -107,7 +132,7 @@ void Communicator::begin_sum(const Tensor& x, const Tensor& out) {
   for (int64_t first = 0; first < x.numel(); first += kMostCount / width) {
     const int64_t count = std::min(kMostCount / width, x.numel() - first);
     check(mpi_.iallreduce(x.bytes() + first * width, out.mutable_bytes() + first * width,
-                          static_cast<int>(count), type, mpi_.sum, mpi_.world,
+                          static_cast<int>(count), type, mpi_.sum, all_,
                           begin("all-reduce", count * width, {x, out})));
   }
 }
@@ -116,7 +141,7 @@ void Communicator::begin_broadcast(const Tensor& x) {
   for (int64_t first = 0; first < x.nbytes(); first += kMostCount) {
     const int64_t bytes = std::min(kMostCount, x.nbytes() - first);
     check(mpi_.ibcast(x.mutable_bytes() + first, static_cast<int>(bytes), mpi_.byte, /*root=*/0,
-                      mpi_.world, begin("broadcast", bytes, {x})));
+                      all_, begin("broadcast", bytes, {x})));
   }
 }
 
@@ -128,7 +153,7 @@ void Communicator::begin_gather(const Tensor& x, const std::vector<int64_t>& byt
   std::ranges::copy(bytes, counts);
   std::exclusive_scan(counts, counts + size_, counts + size_, 0);
   check(mpi_.iallgatherv(x.bytes(), counts[rank_], mpi_.byte, out.mutable_bytes(), counts,
-                         counts + size_, mpi_.byte, mpi_.world,
+                         counts + size_, mpi_.byte, all_,
                          begin("all-gather", x.nbytes(), {x, out, layout})));
 }
 
@@ -147,6 +172,7 @@ bool Communicator::advance() {
 }
 
 void Communicator::wait() {
+  claim();
   const Moment start = Moment::clock::now();
   while (!advance()) {
     hear_farewells();
@@ -160,13 +186,14 @@ void Communicator::wait() {
     // Data moves only while MPI is called, so only a long wait is worth a sleep.
     waited < 100ms ? std::this_thread::yield() : std::this_thread::sleep_for(100us);
   }
+  user_ = std::thread::id();
 }
 
 void Communicator::hear_farewells() {
   while (farewells_ < size_ - 1) {
     if (listening_ == nullptr) {
       check(mpi_.irecv(&incoming_, sizeof(incoming_), mpi_.byte, Mpi::kAnySource, kFarewellTag,
-                       mpi_.world, &listening_));
+                       all_, &listening_));
     }
     if (!has_ended(listening_)) return;
     listening_ = nullptr;
@@ -176,16 +203,18 @@ void Communicator::hear_farewells() {
 }
 
 void Communicator::leave(int status) {
-  if (getpid() != process_) return;
+  int has_finalized = 0;
+  mpi_.finalized(&has_finalized);
+  if (getpid() != process_ || has_finalized != 0) return;
   std::fflush(nullptr);
   // With a collective left open, this rank has caught the error that ended its wait.
-  if (status != 0 || !pending_.empty()) mpi_.abort(mpi_.world, status != 0 ? status : 1);
+  if (status != 0 || !pending_.empty()) mpi_.abort(all_, status != 0 ? status : 1);
 
   const Farewell farewell{rank_, begun_};
   std::vector<Mpi::Request> sends;
   for (int other = 0; other < size_; ++other) {
     if (other == rank_) continue;
-    check(mpi_.isend(&farewell, sizeof(farewell), mpi_.byte, other, kFarewellTag, mpi_.world,
+    check(mpi_.isend(&farewell, sizeof(farewell), mpi_.byte, other, kFarewellTag, all_,
                      &sends.emplace_back()));
   }
   // Without a limit: rank 0 may have much to do on its own.
@@ -193,7 +222,7 @@ void Communicator::leave(int status) {
   for (; farewells_ < size_ - 1 || !std::ranges::all_of(sends, is_sent); hear_farewells()) {
     std::this_thread::sleep_for(1ms);
   }
-  mpi_.finalize();
+  if (was_initialized_ == 0) mpi_.finalize();
 }
 
 }  // namespace tapegrad::train

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <list>
+#include <thread>
 
 #include "distributed/mpi_library.h"
 #include "tapegrad/core/accelerator.h"
@@ -42,6 +44,8 @@ class Communicator {
   explicit Communicator(int launched);
 
   void check(int status) const;
+  /// For this thread, until its wait is over.
+  void claim();
   bool has_ended(Mpi::Request& request) const;
   Mpi::Request* begin(std::string_view kind, int64_t bytes, std::vector<Tensor> buffers);
   void share_host();
@@ -49,7 +53,11 @@ class Communicator {
   void leave(int status);
 
   Mpi mpi_;
+  int was_initialized_ = 0;
+  /// A copy of the world, so that no other user of MPI can meet our messages.
+  Mpi::Comm all_ = nullptr;
   pid_t process_;
+  std::atomic<std::thread::id> user_;
   std::chrono::duration<double> timeout_;
   int rank_ = 0;
   int size_ = 1;

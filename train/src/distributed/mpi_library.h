@@ -43,10 +43,13 @@ struct Mpi {
   ompi_errhandler_t* errors_return = library["ompi_mpi_errors_return"];
 
   int (*init_thread)(int*, char***, int wanted, int* provided) = library["MPI_Init_thread"];
+  int (*initialized)(int*) = library["MPI_Initialized"];
+  int (*finalized)(int*) = library["MPI_Finalized"];
   int (*finalize)() = library["MPI_Finalize"];
   int (*abort)(Comm, int status) = library["MPI_Abort"];
   int (*error_string)(int status, char* text, int* length) = library["MPI_Error_string"];
   int (*comm_set_errhandler)(Comm, ompi_errhandler_t*) = library["MPI_Comm_set_errhandler"];
+  int (*comm_dup)(Comm, Comm*) = library["MPI_Comm_dup"];
   int (*comm_rank)(Comm, int*) = library["MPI_Comm_rank"];
   int (*comm_size)(Comm, int*) = library["MPI_Comm_size"];
   int (*comm_split_type)(Comm, int, int key, ompi_info_t*, Comm*) = library["MPI_Comm_split_type"];
