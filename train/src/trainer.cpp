@@ -63,8 +63,8 @@ class Trainer {
         state_(task, options, plan_.total_steps(), group_.size()) {
     group_.require_same(state_.identity);
     group_.require_same(state_.tuning);
-    group_.require_same({{"logging_steps", fmt::to_string(options.logging_steps)},
-                         {"save_steps", fmt::to_string(options.save_steps)}});
+    group_.require_same({{"logging_steps", std::to_string(options.logging_steps)},
+                         {"save_steps", std::to_string(options.save_steps)}});
     if (options.keeps_best_model()) best_.emplace(task, options);
   }
 
