@@ -2,10 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "tapegrad/core/require.h"
-#include "tapegrad/kernels/creation.h"
 #include "tapegrad/ops/arithmetic.h"
 #include "tapegrad/ops/concat.h"
 #include "tapegrad/ops/dropout.h"
@@ -57,13 +54,11 @@ LSTM::LSTM(int64_t input_size, int64_t hidden_size, const LstmOptions& options)
   require(options.dropout >= 0 && options.dropout <= 1, "LSTM: dropout must be from 0 to 1, got {}",
           options.dropout);
 
-  const double bound = 1 / std::sqrt(hidden_size);
   const int64_t gates = 4 * hidden_size;
   for (int64_t i = 0; i < options.num_layers * directions(); ++i) {
     const int64_t layer = i / directions();
     const auto parameter = [&](const char* name, const Shape& shape) {
-      Variable result = Variable::parameter(
-          options.init == Init::kRandom ? uniform(shape, -bound, bound) : Tensor::empty(shape));
+      Variable result = uniform_parameter(shape, hidden_size, options.init);
       register_parameter(
           fmt::format("{}_l{}{}", name, layer, i % directions() == 0 ? "" : "_reverse"), result);
       return result;

@@ -22,15 +22,16 @@ Transcriber::Transcriber(const std::string& name_or_path, TranscriberOptions opt
     : options_(std::move(options)),
       folder_(resolve_for(options_, name_or_path, hub)),
       tokenizer_(io::Tokenizer::from_pretrained(folder_)),
-      model_(WhisperForConditionalGeneration::from_folder(folder_, WhisperConfig::load(folder_),
-                                                          hub.notify, purpose_on(options_.device))),
-      first_special_token_(model_->generation_config().search.end_token) {
+      model_(WhisperForConditionalGeneration::from_folder(
+          folder_, WhisperConfig::load(folder_), hub.notify, purpose_on(options_.device))) {
+  const GenerationConfig config = model_->generation_config();
+  first_special_token_ = config.search.end_token;
   require(tokenizer_.vocab_size() > first_special_token_,
           "{}: the tokenizer has {} tokens, which is too few for the model", folder_,
           tokenizer_.vocab_size());
   model_->to(options_.device);
   // So that a wrong option shows before any audio is read.
-  options_.generation.applied_to(model_->generation_config());
+  options_.generation.applied_to(config);
   const DecoderState checked(options_.generation.cache_dtype);
 }
 

@@ -28,8 +28,6 @@ std::optional<double> number_in(const char* variable) {
   return number;
 }
 
-bool has_variable(const char* name) { return std::getenv(name) != nullptr; }
-
 /// A rank's children inherit the launcher's variables, and learn from this one to ignore them.
 constexpr const char* kJoined = "TAPEGRAD_PARENT_IS_A_RANK";
 

@@ -163,14 +163,11 @@ class DataParallel::Round {
   /// The rows that any rank has, with zeros for those that this one lacks.
   Tensor take_rows(size_t i) const {
     const Op op("pack_gradients");
-    const std::vector<int64_t>& ids = extents_[i].ids;
-    Tensor rows = zeros(parameters_[i].shape().with(0, std::ssize(ids)), parameters_[i].options());
-    const Gradient grad = take(i);
-    if (!grad.defined()) return rows;
-    std::vector<int64_t> places = grad.ids().to_vector<int64_t>();
-    for (int64_t& id : places) id = std::ranges::lower_bound(ids, id) - ids.begin();
-    kernels::backend_of(rows).scatter_add_rows(grad.scaled_values(), Tensor::from(places), rows);
-    return rows;
+    const Shape& table = parameters_[i].shape();
+    const Tensor ids = Tensor::from(extents_[i].ids);
+    Gradient grad = take(i);
+    grad.add_rows(table, ids, zeros(table.with(0, ids.numel()), parameters_[i].options()));
+    return grad.values();
   }
 
   void pack(Bucket& bucket) {

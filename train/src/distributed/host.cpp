@@ -16,15 +16,14 @@ namespace {
 
 /// mpirun hands its options on in the environment.
 bool is_bound_by_default() {
-  const auto is_set = [](const char* variable) { return std::getenv(variable) != nullptr; };
   const char* mapping = std::getenv("OMPI_MCA_rmaps_base_mapping_policy");
-  return is_set("OMPI_MCA_orte_bound_at_launch") &&
+  return has_variable("OMPI_MCA_orte_bound_at_launch") &&
          (mapping == nullptr || strcasestr(mapping, "pe=") == nullptr) &&
          std::ranges::none_of(
              std::array{"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_hwloc_base_cpu_list",
                         "OMPI_MCA_hwloc_base_cpu_set", "OMPI_MCA_rmaps_base_cpus_per_rank",
                         "OMPI_MCA_orte_rankfile", "OMPI_MCA_rmaps_rank_file_path"},
-             is_set);
+             has_variable);
 }
 
 /// Those that this process's cgroup allows, by socket and core.

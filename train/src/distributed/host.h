@@ -4,9 +4,12 @@
 
 #include <sched.h>
 
+#include <cstdlib>
 #include <span>
 
 namespace tapegrad::train {
+
+inline bool has_variable(const char* name) { return std::getenv(name) != nullptr; }
 
 cpu_set_t affinity();
 

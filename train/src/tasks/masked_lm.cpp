@@ -54,10 +54,7 @@ class MaskedLm final : public TaskWith<models::BertForMaskedLM> {
     // Only two numbers of each token's logits leave its batch: its loss, and whether it is right.
     const Tensor outputs =
         at_positions(hidden, [](const Tensor& logits, const std::vector<int64_t>& classes) {
-          const auto losses =
-              cross_entropy(logits, Tensor::from(classes), {.reduction = Reduction::kNone})
-                  .value()
-                  .to_vector<float>();
+          const std::vector<float> losses = cross_entropies(logits, classes);
           std::vector<float> pairs;
           for (size_t i = 0; const Choice choice : best_classes(logits)) {
             pairs.insert(pairs.end(), {losses[i], choice.id == classes[i] ? 1.0F : 0.0F});

@@ -97,10 +97,14 @@ std::vector<Choice> best_classes(const Tensor& logits) {
   return choices;
 }
 
+std::vector<float> cross_entropies(const Tensor& logits, const std::vector<int64_t>& classes) {
+  return cross_entropy(logits, Tensor::from(classes), {.reduction = Reduction::kNone})
+      .value()
+      .to_vector<float>();
+}
+
 double total_cross_entropy(const Tensor& logits, const std::vector<int64_t>& classes) {
-  const auto losses = cross_entropy(logits, Tensor::from(classes), {.reduction = Reduction::kNone})
-                          .value()
-                          .to_vector<double>();
+  const std::vector<float> losses = cross_entropies(logits, classes);
   return std::accumulate(losses.begin(), losses.end(), 0.0);
 }
 

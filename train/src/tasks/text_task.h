@@ -108,7 +108,8 @@ struct Choice {
 };
 std::vector<Choice> best_classes(const Tensor& logits);
 
-/// The cross-entropy of each row, added up in order, so that batches make no difference.
+std::vector<float> cross_entropies(const Tensor& logits, const std::vector<int64_t>& classes);
+/// Those of all rows, added up in order, so that batches make no difference.
 double total_cross_entropy(const Tensor& logits, const std::vector<int64_t>& classes);
 
 /// For cross_entropy: they average 1 over the targets in `data`.

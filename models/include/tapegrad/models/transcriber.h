@@ -43,7 +43,7 @@ class Transcriber {
   std::filesystem::path folder_;
   io::Tokenizer tokenizer_;
   std::shared_ptr<WhisperForConditionalGeneration> model_;
-  int32_t first_special_token_;
+  int32_t first_special_token_ = 0;
 };
 
 }  // namespace tapegrad::models
