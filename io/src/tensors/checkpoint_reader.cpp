@@ -121,7 +121,7 @@ class Reader {
 CheckpointFile read_checkpoint_file(const fs::path& path) try {
   const File file(path);
   verify_seal(file);
-  hdf5::configure_library();
+  const auto lock = hdf5::lock_library();
   return Reader(file).read();
 } catch (const hdf5::Failure& failure) {
   fail("{}: cannot read the checkpoint: {}", path, failure.what());

@@ -140,7 +140,7 @@ void reserve_tree(hid_t file, const Tree& tree, Layout& layout) {
 }
 
 Layout lay_out(const Tree& tree, const fs::path& path) try {
-  hdf5::configure_library();
+  const auto lock = hdf5::lock_library();
   Layout layout;
   Handle file = create_in_memory(layout.image, metadata_bytes(tree));
   reserve_tree(file, tree, layout);

@@ -1,9 +1,17 @@
 #include "tensors/hdf5_handle.h"
 
+#include <pthread.h>
+
 #include <string>
 
 namespace tapegrad::io::hdf5 {
 namespace {
+
+std::mutex library_mutex;
+
+// A child must not start with the lock of a thread that it lacks.
+const int kHandlesFork = pthread_atfork(
+    [] { library_mutex.lock(); }, [] { library_mutex.unlock(); }, [] { library_mutex.unlock(); });
 
 Handle bool_type() {
   Handle type(H5Tenum_create(H5T_STD_I8LE));
@@ -27,9 +35,11 @@ void throw_failure() {
   throw Failure(cause);
 }
 
-void configure_library() {
+std::unique_lock<std::mutex> lock_library() {
+  std::unique_lock lock(library_mutex);
   check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr));
   check(H5PLset_loading_state(0));
+  return lock;
 }
 
 Handle type_of(DType dtype) {

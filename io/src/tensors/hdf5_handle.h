@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include <mutex>
 #include "tapegrad/core/dtype.h"
 
 namespace tapegrad::io::hdf5 {
@@ -43,8 +44,9 @@ class Handle {
   hid_t id_;
 };
 
-/// Stops HDF5 from loading plugins, and from printing this thread's errors. Call it first.
-void configure_library();
+/// Hold this around every use of HDF5, which most builds do not make thread-safe. It also stops
+/// HDF5 from loading plugins, and from printing this thread's errors.
+[[nodiscard]] std::unique_lock<std::mutex> lock_library();
 
 /// A dtype as h5py stores it. A bool is an enumeration of FALSE and TRUE.
 Handle type_of(DType dtype);
