@@ -15,9 +15,11 @@ tapegrad_layer(io
     src/digest.cpp
     src/file.cpp
     src/files.cpp
+    src/folder_lock.cpp
     src/folder_update.cpp
     src/json.cpp
     src/lines.cpp
+    src/owner.cpp
     src/temporary.cpp
     src/text.cpp
     src/text_input.cpp

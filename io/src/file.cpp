@@ -96,13 +96,17 @@ void File::sync() const {
   if (::close(::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0)) != 0) fail_to("write");
 }
 
-bool File::try_lock() const {
-  return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+LockResult File::try_lock() const {
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return LockResult::kAcquired;
+  return errno == EWOULDBLOCK ? LockResult::kHeldByAnother : LockResult::kUnsupported;
 }
 
-void File::lock() const {
-  while (::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
-  }
+bool File::is_still_at(const fs::path& path) const {
+  struct stat opened {};
+  struct stat named {};
+  if (::fstat(descriptor_, &opened) != 0) fail_to("read");
+  return ::stat(path.c_str(), &named) == 0 && named.st_dev == opened.st_dev &&
+         named.st_ino == opened.st_ino;
 }
 
 void File::fail_to(std::string_view action) const {

@@ -25,6 +25,8 @@ std::filesystem::path folder_of(const std::filesystem::path& file);
 /// Creates `folder` and those above it, unless they exist, so that they outlast a power cut.
 void create_folder(const std::filesystem::path& folder);
 
+enum class LockResult : uint8_t { kAcquired, kHeldByAnother, kUnsupported };
+
 /// An open file or folder. Every call does all that it was asked to, or throws.
 class File {
  public:
@@ -46,10 +48,10 @@ class File {
   void write(int64_t offset, std::string_view bytes) const;
   void sync() const;
 
-  /// False if someone else holds the lock. On a file system without locks, nobody does.
-  bool try_lock() const;
-  /// Waits until nobody else does.
-  void lock() const;
+  /// flock(2), without waiting. NFS needs a file, not a folder, and one that is open for writing.
+  LockResult try_lock() const;
+  /// False once the file has been removed from the path by which it was opened, or replaced there.
+  bool is_still_at(const std::filesystem::path& path) const;
 
  private:
   [[noreturn]] void fail_to(std::string_view action) const;

@@ -20,7 +20,7 @@ void write_file(const fs::path& path, std::string_view content) {
 }
 
 void append_to_file(const fs::path& path, std::string_view content) {
-  const File file(path, O_WRONLY | O_CREAT);
+  const File file(path, O_WRONLY | O_CREAT | O_APPEND);
   file.write(file.size(), content);
 }
 
@@ -76,15 +76,5 @@ void AtomicFile::commit() {
   file_->sync();
   rename_file(temporary_, destination_);
 }
-
-FolderLock::FolderLock(const fs::path& folder) {
-  create_folder(folder);
-  folder_ = std::make_unique<File>(folder, O_RDONLY | O_DIRECTORY);
-  require<IoError>(folder_->try_lock(),
-                   "{} is in use by another process; wait for it to end or choose another folder",
-                   folder);
-}
-
-FolderLock::~FolderLock() = default;
 
 }  // namespace tapegrad::io

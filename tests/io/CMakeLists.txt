@@ -5,10 +5,12 @@ tapegrad_test(io
     audio_test.cpp
     checkpoint_file_test.cpp
     files_test.cpp
+    hdf5_threads_test.cpp
     hub_download_test.cpp
     hub_test.cpp
     limits_test.cpp
     lines_test.cpp
+    locks_test.cpp
     mock_server.cpp
     public_tables_test.cpp
     safetensors_test.cpp

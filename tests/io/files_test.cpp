@@ -85,16 +85,6 @@ TEST(AtomicFile, ClearsTheTemporariesOfKilledWritersOnly) {
   EXPECT_EQ(folder.read("a"), "under way");
 }
 
-TEST(FolderLock, AdmitsOneHolderAtATime) {
-  const TemporaryFolder folder;
-  const auto lock = [&] { const io::FolderLock second(folder / "run"); };
-  {
-    const io::FolderLock first(folder / "run");
-    EXPECT_TRUE(throws<IoError>(lock, "run is in use by another process"));
-  }
-  EXPECT_NO_THROW(lock());
-}
-
 TEST(Json, KeepsTheOrderOfKeys) {
   const TemporaryFolder folder;
   EXPECT_EQ(io::read_json(folder.write("a.json", "\xEF\xBB\xBF{\"z\": 1, \"a\": [2]}")).dump(),

@@ -5,6 +5,7 @@
 #include "support/throws.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/threads.h"
+#include "tapegrad/io/folder_lock.h"
 #include "tapegrad/io/safetensors.h"
 #include "tapegrad/nn/linear.h"
 #include "tapegrad/train/batching.h"

@@ -168,6 +168,7 @@ TrainingResult finetune(const FinetuneOptions& options, Examples training,
   options.group.on_first([&] {
     summary.log = folder.read_log();
     write_report(summary, task->model(), folder.path(), callbacks.notify);
+    folder.unlock();
   });
   return summary.result;
 }

@@ -67,6 +67,10 @@ RunFolder::~RunFolder() {
   for (const fs::path& file : set_aside_) fs::rename(suffixed(file, kSetAside), file, stays_aside);
 }
 
+void RunFolder::unlock() {
+  if (lock_) lock_->release();
+}
+
 void RunFolder::require_no_results() const {
   // A log alone is what a run leaves when it stops before its first checkpoint: nothing to lose.
   for (const fs::directory_entry& entry : fs::directory_iterator(path())) {

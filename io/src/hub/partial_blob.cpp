@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <memory>
-#include <random>
 
 #include "hub/cache.h"
+#include "owner.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/files.h"
+#include "temporary.h"
 
 namespace tapegrad::io {
 namespace {
@@ -27,8 +28,7 @@ std::optional<Digest> start_digest(const RemoteFile& remote) {
   return digest;
 }
 
-/// Removes the partial files of `blob` that nobody holds. Returns the longest, which stays
-/// readable.
+/// Removes the abandoned partial files of `blob`. Returns the longest of all, which stays readable.
 std::unique_ptr<File> remove_abandoned_partials(const fs::path& blob) {
   std::unique_ptr<File> longest;
   int64_t longest_size = 0;
@@ -37,8 +37,7 @@ std::unique_ptr<File> remove_abandoned_partials(const fs::path& blob) {
     if (!entry.path().filename().native().starts_with(partial_prefix(blob))) continue;
     try {
       auto file = std::make_unique<File>(entry.path(), O_RDWR);
-      if (!file->try_lock()) continue;
-      fs::remove(entry.path(), ignored);
+      if (is_abandoned(*file)) fs::remove(entry.path(), ignored);
       if (const int64_t size = file->size(); size > longest_size) {
         longest = std::move(file);
         longest_size = size;
@@ -89,9 +88,7 @@ void PartialBlob::append(std::string_view bytes) {
 
 void PartialBlob::start_over() {
   if (file_) discard();
-  std::random_device random;
-  path_ = blob_.parent_path() /
-          fmt::format("{}{:08x}{:08x}.incomplete", partial_prefix(blob_), random(), random());
+  path_ = blob_.parent_path() / (partial_prefix(blob_) + new_owner_tag() + ".incomplete");
   file_.emplace(path_, O_RDWR | O_CREAT | O_EXCL, blob_);
   file_->try_lock();
   digest_ = start_digest(remote_);

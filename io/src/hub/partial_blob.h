@@ -17,7 +17,7 @@ namespace tapegrad::io {
 /// in use, and a writer whose file is removed all the same finishes through its descriptor.
 class PartialBlob {
  public:
-  /// Starts with the bytes of the longest abandoned download, if there is a hash to check them by.
+  /// Starts with the bytes of the longest other download, if there is a hash to check them by.
   PartialBlob(const RemoteFile& remote, std::filesystem::path blob);
   ~PartialBlob();
   PartialBlob(const PartialBlob&) = delete;

@@ -53,18 +53,4 @@ class AtomicFile {
   int64_t size_ = 0;
 };
 
-/// Keeps a second writer out of a folder. The lock ends with the object or with the process, so
-/// none is ever stale.
-class FolderLock {
- public:
-  /// Creates the folder if need be. Throws IoError if it is already locked.
-  explicit FolderLock(const std::filesystem::path& folder);
-  ~FolderLock();
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-
- private:
-  std::unique_ptr<File> folder_;
-};
-
 }  // namespace tapegrad::io

@@ -21,7 +21,10 @@ class FolderUpdate {
   FolderUpdate(const FolderUpdate&) = delete;
   FolderUpdate& operator=(const FolderUpdate&) = delete;
 
-  /// Where to write the new content of the file `name`, with write_file or an AtomicFile.
+  const std::filesystem::path& folder() const { return folder_; }
+
+  /// Where to write the new content of the file `name`, with write_file or an AtomicFile. The name
+  /// may lead into a subfolder.
   std::filesystem::path operator/(const std::string& name) const { return staging_ / name; }
   void remove(const std::string& name) const;
 

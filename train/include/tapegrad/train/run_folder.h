@@ -5,6 +5,7 @@
 
 #include "tapegrad/io/checkpoint_file.h"
 #include "tapegrad/io/files.h"
+#include "tapegrad/io/folder_lock.h"
 #include "tapegrad/train/group.h"
 #include "tapegrad/train/task.h"
 
@@ -57,6 +58,9 @@ class RunFolder {
   /// Only once the new checkpoint is whole are others removed: those past the limit, and those that
   /// were set aside.
   void save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint);
+
+  /// Unlocks the folder, as the destructor does, but reports a failure.
+  void unlock();
 
  private:
   void claim();
