@@ -15,7 +15,8 @@ namespace {
 void translate_errors(std::exception_ptr pending) {  // NOLINT(performance-unnecessary-value-param)
   // A message may quote a path that is not UTF-8.
   const auto raise = [](PyObject* type, const std::exception& error) {
-    py::set_error(type, py::bytes(error.what()).attr("decode")("utf-8", "replace"));
+    py::set_error(type,
+                  py::bytes(escape_controls(error.what())).attr("decode")("utf-8", "replace"));
   };
   try {
     if (pending) std::rethrow_exception(pending);
@@ -47,18 +48,31 @@ void unless_python_exits(const Action& takes_gil) {
 }
 
 /// The default reduction of a pybind11 object aborts the process under the oldest pickle protocols.
-void refuse_pickling(const py::module_& module) {
+void refuse_pickling(const py::handle& type) {
+  if (type.attr("__dict__").contains("__reduce__")) return;
+  const auto refuse = [kind =
+                           type.attr("__name__").cast<std::string>()](const py::object& /*self*/) {
+    throw py::type_error("the engine's " + kind +
+                         " cannot be pickled or copied; use state_dict() or a checkpoint");
+  };
+  type.attr("__reduce__") = py::cpp_function(refuse, py::name("__reduce__"), py::is_method(type));
+}
+
+/// For an object that __new__ made and no __init__ filled, pybind11 would allocate raw memory
+/// through this hook, and pass it off as the C++ object.
+void refuse_uninitialized_objects(py::detail::type_info& type) {
+  type.operator_new = [](size_t /*bytes*/) -> void* {
+    throw py::type_error("the object is not initialized: its __init__ was never called");
+  };
+}
+
+void guard_classes(const py::module_& module) {
   for (const auto& [name, type] : py::dict(module.attr("__dict__"))) {
-    if (!PyType_Check(type.ptr()) ||
-        !py::detail::get_type_info(reinterpret_cast<PyTypeObject*>(type.ptr())) ||
-        type.attr("__dict__").contains("__reduce__")) {
-      continue;
+    if (!PyType_Check(type.ptr())) continue;
+    if (auto* info = py::detail::get_type_info(reinterpret_cast<PyTypeObject*>(type.ptr()))) {
+      refuse_pickling(type);
+      refuse_uninitialized_objects(*info);
     }
-    const auto refuse = [kind = std::string(py::str(name))](const py::object& /*self*/) {
-      throw py::type_error("the engine's " + kind +
-                           " cannot be pickled or copied; use state_dict() or a checkpoint");
-    };
-    type.attr("__reduce__") = py::cpp_function(refuse, py::name("__reduce__"), py::is_method(type));
   }
 }
 
@@ -117,5 +131,5 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_train(module);
   bind_prediction(module);
   bind_whisper(module);
-  refuse_pickling(module);
+  guard_classes(module);
 }
