@@ -8,6 +8,7 @@ tapegrad_layer(core
     src/chrome_trace.cpp
     src/device.cpp
     src/dtype.cpp
+    src/error.cpp
     src/free_list.cpp
     src/instrument.cpp
     src/memory_limit.cpp

@@ -260,6 +260,7 @@ std::variant<Flags, int> parse_flags(int argc, char** argv) {
   app.config_formatter(std::make_shared<JsonConfig>(app));
   app.option_defaults()->always_capture_default();
   app.get_formatter()->column_width(44);
+  console::escape_complaints(app);
   app.require_subcommand(1);
   app.fallthrough();
 

@@ -167,7 +167,7 @@ int fail_with(std::string_view message, const train::Group& group) {
   // Most failures strike every rank. If rank 0 has one too, it speaks for all, and ends them.
   if (!group.is_first()) std::this_thread::sleep_for(std::chrono::seconds(2));
   const std::string rank = group.is_first() ? "" : fmt::format("on rank {}: ", group.rank());
-  std::cerr << fmt::format("bert_finetune: {}{}\n", rank, message);
+  std::cerr << fmt::format("bert_finetune: {}{}\n", rank, escape_controls(message));
   return 1;
 }
 

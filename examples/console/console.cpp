@@ -29,7 +29,8 @@ void print(const std::string& text) { std::fputs(text.c_str(), stderr); }
 }  // namespace
 
 void print_result(const std::string& line) {
-  if (!(std::cout << line << std::endl)) throw tapegrad::IoError("cannot write to standard output");
+  if (!(std::cout << tapegrad::escape_controls(line) << std::endl))
+    throw tapegrad::IoError("cannot write to standard output");
 }
 
 Console::Console(bool quiet) : quiet_(quiet), is_terminal_(!quiet && isatty(STDERR_FILENO) != 0) {}
@@ -39,14 +40,14 @@ Console::~Console() { erase_bar(); }
 void Console::say(const std::string& message) {
   if (quiet_) return;
   erase_bar();
-  print(message + '\n');
+  print(tapegrad::escape_controls(message) + '\n');
 }
 
 void Console::show_download(std::string_view file, int64_t done, int64_t total) {
   const double megabytes = static_cast<double>(total) / 1e6;
   if (downloading_ != file) say(fmt::format("Downloading {} ({:.1f} MB)", file, megabytes));
   downloading_ = file;
-  draw_bar(downloading_, done, total,
+  draw_bar(tapegrad::escape_controls(file), done, total,
            fmt::format("{:.0f}/{:.0f} MB", static_cast<double>(done) / 1e6, megabytes));
 }
 

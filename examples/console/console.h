@@ -8,7 +8,7 @@ namespace console {
 /// A line on standard output, at once. Throws if it cannot be written.
 void print_result(const std::string& line);
 
-/// Messages and progress on standard error.
+/// Messages and progress on standard error. Control characters in them are escaped.
 class Console {
  public:
   /// A quiet one prints nothing, as befits all processes of a job but one.

@@ -3,11 +3,19 @@
 #include <CLI/CLI.hpp>
 #include <optional>
 
+#include "tapegrad/core/error.h"
 #include "tapegrad/kernels/precision.h"
 
 namespace console {
 
 constexpr int kWrongFlags = 2;
+
+/// CLI11's complaints quote the arguments.
+inline void escape_complaints(CLI::App& app) {
+  app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
+    return tapegrad::escape_controls(CLI::FailureMessage::simple(failed, error));
+  });
+}
 
 /// --threads, --device, --tf32 and --bf16. A bad device's name throws a ValueError in parsing.
 inline void add_machine_flags(CLI::App& app, std::optional<int>& threads, tapegrad::Device& device,

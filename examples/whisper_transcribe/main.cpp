@@ -44,6 +44,7 @@ void add_flags(CLI::App& app, Flags& flags) {
   console::add_machine_flags(app, flags.threads, flags.options.device, flags.options.precision);
   app.set_version_flag("--version", TAPEGRAD_VERSION);
   app.footer("Example:\n  whisper_transcribe --model_name_or_path openai/whisper-base talk.mp3");
+  console::escape_complaints(app);
   app.get_formatter()->column_width(38);
 }
 
@@ -112,6 +113,6 @@ int main(int argc, char** argv) try {
   }
   return transcribe_all(flags) ? 0 : 1;
 } catch (const std::exception& error) {
-  std::cerr << "whisper_transcribe: " << error.what() << '\n';
+  std::cerr << "whisper_transcribe: " << escape_controls(error.what()) << '\n';
   return 1;
 }

@@ -2,6 +2,7 @@
 
 // What all the binding files share: conversions of arguments, and the scopes that release the GIL.
 
+#include <pybind11/functional.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
@@ -9,6 +10,7 @@
 #include <variant>
 
 #include "tapegrad/autograd/tape.h"
+#include "tapegrad/core/error.h"
 #include "tapegrad/core/threads.h"
 #include "tapegrad/kernels/precision.h"
 #include "tapegrad/ops/operand.h"
@@ -56,6 +58,9 @@ inline void poll_during_download(std::string_view /*file*/, int64_t /*done*/, in
   check_signals();
 }
 
+/// Python's function for the engine's messages, which it gets without control characters.
+struct Notify : std::function<void(const std::string&)> {};
+
 /// Other threads run during this scope.
 class Unlocked {
  public:
@@ -102,6 +107,19 @@ inline NamedTensors to_tensors(const TensorsByName& variables) {
 }  // namespace tapegrad::python
 
 namespace pybind11::detail {
+
+template <>
+struct type_caster<tapegrad::python::Notify> {
+  using Plain = std::function<void(const std::string&)>;
+  PYBIND11_TYPE_CASTER(tapegrad::python::Notify, make_caster<Plain>::name);
+
+  bool load(handle source, bool /*convert*/) {
+    value = {[notify = source.cast<Plain>()](const std::string& message) {
+      notify(tapegrad::escape_controls(message));
+    }};
+    return true;
+  }
+};
 
 /// A sequence of ints, or one int. It comes back as a tuple.
 template <>

@@ -1,8 +1,6 @@
 // The engine's own modules, which tapegrad/models/ and tapegrad/nn/ wrap.
 // A model's config crosses as the text of config.json.
 
-#include <pybind11/functional.h>
-
 #include "bindings.h"
 #include "tapegrad/models/bert_classifier.h"
 #include "tapegrad/models/bert_token_heads.h"
@@ -73,7 +71,7 @@ void bind_bert(py::module_& module) {
       .def("pool", &BertModel::pool, kComputes);
 
   py::class_<Pretrained>(module, "Pretrained")
-      .def(py::init([](const std::string& name_or_path, const models::Notify& notify) {
+      .def(py::init([](const std::string& name_or_path, const Notify& notify) {
         const Computing computing;
         const fs::path folder = models::resolve_bert(
             name_or_path, {.progress = poll_during_download, .notify = notify});
@@ -82,7 +80,7 @@ void bind_bert(py::module_& module) {
       .def("config", [](const Pretrained& saved) { return saved.config.to_json(); })
       .def(
           "encoder",
-          [](Pretrained& saved, const std::string& json, const models::Notify& notify) {
+          [](Pretrained& saved, const std::string& json, const Notify& notify) {
             return BertModel::from_weights(parse_config(json), std::move(saved.weights), notify);
           },
           kComputes);
@@ -113,8 +111,7 @@ auto bind_head(py::module_& module, const char* name) {
           [](const Pretrained& saved) { return Model::saved_labels(saved.config, saved.weights); })
       .def_static(
           "load",
-          [](Pretrained& saved, const std::string& json, bool new_head,
-             const models::Notify& notify) {
+          [](Pretrained& saved, const std::string& json, bool new_head, const Notify& notify) {
             return Model::from_weights(parse_config(json), std::move(saved.weights),
                                        new_head ? Model::Head::kNew : Model::Head::kSaved, notify);
           },

@@ -1,9 +1,6 @@
 // Predictions and embeddings, which tapegrad/pipeline.py wraps.
 
-#include <pybind11/functional.h>
-
 #include "bindings.h"
-#include "tapegrad/models/weights.h"
 #include "tapegrad/train/embedder.h"
 
 namespace tapegrad::python {
@@ -15,7 +12,7 @@ template <class Predictor>
 py::class_<Predictor> bind_predictor(py::module_& module, const char* name) {
   return py::class_<Predictor>(module, name)
       .def(py::init([](const std::string& name_or_path, const PipelineOptions& options,
-                       const models::Notify& notify) {
+                       const Notify& notify) {
         const Computing computing;
         return std::make_unique<Predictor>(
             name_or_path, options,

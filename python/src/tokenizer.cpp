@@ -1,12 +1,10 @@
 // The tokenizer, which tapegrad/tokenizer.py wraps.
 
-#include <pybind11/functional.h>
-
+#include "tapegrad/io/tokenizer.h"
 #include "bindings.h"
 #include "tapegrad/core/error.h"
 #include "tapegrad/io/hub.h"
 #include "tapegrad/io/text.h"
-#include "tapegrad/io/tokenizer.h"
 
 namespace tapegrad::python {
 namespace {
@@ -87,8 +85,7 @@ TensorsByName encode_padded(const io::Tokenizer& tokenizer, const Texts& texts,
 
 void bind_tokenizer(py::module_& module) {
   py::class_<io::Tokenizer>(module, "Tokenizer")
-      .def(py::init([](const std::string& name_or_path,
-                       const std::function<void(const std::string&)>& notify) {
+      .def(py::init([](const std::string& name_or_path, const Notify& notify) {
         const Unlocked unlocked;
         const io::HubOptions options{.parts = {io::ModelPart::kTokenizer},
                                      .progress = poll_during_download,

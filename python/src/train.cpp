@@ -1,9 +1,6 @@
 // The training loop with its options and examples, which tapegrad/finetuning.py wraps.
 
-#include <pybind11/functional.h>
-
 #include "bindings.h"
-#include "tapegrad/models/weights.h"
 #include "tapegrad/train/finetune.h"
 
 namespace tapegrad::python {
@@ -80,7 +77,7 @@ void bind_options(py::module_& module) {
 TrainingResult finetune_interruptibly(const FinetuneOptions& options, const Examples& training,
                                       const std::optional<Examples>& validation,
                                       const std::function<bool(const StepReport&)>& wants_to_stop,
-                                      const models::Notify& notify) {
+                                      const Notify& notify) {
   bool started = false;
   bool stopping = false;
   std::exception_ptr deferred;

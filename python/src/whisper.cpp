@@ -1,7 +1,5 @@
 // Whisper and audio, which tapegrad/models/whisper.py, audio.py and transcriber.py wrap.
 
-#include <pybind11/functional.h>
-
 #include "bindings.h"
 #include "tapegrad/io/audio.h"
 #include "tapegrad/models/log_mel.h"
@@ -61,7 +59,7 @@ void bind_whisper_model(py::module_& module) {
              [](const std::string& json) { return whisper_config(json).to_json(); });
   module.def(
       "resolve_whisper",
-      [](const std::string& name_or_path, const models::Notify& notify) {
+      [](const std::string& name_or_path, const Notify& notify) {
         const fs::path folder = models::resolve_whisper(
             name_or_path, {.progress = poll_during_download, .notify = notify});
         return std::pair(folder, WhisperConfig::load(folder).to_json());
@@ -75,7 +73,7 @@ void bind_whisper_model(py::module_& module) {
           kComputes)
       .def_static(
           "from_folder",
-          [](const fs::path& folder, const std::string& json, const models::Notify& notify) {
+          [](const fs::path& folder, const std::string& json, const Notify& notify) {
             return Whisper::from_folder(folder, whisper_config(json), notify);
           },
           kComputes)
@@ -136,7 +134,7 @@ void bind_transcriber(py::module_& module) {
   };
   py::class_<Transcriber>(module, "Transcriber")
       .def(py::init([](const std::string& name_or_path, const GenerationOptions& generation,
-                       Device device, Precision precision, const models::Notify& notify) {
+                       Device device, Precision precision, const Notify& notify) {
         const Computing computing;
         return std::make_unique<Transcriber>(
             name_or_path, models::TranscriberOptions{generation, device, precision},

@@ -28,7 +28,7 @@ def test_each_file_gets_one_line_at_any_thread_count(beams):
         for threads in (1, 3)
     }
     assert [output.count("\n") for output in outputs] == [2]
-    assert outputs.pop().split() == expected.split()
+    assert outputs.pop().split() == expected.replace("\x18", r"\u0018").split()
 
 
 def test_timestamps_come_as_json():

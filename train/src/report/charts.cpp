@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tapegrad/core/error.h"
 #include "tapegrad/io/text.h"
 
 namespace tapegrad::train {
@@ -84,12 +85,9 @@ Points thinned(const Points& points) {
 std::string in_html(std::string_view text, int64_t longest) {
   const size_t end = std::min(io::byte_offset(text, longest), text.size());
   std::string html;
-  for (const char byte : text.substr(0, end)) {
-    const auto code = static_cast<unsigned char>(byte);
+  for (const char byte : escape_controls(text.substr(0, end))) {
     if (std::string_view("&<>\"'").find(byte) != std::string_view::npos) {
-      html += fmt::format("&#{};", static_cast<int>(code));
-    } else if (code < ' ' && byte != '\n' && byte != '\t') {
-      html += fmt::format("&#{};", 0x2400 + code);  // Its picture, such as ␛.
+      html += fmt::format("&#{};", static_cast<int>(byte));
     } else {
       html += byte;
     }

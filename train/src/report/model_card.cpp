@@ -11,7 +11,7 @@ namespace {
 /// As plain text on one line, whatever Markdown or HTML would make of it.
 std::string in_markdown(std::string_view text) {
   std::string plain;
-  for (const char byte : text) {
+  for (const char byte : escape_controls(text)) {
     const auto code = static_cast<unsigned char>(byte);
     if (code < 0x80 && std::ispunct(code) != 0) plain += '\\';
     plain += code < ' ' ? ' ' : byte;

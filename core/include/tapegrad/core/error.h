@@ -1,13 +1,20 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace tapegrad {
+
+/// `text` without what a terminal would obey. Control characters, other than tabs and line feeds,
+/// become such as `\u001b`, so JSON keeps its meaning. Bytes that are not UTF-8 become such as
+/// `\x9b`.
+std::string escape_controls(std::string_view text);
 
 /// The base of everything the library throws. A message names the thing, the value and the way out.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(std::string_view message) : std::runtime_error(escape_controls(message)) {}
 };
 
 /// An argument, or the content of a file, is not acceptable.
