@@ -12,6 +12,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 tapegrad_layer(io
   SOURCES
+    src/companion_files.cpp
     src/digest.cpp
     src/file.cpp
     src/files.cpp
@@ -36,6 +37,7 @@ tapegrad_layer(io
     src/hub/hub.cpp
     src/hub/partial_blob.cpp
     src/hub/remote_model.cpp
+    src/hub/retry.cpp
     src/table/delimited_source.cpp
     src/table/dialect.cpp
     src/table/json_source.cpp
@@ -57,6 +59,7 @@ tapegrad_layer(io
     src/tokenizer/pipeline.cpp
     src/tokenizer/post_processor.cpp
     src/tokenizer/pre_tokenizer.cpp
+    src/tokenizer/saved_files.cpp
     src/tokenizer/setting.cpp
     src/tokenizer/tokenizer.cpp
     src/tokenizer/unicode.cpp

@@ -11,6 +11,7 @@ tapegrad_layer(models
     src/bert_with_head.cpp
     src/config_reader.cpp
     src/family.cpp
+    src/reranker.cpp
     src/token_batch.cpp
     src/weights.cpp
     src/whisper/config.cpp

@@ -26,6 +26,8 @@ CLI::App& add_command(CLI::App& app, Flags& flags, Command command, const std::s
   sub.add_option("--model_name_or_path", flags.options.model_name_or_path,
                  "A Transformers folder, or a name on the Hugging Face hub")
       ->required();
+  sub.add_option("--model_revision", flags.options.model_revision,
+                 "A branch, tag or commit on the hub");
   return sub;
 }
 

@@ -46,7 +46,8 @@ train::PipelineOptions pipeline_options(const train::FinetuneOptions& options) {
           .device = options.device,
           .precision = options.training.precision,
           .task_options = options.task_options,
-          .group = options.group};
+          .group = options.group,
+          .revision = options.model_revision};
 }
 
 /// Several batches at a time, so that they are full and a file of any size fits in memory.

@@ -18,6 +18,7 @@ using console::Console;
 
 struct Flags {
   std::string model;
+  std::string revision = io::kMainRevision;
   std::vector<std::string> files;
   models::TranscriberOptions options;
   bool timestamps = false;
@@ -31,6 +32,7 @@ void add_flags(CLI::App& app, Flags& flags) {
   app.add_option("--model_name_or_path", flags.model,
                  "A Transformers folder, or a name on the Hugging Face hub")
       ->required();
+  app.add_option("--model_revision", flags.revision, "A branch, tag or commit on the hub [main]");
   app.add_option("--language", generation.language, "Such as en or German [detected in each file]");
   app.add_option("--task", generation.task, "transcribe, or translate into English")
       ->check(CLI::IsMember({"transcribe", "translate"}).description(""));
@@ -78,7 +80,8 @@ bool transcribe_all(Flags flags) {
   };
   const models::Transcriber transcribe(
       flags.model, flags.options,
-      {.progress = std::bind_front(&Console::show_download, &console),
+      {.revision = flags.revision,
+       .progress = std::bind_front(&Console::show_download, &console),
        .notify = std::bind_front(&Console::say, &console)});
 
   bool all_went_well = true;

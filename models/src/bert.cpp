@@ -2,6 +2,7 @@
 
 #include "tapegrad/autograd/recompute.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/models/reranker.h"
 #include "tapegrad/ops/arithmetic.h"
 
 namespace tapegrad::models {
@@ -113,11 +114,13 @@ std::unique_ptr<BertModel> BertModel::from_pretrained(const std::string& name_or
 
 std::unique_ptr<BertModel> BertModel::from_weights(BertConfig config, BertWeights weights,
                                                    const Notify& notify) {
+  forget_reranker(config, weights.companions());
   config.architecture = fmt::format("{}Model", config.family->class_prefix);
   auto model = std::make_unique<BertModel>(config, kLater,
                                            weights.has_pooler() ? Pooler::kWith : Pooler::kWithout);
   weights.move_into(*model, fmt::format("{}.", config.family->encoder));
   weights.report_unused(notify);
+  model->companions_ = std::move(weights.companions());
   model->eval();
   return model;
 }

@@ -7,8 +7,10 @@ namespace {
 
 using Classifier = BertForSequenceClassification;
 
-BertConfig for_classifier(BertConfig config) {
-  const std::string& type = config.problem_type = Classifier::problem_type_of(config);
+BertConfig for_classifier(BertConfig config, nn::Init init) {
+  const std::string type = Classifier::problem_type_of(config);
+  // Calling a saved reranker a regression would change its scores; see score_activation.
+  if (config.labels.size() != 1 || init == nn::Init::kRandom) config.problem_type = type;
   require(type == Classifier::kSingleLabel || type == Classifier::kMultiLabel ||
               type == Classifier::kRegression,
           "the problem_type {:?} is not supported", type);
@@ -26,9 +28,9 @@ std::string Classifier::problem_type_of(const BertConfig& config) {
 
 BertForSequenceClassification::BertForSequenceClassification(const BertConfig& config,
                                                              nn::Init init)
-    : BertFor(for_classifier(config), config.family->sequence_head.dense == nullptr
-                                          ? BertModel::Pooler::kWith
-                                          : BertModel::Pooler::kWithout),
+    : BertFor(for_classifier(config, init), config.family->sequence_head.dense == nullptr
+                                                ? BertModel::Pooler::kWith
+                                                : BertModel::Pooler::kWithout),
       dropout_(config.classifier_dropout.value_or(config.hidden_dropout_prob)),
       output_(config.hidden_size, std::ssize(config.labels), {.init = nn::Init::kNone}) {
   const Family::SequenceHead& head = config.family->sequence_head;

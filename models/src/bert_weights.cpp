@@ -22,6 +22,7 @@ std::string current_name(std::string name, const Family& family) {
 }  // namespace
 
 std::filesystem::path resolve_bert(const std::string& name_or_path, io::HubOptions options) {
+  options.parts.insert(io::ModelPart::kCompanions);
   options.check_config = BertConfig::load;
   return io::resolve_model(name_or_path, options);
 }
@@ -53,15 +54,17 @@ void initialize_weights(nn::Module& module, const BertConfig& config) {
   }
 }
 
-void save_model(NamedTensors weights, const BertConfig& config, const io::FolderUpdate& update) {
+void save_model(NamedTensors weights, const BertConfig& config, const io::FolderUpdate& update,
+                const io::CompanionFiles& companions) {
+  companions.save(update);
   save_weights(std::move(weights), update);
   io::write_file(update / "config.json", config.to_json());
 }
 
 void save_model(const NamedTensors& weights, const BertConfig& config,
-                const std::filesystem::path& folder) {
+                const std::filesystem::path& folder, const io::CompanionFiles& companions) {
   const io::FolderUpdate update(folder);
-  save_model(weights, config, update);
+  save_model(weights, config, update, companions);
   update.commit();
 }
 

@@ -37,6 +37,7 @@ void BertWithHead::load(BertWeights weights, Head head, std::string_view output_
   }
   weights.move_into(*this, "");
   weights.report_unused(notify);
+  bert_.companions_ = std::move(weights.companions());
   eval();
 }
 
@@ -62,11 +63,11 @@ void BertWithHead::fail_without_head(const std::string& name, std::string_view k
 }
 
 void BertWithHead::save(const io::FolderUpdate& update) const {
-  save_model(nn::merged_state_dict(*this), config(), update);
+  save_model(nn::merged_state_dict(*this), config(), update, bert_.companions());
 }
 
 void BertWithHead::save_pretrained(const std::filesystem::path& folder) const {
-  save_model(nn::merged_state_dict(*this), config(), folder);
+  save_model(nn::merged_state_dict(*this), config(), folder, bert_.companions());
 }
 
 }  // namespace tapegrad::models

@@ -33,7 +33,8 @@ ConfigReader::ConfigReader(const std::string& text, std::filesystem::path path)
 
 std::string ConfigReader::keys_to_keep() const {
   Json kept = json_;
-  for (const char* key : {"dtype", "torch_dtype", "_name_or_path", "transformers_version"}) {
+  for (const char* key :
+       {"dtype", "torch_dtype", "_name_or_path", "name_or_path", "transformers_version"}) {
     kept.erase(key);
   }
   return kept.dump();

@@ -25,7 +25,10 @@ std::set<const void*> matrices_of_linear_layers(const nn::Module& module) {
 }  // namespace
 
 Weights::Weights(const std::filesystem::path& folder, Purpose purpose)
-    : folder_(folder), purpose_(purpose), tensors_(io::load_model_weights(folder)) {}
+    : folder_(folder),
+      purpose_(purpose),
+      tensors_(io::load_model_weights(folder)),
+      companions_(io::CompanionFiles::read(folder)) {}
 
 void Weights::rename(const std::function<std::string(const std::string&)>& new_name) {
   for (auto& [stored, tensor] : std::exchange(tensors_, {})) {

@@ -67,16 +67,25 @@ void bind_bert(py::module_& module) {
       .def("set_gradient_checkpointing", &BertModel::set_gradient_checkpointing)
       .def("states", &BertModel::operator(), kComputes)
       .def("first_token_states", &BertModel::first_token_states, kComputes)
+      .def(
+          "save",
+          [](const BertModel& model, const TensorsByName& weights, const std::string& json,
+             const fs::path& folder) {
+            models::save_model(to_tensors(weights), parse_config(json), folder, model.companions());
+          },
+          kReleasesGil)
       .def("has_pooler", &BertModel::has_pooler)
       .def("pool", &BertModel::pool, kComputes);
 
   py::class_<Pretrained>(module, "Pretrained")
-      .def(py::init([](const std::string& name_or_path, const Notify& notify) {
-        const Computing computing;
-        const fs::path folder = models::resolve_bert(
-            name_or_path, {.progress = poll_during_download, .notify = notify});
-        return Pretrained{BertConfig::load(folder), models::BertWeights(folder)};
-      }))
+      .def(py::init(
+          [](const std::string& name_or_path, const std::string& revision, const Notify& notify) {
+            const Computing computing;
+            const fs::path folder = models::resolve_bert(
+                name_or_path,
+                {.revision = revision, .progress = poll_during_download, .notify = notify});
+            return Pretrained{BertConfig::load(folder), models::BertWeights(folder)};
+          }))
       .def("config", [](const Pretrained& saved) { return saved.config.to_json(); })
       .def(
           "encoder",
@@ -87,12 +96,6 @@ void bind_bert(py::module_& module) {
 
   module.def("complete_config",
              [](const std::string& json) { return parse_config(json).to_json(); });
-  module.def(
-      "save_model",
-      [](const TensorsByName& weights, const std::string& json, const fs::path& folder) {
-        models::save_model(to_tensors(weights), parse_config(json), folder);
-      },
-      kReleasesGil);
 }
 
 template <class Model>

@@ -27,6 +27,7 @@ void bind_prediction(py::module_& module) {
   py::class_<PipelineOptions>(module, "PipelineOptions")
       .def(py::init<std::optional<int64_t>, std::optional<int64_t>, Device, Precision>())
       .def_readwrite("group", &PipelineOptions::group)
+      .def_readwrite("revision", &PipelineOptions::revision)
       .def_readonly("task_options", &PipelineOptions::task_options);
   bind_predictor<Pipeline>(module, "Pipeline")
       .def("task", [](const Pipeline& pipeline) { return to_string(pipeline.task()); })

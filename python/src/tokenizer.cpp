@@ -5,6 +5,7 @@
 #include "tapegrad/core/error.h"
 #include "tapegrad/io/hub.h"
 #include "tapegrad/io/text.h"
+#include "tapegrad/models/bert_config.h"
 
 namespace tapegrad::python {
 namespace {
@@ -34,12 +35,14 @@ void add_offsets(std::string_view text, const io::Tokens& tokens, io::Span place
 }
 
 EncodedText encode_one(const io::Tokenizer& tokenizer, const std::string& text,
-                       const std::string* pair, int64_t max_length, bool with_offsets) {
-  const io::Tokens first =
-      tokenizer.tokenize(text, pair != nullptr ? io::Tokenizer::kNoLimit : max_length);
-  const io::Tokens second = pair != nullptr ? tokenizer.tokenize(*pair) : io::Tokens();
-  EncodedText result{pair != nullptr ? tokenizer.frame(first.ids, second.ids, max_length)
-                                     : tokenizer.frame(first.ids, {}, max_length)};
+                       const std::string* pair, int64_t max_length, io::Truncation truncation,
+                       bool with_offsets) {
+  const auto [first, second] = pair != nullptr
+                                   ? tokenizer.tokenize_pair(text, *pair, max_length)
+                                   : std::pair(tokenizer.tokenize(text, max_length), io::Tokens());
+  EncodedText result{pair != nullptr
+                         ? tokenizer.frame(first.ids, second.ids, max_length, truncation)
+                         : tokenizer.frame(first.ids, {}, max_length, truncation)};
   if (!with_offsets) return result;
   result.offsets.resize(2 * result.encoding.ids.size());
   add_offsets(text, first, result.encoding.first, result.offsets);
@@ -49,7 +52,7 @@ EncodedText encode_one(const io::Tokenizer& tokenizer, const std::string& text,
 
 TensorsByName encode_padded(const io::Tokenizer& tokenizer, const Texts& texts,
                             const std::optional<Texts>& pairs, std::optional<int64_t> max_length,
-                            bool with_offsets) {
+                            io::Truncation truncation, bool with_offsets) {
   if (pairs && pairs->size() != texts.size())
     throw ValueError("there must be as many pairs as texts");
   const int64_t count = std::ssize(texts);
@@ -57,7 +60,7 @@ TensorsByName encode_padded(const io::Tokenizer& tokenizer, const Texts& texts,
   parallel_for(count, 64, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       rows[i] = encode_one(tokenizer, texts[i], pairs ? &(*pairs)[i] : nullptr,
-                           max_length.value_or(io::Tokenizer::kNoLimit), with_offsets);
+                           max_length.value_or(io::Tokenizer::kNoLimit), truncation, with_offsets);
     }
   });
 
@@ -84,14 +87,20 @@ TensorsByName encode_padded(const io::Tokenizer& tokenizer, const Texts& texts,
 }  // namespace
 
 void bind_tokenizer(py::module_& module) {
+  py::enum_<io::Truncation>(module, "Truncation")
+      .value("longest_first", io::Truncation::kLongestFirst)
+      .value("only_first", io::Truncation::kOnlyFirst)
+      .value("only_second", io::Truncation::kOnlySecond);
   py::class_<io::Tokenizer>(module, "Tokenizer")
-      .def(py::init([](const std::string& name_or_path, const Notify& notify) {
-        const Unlocked unlocked;
-        const io::HubOptions options{.parts = {io::ModelPart::kTokenizer},
-                                     .progress = poll_during_download,
-                                     .notify = notify};
-        return io::Tokenizer::from_pretrained(io::resolve_model(name_or_path, options));
-      }))
+      .def(py::init(
+          [](const std::string& name_or_path, const std::string& revision, const Notify& notify) {
+            const Unlocked unlocked;
+            const io::HubOptions options{.parts = {io::ModelPart::kTokenizer},
+                                         .revision = revision,
+                                         .progress = poll_during_download,
+                                         .notify = notify};
+            return io::Tokenizer::from_pretrained(io::resolve_model(name_or_path, options));
+          }))
       .def("for_speech", &io::Tokenizer::for_speech, kReleasesGil)
       .def("encode_padded", encode_padded, kComputes)
       .def("decode",
@@ -102,6 +111,10 @@ void bind_tokenizer(py::module_& module) {
       .def("pad_id", &io::Tokenizer::pad_id)
       .def("mask_id", &io::Tokenizer::mask_id)
       .def("model_max_length", &io::Tokenizer::model_max_length)
+      .def("model_positions",
+           [](const io::Tokenizer& tokenizer) {
+             return models::BertConfig::load(tokenizer.folder()).max_length();
+           })
       .def("token_to_id", &io::Tokenizer::token_to_id)
       .def("id_to_token", &io::Tokenizer::id_to_token)
       .def("save_pretrained", &io::Tokenizer::save_pretrained, kReleasesGil);

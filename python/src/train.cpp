@@ -43,6 +43,7 @@ void bind_options(py::module_& module) {
   py::class_<FinetuneOptions>(module, "FinetuneOptions")
       .def(py::init())
       .def_readwrite("model_name_or_path", &FinetuneOptions::model_name_or_path)
+      .def_readwrite("model_revision", &FinetuneOptions::model_revision)
       .def_readwrite("max_seq_length", &FinetuneOptions::max_seq_length)
       .def_readwrite("max_train_samples", &FinetuneOptions::max_train_samples)
       .def_readwrite("dropout", &FinetuneOptions::dropout)

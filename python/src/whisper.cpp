@@ -59,9 +59,10 @@ void bind_whisper_model(py::module_& module) {
              [](const std::string& json) { return whisper_config(json).to_json(); });
   module.def(
       "resolve_whisper",
-      [](const std::string& name_or_path, const Notify& notify) {
+      [](const std::string& name_or_path, const std::string& revision, const Notify& notify) {
         const fs::path folder = models::resolve_whisper(
-            name_or_path, {.progress = poll_during_download, .notify = notify});
+            name_or_path,
+            {.revision = revision, .progress = poll_during_download, .notify = notify});
         return std::pair(folder, WhisperConfig::load(folder).to_json());
       },
       kComputes);
@@ -133,12 +134,14 @@ void bind_transcriber(py::module_& module) {
     return std::tuple(transcript.text, transcript.language, segments);
   };
   py::class_<Transcriber>(module, "Transcriber")
-      .def(py::init([](const std::string& name_or_path, const GenerationOptions& generation,
-                       Device device, Precision precision, const Notify& notify) {
+      .def(py::init([](const std::string& name_or_path, const std::string& revision,
+                       const GenerationOptions& generation, Device device, Precision precision,
+                       const Notify& notify) {
         const Computing computing;
         return std::make_unique<Transcriber>(
             name_or_path, models::TranscriberOptions{generation, device, precision},
-            io::HubOptions{.progress = poll_during_download, .notify = notify});
+            io::HubOptions{
+                .revision = revision, .progress = poll_during_download, .notify = notify});
       }))
       .def(
           "of_file",

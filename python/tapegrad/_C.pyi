@@ -11,7 +11,7 @@ import numpy.typing
 import os
 import pathlib
 import typing
-__all__: list[str] = ['BertForMaskedLM', 'BertForQuestionAnswering', 'BertForSequenceClassification', 'BertForTokenClassification', 'BertModel', 'BertWithHead', 'Checkpoint', 'ColumnOptions', 'DType', 'DataParallel', 'DecoderState', 'Embedder', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'GenerationOptions', 'Group', 'LSTM', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'PipelineOptions', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'TaskOptions', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'Transcriber', 'Whisper', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'balanced_shares', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'complete_whisper_config', 'constant_schedule', 'conv1d', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exchange_precision', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_mel_spectrogram', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_audio', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'resolve_whisper', 'rsqrt', 'save_checkpoint', 'save_model', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
+__all__: list[str] = ['BertForMaskedLM', 'BertForQuestionAnswering', 'BertForSequenceClassification', 'BertForTokenClassification', 'BertModel', 'BertWithHead', 'Checkpoint', 'ColumnOptions', 'DType', 'DataParallel', 'DecoderState', 'Embedder', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'GenerationOptions', 'Group', 'LSTM', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'PipelineOptions', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'TaskOptions', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'Transcriber', 'Truncation', 'Whisper', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'balanced_shares', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'complete_whisper_config', 'constant_schedule', 'conv1d', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exchange_precision', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_mel_spectrogram', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_audio', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'resolve_whisper', 'rsqrt', 'save_checkpoint', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
 class DType(enum.Enum):
     """
     The type of a tensor's elements.
@@ -672,14 +672,64 @@ class Optimizer:
         ...
     def zero_grad(self) -> None:
         ...
+class Truncation:
+    """
+    Members:
+    
+      longest_first
+    
+      only_first
+    
+      only_second
+    """
+    __members__: typing.ClassVar[dict[str, Truncation]]
+    longest_first: typing.ClassVar[Truncation]
+    only_first: typing.ClassVar[Truncation]
+    only_second: typing.ClassVar[Truncation]
+    @typing.overload
+    def __eq__(self, other: Truncation) -> builtins.bool:
+        ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> builtins.bool:
+        ...
+    def __getstate__(self) -> builtins.int:
+        ...
+    def __hash__(self) -> builtins.int:
+        ...
+    def __index__(self) -> builtins.int:
+        ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __int__(self) -> builtins.int:
+        ...
+    @typing.overload
+    def __ne__(self, other: Truncation) -> builtins.bool:
+        ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> builtins.bool:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __str__(self) -> str:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def value(self) -> builtins.int:
+        ...
 class Tokenizer:
-    def __init__(self, arg0: str, arg1: collections.abc.Callable[[str], None]) -> None:
+    def __init__(self, arg0: str, arg1: str, arg2: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
     def decode(self, arg0: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> bytes:
         ...
-    def encode_padded(self, arg0: collections.abc.Sequence[str], arg1: collections.abc.Sequence[str] | None, arg2: typing.SupportsInt | typing.SupportsIndex | None, arg3: builtins.bool) -> dict[str, Tensor]:
+    def encode_padded(self, arg0: collections.abc.Sequence[str], arg1: collections.abc.Sequence[str] | None, arg2: typing.SupportsInt | typing.SupportsIndex | None, arg3: Truncation, arg4: builtins.bool) -> dict[str, Tensor]:
         ...
     def for_speech(self, arg0: str, arg1: str) -> Tokenizer:
         ...
@@ -688,6 +738,8 @@ class Tokenizer:
     def mask_id(self) -> builtins.int | None:
         ...
     def model_max_length(self) -> builtins.int | None:
+        ...
+    def model_positions(self) -> builtins.int:
         ...
     def pad_id(self) -> builtins.int:
         ...
@@ -738,12 +790,14 @@ class BertModel(Module):
         ...
     def pool(self, arg0: Tensor) -> Tensor:
         ...
+    def save(self, arg0: collections.abc.Mapping[str, Tensor], arg1: str, arg2: os.PathLike | str | bytes) -> None:
+        ...
     def set_gradient_checkpointing(self, arg0: builtins.bool) -> None:
         ...
     def states(self, arg0: TokenBatch) -> Tensor:
         ...
 class Pretrained:
-    def __init__(self, arg0: str, arg1: collections.abc.Callable[[str], None]) -> None:
+    def __init__(self, arg0: str, arg1: str, arg2: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
@@ -1091,6 +1145,7 @@ class FinetuneOptions:
     group: Group
     ignore_mismatched_sizes: bool
     model_name_or_path: str
+    model_revision: str
     task: str
     def __init__(self) -> None:
         ...
@@ -1282,6 +1337,7 @@ class TrainingResult:
         ...
 class PipelineOptions:
     group: Group
+    revision: str
     def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex | None, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: str, arg3: str) -> None:
         ...
     def __reduce__(self) -> None:
@@ -1374,7 +1430,7 @@ class Whisper(Module):
     def teacher_inputs(self, arg0: Tensor) -> Tensor:
         ...
 class Transcriber:
-    def __init__(self, arg0: str, arg1: GenerationOptions, arg2: str, arg3: str, arg4: collections.abc.Callable[[str], None]) -> None:
+    def __init__(self, arg0: str, arg1: str, arg2: GenerationOptions, arg3: str, arg4: str, arg5: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
@@ -1714,15 +1770,13 @@ def reshape(input: Tensor, *args) -> Tensor:
     """
     The same elements in another shape, in which one size may be -1.
     """
-def resolve_whisper(arg0: str, arg1: collections.abc.Callable[[str], None]) -> tuple[pathlib.Path, str]:
+def resolve_whisper(arg0: str, arg1: str, arg2: collections.abc.Callable[[str], None]) -> tuple[pathlib.Path, str]:
     ...
 def rsqrt(input: Tensor) -> Tensor:
     """
     One over the square root.
     """
 def save_checkpoint(arg0: os.PathLike | str | bytes, arg1: collections.abc.Mapping[str, Tensor], arg2: Optimizer | None, arg3: collections.abc.Mapping[str, str]) -> None:
-    ...
-def save_model(arg0: collections.abc.Mapping[str, Tensor], arg1: str, arg2: os.PathLike | str | bytes) -> None:
     ...
 def select(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     """

@@ -17,6 +17,7 @@ from tapegrad.pipeline import ColumnOptions, TaskOptions
 class Options(ColumnOptions, TaskOptions, total=False):
     """The flags of `bert_finetune train`, with the same meanings and defaults."""
 
+    model_revision: str
     task: str
     label_names: list[str]
     class_weights: str

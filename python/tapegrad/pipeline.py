@@ -44,6 +44,7 @@ class Pipeline:
         self,
         name_or_path: Path,
         *,
+        revision: str = "main",
         max_seq_length: int | None = None,
         batch_size: int | None = None,
         device: str = "auto",
@@ -54,6 +55,7 @@ class Pipeline:
     ) -> None:
         self._name = os.fspath(name_or_path)
         options = _C.PipelineOptions(max_seq_length, batch_size, device, precision_of(bf16, tf32))
+        options.revision = revision
         options.group = _C.Group.world() if distributed else _C.Group()
         set_options(task_options, TaskOptions.__annotations__, options.task_options)
         self._native = _C.Pipeline(self._name, options, logger.warning)
@@ -95,6 +97,7 @@ class Embedder:
         self,
         name_or_path: Path,
         *,
+        revision: str = "main",
         max_seq_length: int | None = None,
         batch_size: int | None = None,
         device: str = "auto",
@@ -103,6 +106,7 @@ class Embedder:
     ) -> None:
         self._name = os.fspath(name_or_path)
         options = _C.PipelineOptions(max_seq_length, batch_size, device, precision_of(bf16, tf32))
+        options.revision = revision
         self._native = _C.Embedder(self._name, options, logger.warning)
 
     def __call__(self, texts: str | Iterable[str]) -> npt.NDArray[np.float32]:

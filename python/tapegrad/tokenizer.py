@@ -4,13 +4,11 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self, TypeVar
 
-import numpy as np
-import numpy.typing as npt
-
 from tapegrad import _C
 from tapegrad._messages import logger
 
 Item = TypeVar("Item")
+Truncation = bool | Literal["longest_first", "only_first", "only_second", "do_not_truncate"]
 
 
 class Tokenizer:
@@ -21,9 +19,10 @@ class Tokenizer:
         name_or_path: str | os.PathLike[str],
         language: str | None = None,
         task: str | None = None,
+        revision: str = "main",
     ) -> None:
-        self._name, self._speech = os.fspath(name_or_path), (language, task)
-        self._native = _C.Tokenizer(self._name, logger.warning)
+        self._name, self._arguments = os.fspath(name_or_path), (language, task, revision)
+        self._native = _C.Tokenizer(self._name, revision, logger.warning)
         if language is not None:
             self._native = self._native.for_speech(language, task or "transcribe")
         elif task is not None:
@@ -36,15 +35,16 @@ class Tokenizer:
         *,
         language: str | None = None,
         task: str | None = None,
+        revision: str = "main",
     ) -> Self:
         """Loads the tokenizer of a folder, or of a model on the Hugging Face hub.
 
         To train a multilingual Whisper, give the `language`: texts then start as generation does.
         """
-        return cls(name_or_path, language, task)
+        return cls(name_or_path, language, task, revision)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._name, *self._speech)
+        return type(self), (self._name, *self._arguments)
 
     def __call__(
         self,
@@ -52,31 +52,50 @@ class Tokenizer:
         pairs: str | Iterable[str] | None = None,
         max_length: int | None = None,
         *,
-        truncation: bool = False,
+        truncation: Truncation | None = None,
         return_offsets_mapping: bool = False,
         padding: Literal[True, "longest"] = True,
-        return_tensors: str | None = None,
-    ) -> dict[str, npt.NDArray[np.int64]]:
+        return_tensors: Literal["np", "pt"] | None = None,
+    ) -> dict[str, Any]:
         """Gives `input_ids`, `attention_mask` and `token_type_ids`, padded to the longest text.
 
         One string is a batch of one. Texts are cut to `max_length` tokens, if that is given, or
-        with `truncation` to the model's limit. The last two arguments are there for ported code:
-        the result is always padded NumPy arrays, which models take as they are.
+        with `truncation` to the model's limit; its values are Transformers'. The results are NumPy
+        arrays, which models take as they are, or with `return_tensors="pt"` tapegrad's tensors.
 
         `offset_mapping`, if asked for, has each token's start and end in its text, in characters.
         """
         if padding not in (True, "longest"):
             raise ValueError("padding is always to the longest text; models drop it anyway")
-        if truncation and max_length is None:
-            max_length = self.model_max_length
+        if return_tensors not in (None, "np", "pt"):
+            raise ValueError(f"return_tensors is {return_tensors!r}, but must be 'np' or 'pt'")
         arrays = self._native.encode_padded(
             as_texts(texts),
             None if pairs is None else as_texts(pairs),
-            max_length,
+            *self._cut(truncation, max_length),
             return_offsets_mapping,
         )
         names = ("input_ids", "attention_mask", "token_type_ids", "offset_mapping")
-        return {name: arrays[name].numpy() for name in names if name in arrays}
+        tensors = {name: arrays[name] for name in names if name in arrays}
+        return tensors if return_tensors == "pt" else {k: x.numpy() for k, x in tensors.items()}
+
+    def _cut(
+        self, truncation: Truncation | None, max_length: int | None
+    ) -> tuple[int | None, _C.Truncation]:
+        rules = _C.Truncation.__members__
+        if truncation not in (None, True, False, "do_not_truncate", *rules):
+            raise ValueError(
+                f"truncation is {truncation!r}, but must be a bool, do_not_truncate, "
+                + ", ".join(rules)
+            )
+        if truncation in (False, "do_not_truncate"):
+            max_length = None
+        elif truncation and max_length is None:
+            try:
+                max_length = self.model_max_length or self._native.model_positions()
+            except (OSError, ValueError):
+                raise ValueError("truncation needs a max_length: the folder states none") from None
+        return max_length, rules.get(str(truncation), _C.Truncation.longest_first)
 
     def __len__(self) -> int:
         return self._native.vocab_size()
@@ -122,6 +141,8 @@ def as_list(items: str | Iterable[Item]) -> list[str | Item]:
         raise TypeError(
             f"expected texts, but got a {type(items).__name__}; pass one of its columns"
         )
+    if isinstance(items, set | frozenset):
+        raise TypeError("a set has no order; pass a list")
     return [items] if isinstance(items, str) else list(items)
 
 

@@ -38,6 +38,7 @@ class Transcriber:
         self,
         name_or_path: Path,
         *,
+        revision: str = "main",
         device: str = "auto",
         bf16: bool = False,
         tf32: bool = False,
@@ -45,7 +46,12 @@ class Transcriber:
     ) -> None:
         self._name = os.fspath(name_or_path)
         self._native = _C.Transcriber(
-            self._name, native_options(options), device, precision_of(bf16, tf32), logger.warning
+            self._name,
+            revision,
+            native_options(options),
+            device,
+            precision_of(bf16, tf32),
+            logger.warning,
         )
 
     def __call__(

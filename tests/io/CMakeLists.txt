@@ -7,6 +7,7 @@ tapegrad_test(io
     files_test.cpp
     hdf5_threads_test.cpp
     hub_download_test.cpp
+    hub_setups_test.cpp
     hub_test.cpp
     limits_test.cpp
     lines_test.cpp

@@ -42,7 +42,7 @@ TEST_F(Hub, FetchesOnlyThePartsAskedFor) {
 }
 
 TEST_F(Hub, SnapshotWithoutItsSentenceModulesNeverPassesForWhole) {
-  files["modules.json"] = {"[]", "modules"};
+  files["modules.json"] = {R"([{"type": "a.Pooling", "path": "1_Pooling"}])", "modules"};
   files["1_Pooling/config.json"] = {"{}", "pooling"};
   resolve();
   options.parts.insert(io::ModelPart::kSentenceModules);

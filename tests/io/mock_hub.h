@@ -58,7 +58,8 @@ class Hub : public ::testing::Test {
   Hub() {
     for (const char* name :
          {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE",
-          "HF_TOKEN", "HF_TOKEN_PATH", "HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"}) {
+          "HF_TOKEN", "HF_TOKEN_PATH", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_DISABLE_IMPLICIT_TOKEN",
+          "HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"}) {
       environment.set(name, "");
     }
     environment.set("HF_HOME", home.path());
@@ -71,10 +72,11 @@ class Hub : public ::testing::Test {
     if (!request.path.starts_with("/owner/model/resolve/")) {
       return {401, {{"X-Error-Code", "RepoNotFound"}}};
     }
-    const auto past = past_commits.find(fs::path(request.path).parent_path().filename());
+    const std::string rest = request.path.substr(std::string_view("/owner/model/resolve/").size());
+    const auto past = past_commits.find(rest.substr(0, rest.find('/')));
     const bool is_past = past != past_commits.end();
     const Files& served = is_past ? past->second : files;
-    const auto file = served.find(fs::path(request.path).filename());
+    const auto file = served.find(rest.substr(rest.find('/') + 1));
     if (file == served.end()) return {404, {{"X-Error-Code", "EntryNotFound"}}};
     Response response{200,
                       {{"X-Repo-Commit", is_past ? past->first : commit},

@@ -181,6 +181,8 @@ TEST_F(Tokenizer, RefusesWhatItDoesNotImplement) {
   EXPECT_TRUE(throws([&] { edited(R"("Right","max)", R"("Left","max)"); }, "truncation.direction"));
   EXPECT_TRUE(throws([&] { edited(R"("Right","pad)", R"("Left","pad)"); }, "padding.direction"));
 
+  std::filesystem::remove(folder / "tokenizer.json");
+  std::filesystem::remove(folder / "tokenizer_config.json");
   bert.save_pretrained(folder.path());
   EXPECT_TRUE(throws([&] { with_config(R"({"tokenizer_class": "BertJapaneseTokenizer"})"); },
                      "tokenizer_class"));

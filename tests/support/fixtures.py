@@ -19,3 +19,4 @@ REVIEWS = [
     for verdict, label in [("good", "positive"), ("great", "positive"), ("bad", "negative")]
 ]
 TEXTS, LABELS = (list(column) for column in zip(*REVIEWS, strict=True))
+RELEASED = ROOT / "tests/data/released"

@@ -40,6 +40,12 @@ void normalize(std::span<float> vector) {
   for (float& x : vector) x = static_cast<float>(x / norm);
 }
 
+/// The length of a fine-tuning run is nothing to sentence-transformers.
+models::BertConfig config_for_embedding(models::BertConfig config, const SentenceConfig& sentence) {
+  if (sentence.has_modules) config.max_seq_length.reset();
+  return config;
+}
+
 }  // namespace
 
 struct Embedder::State {
@@ -49,7 +55,7 @@ struct Embedder::State {
         sentence(SentenceConfig::load(folder)),
         model(
             models::BertModel::from_pretrained(folder, notify, models::purpose_on(chosen.device))),
-        encoder(folder, model->config(),
+        encoder(folder, config_for_embedding(model->config(), sentence),
                 chosen.max_seq_length ? chosen.max_seq_length : sentence.max_seq_length) {
     model->to(options.device);
   }
@@ -64,14 +70,16 @@ Embedder::Embedder(const std::string& name_or_path, const PipelineOptions& optio
                    const Callbacks& callbacks) {
   require_available(options.device, options.precision);
   require_valid_batch_size(options.batch_size);
-  io::HubOptions hub{.progress = callbacks.on_download, .notify = callbacks.notify};
+  io::HubOptions hub{
+      .revision = options.revision, .progress = callbacks.on_download, .notify = callbacks.notify};
   hub.parts.insert(io::ModelPart::kSentenceModules);
   state_ =
       std::make_shared<State>(models::resolve_bert(name_or_path, hub), options, callbacks.notify);
 }
 
 int64_t Embedder::dimension() const {
-  return std::ssize(state_->sentence.poolings) * state_->model->config().hidden_size;
+  return std::min(std::ssize(state_->sentence.poolings) * state_->model->config().hidden_size,
+                  state_->sentence.truncate_dim.value_or(INT64_MAX));
 }
 
 Tensor Embedder::operator()(std::span<const Example> examples, int64_t* truncated) const {
@@ -91,6 +99,7 @@ Tensor Embedder::operator()(std::span<const Example> examples, int64_t* truncate
   const bool needs_only_first = sentence.poolings == std::vector{Pooling::kFirst};
   const int64_t width = model->config().hidden_size;
   Tensor vectors = Tensor::empty({std::ssize(inputs), dimension()});
+  std::vector<float> whole(sentence.poolings.size() * width);
   auto* next = vectors.mutable_data<float>();
   for (const auto some : batches_by_tokens(inputs, options.batch_size)) {
     const auto batch = models::TokenBatch::pack(some);
@@ -99,12 +108,12 @@ Tensor Embedder::operator()(std::span<const Example> examples, int64_t* truncate
     const Sequences sequences =
         needs_only_first ? Sequences::uniform(std::ssize(some), 1) : batch.sequences;
     for (int64_t i = 0; i < sequences.count(); ++i) {
-      for (const Pooling pooling : sentence.poolings) {
-        pool(pooling, states.slice(0, sequences.start(i), sequences.start(i + 1)),
-             {next, next + width});
-        next += width;
+      const Tensor own = states.slice(0, sequences.start(i), sequences.start(i + 1));
+      for (size_t part = 0; part < sentence.poolings.size(); ++part) {
+        pool(sentence.poolings[part], own, std::span(whole).subspan(part * width, width));
       }
-      if (sentence.normalizes) normalize({next - dimension(), next});
+      if (sentence.normalizes) normalize(whole);
+      next = std::copy_n(whole.begin(), dimension(), next);
     }
   }
   return vectors;

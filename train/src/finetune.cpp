@@ -53,8 +53,10 @@ std::unique_ptr<TextTask> load_task(TaskKind kind, const FinetuneOptions& option
   require(definition.has_classes || options.label_names.empty(),
           "label_names is for tasks that have classes");
   const Labels in_data = definition.has_classes ? distinct_labels(training) : Labels();
-  const std::filesystem::path folder = models::resolve_bert(
-      options.model_name_or_path, {.progress = callbacks.on_download, .notify = callbacks.notify});
+  const std::filesystem::path folder =
+      models::resolve_bert(options.model_name_or_path, {.revision = options.model_revision,
+                                                        .progress = callbacks.on_download,
+                                                        .notify = callbacks.notify});
   models::BertConfig config = models::BertConfig::load(folder);
   models::BertWeights weights(folder);
   std::optional<SavedHead> saved = saved_head(config, weights);
@@ -77,6 +79,7 @@ std::unique_ptr<TextTask> load_task(TaskKind kind, const FinetuneOptions& option
   config.max_seq_length = options.max_seq_length.value_or(
       config.max_seq_length.value_or(std::min(definition.usual_length, config.max_length())));
   if (options.dropout) config.set_dropout(*options.dropout);
+  if (kind == TaskKind::kRegression) models::declare_raw_scores(config, weights.companions());
 
   using Head = models::BertWithHead::Head;
   manual_seed(options.training.seed);

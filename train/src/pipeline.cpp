@@ -11,8 +11,9 @@ Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& optio
     : precision_(options.precision), notify_(callbacks.notify) {
   const Device device = options.group.own(options.device);
   require_available(device, options.precision);
-  const std::filesystem::path folder =
-      models::resolve_bert(name_or_path, {.progress = callbacks.on_download, .notify = notify_});
+  const std::filesystem::path folder = models::resolve_bert(
+      name_or_path,
+      {.revision = options.revision, .progress = callbacks.on_download, .notify = notify_});
   models::BertConfig config = models::BertConfig::load(folder);
   models::BertWeights weights(folder, models::purpose_on(device));
   const std::optional<SavedHead> head = saved_head(config, weights);

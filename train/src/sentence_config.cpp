@@ -3,6 +3,7 @@
 #include <array>
 
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/companion_files.h"
 #include "tapegrad/io/json.h"
 
 namespace tapegrad::train {
@@ -25,57 +26,137 @@ constexpr auto kPoolingNames = std::to_array<PoolingName>({
     {Pooling::kLast, "lasttoken", "pooling_mode_lasttoken"},
 });
 
-io::Json object_in(const fs::path& file) {
-  return fs::exists(file) ? io::read_json(file) : io::Json::object();
+/// An object in one of the files. Its keys are taken out as they are followed, and any that are
+/// left are refused. Null counts as absent.
+class SentenceSettings {
+ public:
+  explicit SentenceSettings(const fs::path& file)
+      : SentenceSettings(file.native() + ": ",
+                         fs::exists(file) ? io::read_json(file) : io::Json()) {}
+
+  template <class Value = io::Json>
+  std::optional<Value> take(const std::string& key) {
+    const io::Json value = json_.value(key, io::Json());
+    json_.erase(key);
+    return value.is_null() ? std::nullopt : std::optional<Value>(value.get<Value>());
+  }
+
+  SentenceSettings take_object(const std::string& key) {
+    return {place_ + key + '.', take(key).value_or(io::Json())};
+  }
+
+  /// For keys that do not bear on the vectors.
+  void skip(std::initializer_list<const char*> keys) {
+    for (const char* key : keys) json_.erase(key);
+  }
+
+  /// Each key of `usual` may be left, if it has the value that it has there.
+  void refuse_rest(const io::SortedJson& usual = io::SortedJson::object()) const {
+    for (const auto& [key, value] : json_.items()) {
+      require(value.empty() || (usual.contains(key) && usual[key] == io::SortedJson(value)),
+              "{}{} is {}, which is not supported", place_, key, value.dump());
+    }
+  }
+
+ private:
+  SentenceSettings(std::string place, const io::Json& json)
+      : place_(std::move(place)), json_(json.is_null() ? io::Json::object() : json) {}
+
+  std::string place_;
+  io::Json json_;
+};
+
+void read_encoder_settings(const fs::path& folder, SentenceConfig& config) {
+  const auto* name = std::ranges::find_if(
+      io::kEncoderSettingsFiles, [&](const char* one) { return fs::exists(folder / one); });
+  if (name == io::kEncoderSettingsFiles.end()) return;
+  SentenceSettings settings(folder / *name);
+  config.lowers_case = settings.take<bool>("do_lower_case").value_or(false);
+
+  // Each of these limits overrides those before it.
+  const auto take_limit = [&](SentenceSettings& from, const char* key) {
+    if (const auto limit = from.take<int64_t>(key)) config.max_seq_length = limit;
+  };
+  take_limit(settings, "max_seq_length");
+  for (const char* key : {"tokenizer_args", "processor_kwargs"}) {
+    SentenceSettings tokenizer = settings.take_object(key);
+    take_limit(tokenizer, "model_max_length");
+    tokenizer.skip({"use_fast", "trust_remote_code"});
+    tokenizer.refuse_rest({{"padding_side", "right"}, {"truncation_side", "right"}});
+  }
+  SentenceSettings processing = settings.take_object("processing_kwargs");
+  for (const char* key : {"common", "text"}) {
+    SentenceSettings call = processing.take_object(key);
+    take_limit(call, "max_length");
+    call.skip({"padding", "pad_to_multiple_of"});
+    call.refuse_rest({{"truncation", true}, {"add_special_tokens", true}});
+  }
+  processing.refuse_rest();
+
+  settings.skip({"unpad_inputs"});
+  settings.refuse_rest(io::SortedJson::parse(R"({
+    "transformer_task": "feature-extraction",
+    "module_output_name": "token_embeddings",
+    "modality_config": {"text": {"method": "forward", "method_output_name": "last_hidden_state"}}
+  })"));
 }
 
-std::vector<Pooling> read_poolings(const io::Json& settings, const fs::path& file) {
-  std::vector<Pooling> poolings;
-  for (const io::Json& mode : settings.value("pooling_mode", io::Json())) {
+void read_general_settings(const fs::path& file, SentenceConfig& config) {
+  SentenceSettings settings(file);
+  const io::Json prompts = settings.take("prompts").value_or(io::Json());
+  if (const auto name = settings.take<std::string>("default_prompt_name")) {
+    config.prompt = prompts.at(*name);
+  }
+  config.truncate_dim = settings.take<int64_t>("truncate_dim");
+  require(config.truncate_dim.value_or(1) > 0, "{}: truncate_dim must be positive", file);
+  settings.skip({"__version__", "similarity_fn_name", "requirements"});
+  settings.refuse_rest({{"model_type", "SentenceTransformer"}});
+}
+
+void read_pooling(const fs::path& file, SentenceConfig& config) {
+  SentenceSettings settings(file);
+  std::vector<Pooling> flagged;
+  for (const PoolingName& name : kPoolingNames) {
+    if (settings.take<bool>(name.flag).value_or(false)) flagged.push_back(name.pooling);
+  }
+  config.poolings.clear();
+  for (const io::Json& mode : settings.take("pooling_mode").value_or(io::Json())) {
     const auto* known =
         std::ranges::find(kPoolingNames, mode.get<std::string>(), &PoolingName::mode);
     require(known != kPoolingNames.end(), "{}: the pooling {} is not supported", file, mode.dump());
-    poolings.push_back(known->pooling);
+    config.poolings.push_back(known->pooling);
   }
-  if (!poolings.empty()) return poolings;
-  for (const PoolingName& name : kPoolingNames) {
-    if (settings.value(name.flag, false)) poolings.push_back(name.pooling);
-  }
-  require(!poolings.empty(), "{} names no pooling", file);
-  return poolings;
+  if (config.poolings.empty()) config.poolings = flagged;
+  require(!config.poolings.empty(), "{} is missing, or names no pooling", file);
+  require(settings.take<bool>("include_prompt").value_or(true) || config.prompt.empty(),
+          "{}: leaving the prompt out of the pooling is not supported", file);
+  settings.skip({"word_embedding_dimension", "embedding_dimension"});
+  settings.refuse_rest();
 }
 
 }  // namespace
 
 SentenceConfig SentenceConfig::load(const fs::path& folder) try {
-  SentenceConfig config;
-  if (!fs::exists(folder / "modules.json")) return config;
+  SentenceConfig config{.has_modules = fs::exists(folder / io::kModulesFile)};
+  if (!config.has_modules) return config;
+  read_general_settings(folder / io::kSentenceSettingsFile, config);
+  read_encoder_settings(folder, config);
 
-  const io::Json encoder = object_in(folder / "sentence_bert_config.json");
-  config.lowers_case = encoder.value("do_lower_case", false);
-  if (const io::Json limit = encoder.value("max_seq_length", io::Json()); !limit.is_null()) {
-    config.max_seq_length = limit.get<int64_t>();
-  }
-  const io::Json general = object_in(folder / "config_sentence_transformers.json");
-  if (const io::Json name = general.value("default_prompt_name", io::Json()); !name.is_null()) {
-    config.prompt = general.at("prompts").at(name.get<std::string>());
-  }
-
-  for (const io::Json& module : io::read_json(folder / "modules.json")) {
+  for (const io::Json& module : io::read_json(folder / io::kModulesFile)) {
     const std::string type = module.at("type");
     const std::string path = module.at("path");
     const bool is_standard = type.starts_with("sentence_transformers.");
-    if (is_standard && type.ends_with(".Pooling")) {
-      const fs::path file = folder / path / "config.json";
-      const io::Json settings = io::read_json(file);
-      config.poolings = read_poolings(settings, file);
-      require(config.prompt.empty() || settings.value("include_prompt", true),
-              "{}: leaving the prompt out of the pooling is not supported", file);
+    if (is_standard && type.ends_with(".Pooling") && !config.normalizes) {
+      read_pooling(folder / path / "config.json", config);
     } else if (is_standard && type.ends_with(".Normalize")) {
       config.normalizes = true;
+      if (path.empty()) continue;
+      SentenceSettings(folder / path / "config.json")
+          .refuse_rest({{"module_input_name", "sentence_embedding"},
+                        {"module_output_name", "sentence_embedding"}});
     } else {
       require(is_standard && type.ends_with(".Transformer") && path.empty(),
-              "{}: the module {:?} is not supported", folder / "modules.json", type);
+              "{}: the module {:?} is not supported", folder / io::kModulesFile, type);
     }
   }
   return config;

@@ -16,9 +16,14 @@ struct SentenceConfig {
   bool normalizes = false;
   bool lowers_case = false;
   std::string prompt;
+  /// Whether the folder has modules at all.
+  bool has_modules = false;
   std::optional<int64_t> max_seq_length;
+  /// Vectors are cut to this many numbers, after any normalization.
+  std::optional<int64_t> truncate_dim;
 
-  /// The defaults if there are no such files. A module that is not implemented is refused.
+  /// The defaults if there are no such files. A module or a setting that is not implemented is
+  /// refused.
   static SentenceConfig load(const std::filesystem::path& folder);
 };
 

@@ -3,12 +3,16 @@
 #include "file.h"
 #include "tapegrad/core/error.h"
 #include "tapegrad/io/files.h"
+#include "tapegrad/io/json.h"
 #include "tapegrad/io/text.h"
 
 namespace tapegrad::io {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Among the marks of absent files, the folder for those that huggingface_hub should not trust.
+constexpr const char* kUnconfirmed = ".tapegrad-unconfirmed";
 
 /// For what only saves a later request: a cache that is shared read-only must still serve.
 void try_to_write(const fs::path& path, std::string_view content) {
@@ -53,23 +57,45 @@ void ModelCache::record_commit(const std::string& revision, const std::string& c
   if (commit_of(revision) != commit) try_to_write(folder_ / "refs" / revision, commit);
 }
 
-void ModelCache::link(const std::string& commit, const std::string& file,
-                      const std::string& etag) const {
+void ModelCache::link(const std::string& commit, const std::string& file, const std::string& etag,
+                      bool is_new) const {
   const fs::path link = snapshot(commit) / file;
   create_folder(link.parent_path());
   std::error_code error;
   // A link that outlived its blob has just been mended by the download, if it names the same one.
   fs::create_symlink((folder_ / "blobs" / etag).lexically_relative(link.parent_path()), link,
                      error);
-  if (error && !file_exists(link)) fail_on(link, "create the link", error);
+  if (!error || file_exists(link)) return;
+  if (is_new) {
+    fs::rename(blob(etag), link, error);
+    if (error && !file_exists(link)) fail_on(link, "create", error);
+  } else {
+    write_file(link, read_file(blob(etag)));
+  }
 }
 
 bool ModelCache::is_known_absent(const std::string& commit, const std::string& file) const {
   return file_exists(folder_ / ".no_exist" / commit / file);
 }
 
-void ModelCache::record_absent(const std::string& commit, const std::string& file) const {
-  try_to_write(folder_ / ".no_exist" / commit / file, "");
+bool ModelCache::is_presumed_absent(const std::string& commit, const std::string& file) const {
+  const fs::path marks = folder_ / ".no_exist" / commit;
+  if (file_exists(marks / file) || file_exists(marks / kUnconfirmed / file)) return true;
+  // snapshot_download writes no marks. Its later versions keep the list of the model's files.
+  if (const fs::path tree = folder_ / "trees" / (commit + ".json"); file_exists(tree)) {
+    const auto listing =
+        SortedJson::parse(read_json_text(tree), nullptr, /*allow_exceptions=*/false);
+    if (listing.contains("files")) return !listing["files"].contains(file);
+  }
+  // No loader of single files asks for .gitattributes.
+  return !file_exists(marks) || file_exists(snapshot(commit) / ".gitattributes");
+}
+
+void ModelCache::record_absent(const std::string& commit, const std::string& file,
+                               bool is_certain) const {
+  const fs::path marks = folder_ / ".no_exist" / commit;
+  const fs::path mark = is_certain ? marks / file : marks / kUnconfirmed / file;
+  if (!file_exists(mark)) try_to_write(mark, "");
 }
 
 }  // namespace tapegrad::io

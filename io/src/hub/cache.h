@@ -29,11 +29,17 @@ class ModelCache {
   std::filesystem::path snapshot(const std::string& commit) const {
     return folder_ / "snapshots" / commit;
   }
-  /// Makes a blob appear in a snapshot.
-  void link(const std::string& commit, const std::string& file, const std::string& etag) const;
+  /// Makes a blob appear in a snapshot. Where there are no symbolic links, one that `is_new` is
+  /// moved there and any other is copied.
+  void link(const std::string& commit, const std::string& file, const std::string& etag,
+            bool is_new) const;
 
+  /// The hub has said so, and need not be asked again.
   bool is_known_absent(const std::string& commit, const std::string& file) const;
-  void record_absent(const std::string& commit, const std::string& file) const;
+  /// For a file that the snapshot lacks, when there is no asking: false if it may just never have
+  /// been fetched.
+  bool is_presumed_absent(const std::string& commit, const std::string& file) const;
+  void record_absent(const std::string& commit, const std::string& file, bool is_certain) const;
 
  private:
   std::filesystem::path folder_;

@@ -42,7 +42,12 @@ std::chrono::seconds timeout_variable(const char* name) {
   return std::min<std::chrono::seconds>(std::chrono::seconds(seconds), std::chrono::hours(24));
 }
 
-std::string stored_token(const fs::path& home) {
+/// huggingface_hub calls any token implicit that its caller did not pass, as ours never do.
+std::string read_token(const fs::path& home) {
+  if (flag_variable("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return {};
+  for (const char* name : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
+    if (const auto token = variable(name)) return *token;
+  }
   std::string token;
   std::ifstream(path_variable("HF_TOKEN_PATH", home / "token")) >> token;
   return token;
@@ -58,7 +63,7 @@ HubEnvironment HubEnvironment::read() {
   return {
       .endpoint = endpoint,
       .cache = path_variable("HF_HUB_CACHE", path_variable("HUGGINGFACE_HUB_CACHE", home / "hub")),
-      .token = variable("HF_TOKEN").value_or(stored_token(home)),
+      .token = read_token(home),
       .offline = flag_variable("HF_HUB_OFFLINE") || flag_variable("TRANSFORMERS_OFFLINE"),
       .metadata_timeout = timeout_variable("HF_HUB_ETAG_TIMEOUT"),
       .download_timeout = timeout_variable("HF_HUB_DOWNLOAD_TIMEOUT"),

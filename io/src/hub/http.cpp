@@ -4,6 +4,7 @@
 
 #include <exception>
 
+#include <charconv>
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/text.h"
 
@@ -25,6 +26,24 @@ long status_of(CURL* curl) {
   long status = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   return status;
+}
+
+/// The scheme, the host and the port.
+std::string_view origin_of(std::string_view url) {
+  const size_t scheme = url.find("://");
+  return url.substr(0, url.find('/', scheme == std::string_view::npos ? 0 : scheme + 3));
+}
+
+/// The hub's own form is `RateLimit: "resolvers";r=0;t=55`.
+std::chrono::seconds requested_wait(CURL* curl, const HttpResponse& response) {
+  curl_off_t seconds = 0;
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+  const std::string limit = response.header("ratelimit");
+  const size_t reset = limit.rfind("t=");
+  if (seconds == 0 && response.status == 429 && reset != std::string::npos) {
+    std::from_chars(limit.data() + reset + 2, limit.data() + limit.size(), seconds);
+  }
+  return std::chrono::seconds(seconds);
 }
 
 /// Hands the body to a Receiver. What that throws waits here, as it cannot pass through C.
@@ -72,10 +91,13 @@ HttpResponse HttpClient::head(std::string url) {
 
     const char* next = nullptr;
     curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_URL, &next);
-    if (next == nullptr || !std::string_view(next).starts_with(environment_.endpoint + '/')) {
+    if (next == nullptr) return response;
+    if (origin_of(next) != origin_of(url) && response.headers.contains("x-repo-commit")) {
       return response;
     }
     url = next;
+    require<IoError>(url.starts_with("https://") || url.starts_with("http://"),
+                     "the server redirects to an address that is not HTTP");
   }
   throw TransientError("too many redirects");
 }
@@ -103,7 +125,7 @@ void HttpClient::prepare(const std::string& url, std::chrono::seconds timeout) {
   if (!environment_.certificates.empty()) {
     set(curl, CURLOPT_CAINFO, environment_.certificates.c_str());
   }
-  if (!environment_.token.empty()) {
+  if (!environment_.token.empty() && origin_of(url) == origin_of(environment_.endpoint)) {
     set(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     set(curl, CURLOPT_XOAUTH2_BEARER, environment_.token.c_str());
   }
@@ -123,6 +145,7 @@ HttpResponse HttpClient::perform(const Receiver& receive) {
   while ((header = curl_easy_nextheader(curl, CURLH_HEADER, /*request=*/-1, header)) != nullptr) {
     response.headers[fold_case(header->name)] = trim(header->value);
   }
+  response.retry_after = requested_wait(curl, response);
   return response;
 }
 

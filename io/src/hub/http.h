@@ -15,13 +15,22 @@ namespace tapegrad::io {
 /// The network or the server failed in a way that may pass, so that it is worth trying again.
 class TransientError : public IoError {
  public:
-  using IoError::IoError;
+  explicit TransientError(std::string_view message, std::chrono::seconds retry_after = {})
+      : IoError(message), retry_after_(retry_after) {}
+
+  /// How long the server asked to be left alone.
+  std::chrono::seconds retry_after() const { return retry_after_; }
+
+ private:
+  std::chrono::seconds retry_after_;
 };
 
 struct HttpResponse {
   long status = 0;
   /// By name in lower case.
   std::map<std::string, std::string> headers;
+  /// From Retry-After or RateLimit.
+  std::chrono::seconds retry_after{};
 
   /// Empty if there is no such header.
   std::string header(const std::string& name) const;
@@ -39,7 +48,7 @@ class HttpClient {
 
   explicit HttpClient(HubEnvironment environment);
 
-  /// Follows a redirect only within the endpoint: one to elsewhere is itself the answer.
+  /// Follows redirects, up to one that describes the file and leads to its storage elsewhere.
   HttpResponse head(std::string url);
 
   /// Asks for the bytes from `offset` on, following redirects. The server may send them all.

@@ -1,5 +1,6 @@
 #include "tapegrad/io/hub.h"
 
+#include "companion_names.h"
 #include "file.h"
 #include "hub/cache.h"
 #include "hub/remote_model.h"
@@ -17,9 +18,10 @@ namespace fs = std::filesystem;
 /// Tries to put a file into a snapshot, and says whether it is there.
 using Provider = std::function<bool(const std::string& file)>;
 
-/// Without the first, the others mean nothing.
-constexpr std::array kSentenceFiles{"modules.json", "sentence_bert_config.json",
-                                    "config_sentence_transformers.json", "1_Pooling/config.json"};
+/// A snapshot that was fetched for another purpose must not pass for that of a model without these,
+/// which would give other results.
+constexpr std::array kDecisiveSentenceFiles{kModulesFile, kEncoderSettingsFiles[0],
+                                            kSentenceSettingsFile};
 
 /// Transformers 5 saves a processor's feature extractor in the last, and version 4 in the second.
 constexpr std::array kSpeechFiles{"generation_config.json", "preprocessor_config.json",
@@ -47,8 +49,8 @@ std::optional<std::string> gather(const std::set<ModelPart>& parts, const fs::pa
     if (!has_vocabulary) return kPipelineFile;
   }
 
-  if (parts.contains(ModelPart::kSentenceModules)) {
-    if (provide(kSentenceFiles[0])) std::ranges::for_each(kSentenceFiles, provide);
+  if (parts.contains(ModelPart::kCompanions) || parts.contains(ModelPart::kSentenceModules)) {
+    for_each_companion_file(snapshot, provide);
   }
 
   if (parts.contains(ModelPart::kSpeechConfig)) std::ranges::for_each(kSpeechFiles, provide);
@@ -126,16 +128,22 @@ class Resolver {
     const std::optional<std::string> commit = cache_.commit_of(options_.revision);
     if (!commit) return std::nullopt;
     const fs::path snapshot = cache_.snapshot(*commit);
-    // A snapshot that was fetched for another purpose must not pass for one without these files.
-    bool is_settled = true;
-    const auto is_there = [&](const std::string& file) {
-      if (file_exists(snapshot / file)) return true;
-      if (std::ranges::count(kSentenceFiles, file) + std::ranges::count(kSpeechFiles, file) > 0)
-        is_settled &= cache_.is_known_absent(*commit, file);
-      return false;
+    const auto is_there = [&](const std::string& file) { return file_exists(snapshot / file); };
+    if (gather(options_.parts, snapshot, is_there)) return std::nullopt;
+
+    const auto is_settled = [&](const std::string& file) {
+      return is_there(file) || cache_.is_presumed_absent(*commit, file);
     };
-    const bool is_whole = !gather(options_.parts, snapshot, is_there) && is_settled;
-    return is_whole ? std::optional(snapshot) : std::nullopt;
+    const std::set<ModelPart>& parts = options_.parts;
+    if (parts.contains(ModelPart::kSentenceModules) &&
+        !(is_there(kModulesFile) ? std::ranges::all_of(kDecisiveSentenceFiles, is_settled)
+                                 : is_settled(kModulesFile))) {
+      return std::nullopt;
+    }
+    // The other two can only make the model be refused.
+    if (parts.contains(ModelPart::kSpeechConfig) && !is_settled(kSpeechFiles[0]))
+      return std::nullopt;
+    return snapshot;
   }
 
   std::string current_commit() {
@@ -149,8 +157,9 @@ class Resolver {
   /// Returns the commit that it came from.
   std::string fetch_config() {
     // With a copy at hand, nobody should sit through retries to learn that the network is down.
-    const auto ask = [&] { return current_commit(); };
-    std::string commit = cached_ ? ask() : with_retries(options_.retry_delay, ask);
+    std::string commit;
+    const auto ask = [&] { commit = current_commit(); };
+    cached_ ? ask() : with_retries(options_, ask);
     require<FileNotFoundError>(fetch(commit, kModelConfigFile), "the hub model {} has no {}", name_,
                                kModelConfigFile);
     return commit;
@@ -162,7 +171,7 @@ class Resolver {
                [&](const std::string& file) { return fetch(commit, file); });
     if (missing == kWeightsFile &&
         std::holds_alternative<RemoteFile>(describe(commit, kPickledWeightsFile))) {
-      fail_on_pickled_weights(name_);
+      fail_on_pickled_weights(name_, options_.revision);
     }
     if (missing) fail<FileNotFoundError>("the hub model {} has no {}", name_, *missing);
     // Last, so that a download that fails leaves the previous snapshot in charge.
@@ -176,17 +185,20 @@ class Resolver {
     const FileAnswer answer = describe(commit, file);
     const auto* remote = std::get_if<RemoteFile>(&answer);
     if (remote == nullptr) {
-      if (std::get<AbsentFile>(answer).is_certain) cache_.record_absent(commit, file);
+      cache_.record_absent(commit, file, std::get<AbsentFile>(answer).is_certain);
       return false;
     }
     const fs::path blob = cache_.blob(remote->etag);
-    if (!file_exists(blob)) remote_.download(*remote, blob);
-    cache_.link(commit, file, remote->etag);
+    const bool is_new = !file_exists(blob);
+    if (is_new) remote_.download(*remote, blob);
+    cache_.link(commit, file, remote->etag, is_new);
     return true;
   }
 
   FileAnswer describe(const std::string& commit, const std::string& file) {
-    return with_retries(options_.retry_delay, [&] { return remote_.describe(commit, file); });
+    FileAnswer answer;
+    with_retries(options_, [&] { answer = remote_.describe(commit, file); });
+    return answer;
   }
 
   const std::string& name_;
@@ -202,6 +214,9 @@ class Resolver {
 fs::path resolve_model(const std::string& name_or_path, const HubOptions& options) {
   if (file_exists(name_or_path)) {
     require(fs::is_directory(name_or_path), "{} is a file; give the model's folder", name_or_path);
+    require(options.revision == kMainRevision,
+            "{} is a folder, which has no revision {:?}; that is for a model on the hub",
+            name_or_path, options.revision);
     finish_folder_update(name_or_path);
     return checked(name_or_path, options);
   }

@@ -54,7 +54,7 @@ FileAnswer RemoteModel::describe(const std::string& revision, const std::string&
 
 void RemoteModel::download(const RemoteFile& file, const fs::path& destination) {
   PartialBlob blob(file, destination);
-  with_retries(options_.retry_delay, [&] {
+  with_retries(options_, [&] {
     if (blob.size() < file.size) download_rest(file, blob);
     blob.commit();
   });
@@ -89,12 +89,18 @@ std::string RemoteModel::url(const std::string& revision, const std::string& fil
 void RemoteModel::require_success(const HttpResponse& response, const std::string& revision) const {
   const long status = response.status;
   if (status < 400) return;
-  require<TransientError>(status != 408 && status != 429 && status < 500, "HTTP status {}", status);
+  if (status == 408 || status == 429 || status >= 500) {
+    throw TransientError(fmt::format("HTTP status {}", status), response.retry_after);
+  }
 
   const std::string code = response.header("x-error-code");
   require<IoError>(code != "GatedRepo",
                    "{0} is gated: accept its terms at {1}/{0}, and set HF_TOKEN", name_, endpoint_);
   require<RevisionError>(code != "RevisionNotFound", "{} has no revision \"{}\"", name_, revision);
+  require<IoError>(status != 401 || !sends_token_,
+                   "{} does not accept the token (HTTP status 401); renew or remove the one in "
+                   "HF_TOKEN, or the one that `hf auth login` stored",
+                   endpoint_);
   // The hub does not tell strangers whether a model is private or does not exist.
   require<FileNotFoundError>(status != 401 && status != 403 && status != 404,
                              "\"{}\" is neither a folder nor a model at {} (HTTP status {}); check "

@@ -27,7 +27,7 @@ struct RemoteFile {
 
 /// The hub's answer about a file that it does not have.
 struct AbsentFile {
-  /// A mirror's bare 404 may mean only that it has no copy, and is not worth remembering.
+  /// A mirror's bare 404 may mean only that it has no copy yet.
   bool is_certain = false;
 };
 
@@ -40,6 +40,7 @@ class RemoteModel {
   RemoteModel(std::string name, const HubEnvironment& environment, const HubOptions& options)
       : name_(std::move(name)),
         endpoint_(environment.endpoint),
+        sends_token_(!environment.token.empty()),
         options_(options),
         client_(environment) {}
 
@@ -55,6 +56,7 @@ class RemoteModel {
 
   std::string name_;
   std::string endpoint_;
+  bool sends_token_;
   const HubOptions& options_;
   HttpClient client_;
 };

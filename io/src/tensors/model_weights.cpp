@@ -58,14 +58,22 @@ ShardIndex read_shard_index(const fs::path& path) {
   return shards;
 }
 
-void fail_on_pickled_weights(std::string_view model) {
+void fail_on_pickled_weights(std::string_view model, std::string_view revision) {
+  constexpr std::string_view kScript =
+      "import os, shutil, sys, huggingface_hub as h, transformers as t; m, *r = sys.argv[1:]; "
+      "m = m if os.path.isdir(m) else h.snapshot_download(m, revision=r[0], "
+      "ignore_patterns=['*.h5', '*.msgpack', '*.ot', '*.onnx', 'openvino/*']); "
+      "shutil.copytree(m, 'converted', ignore=shutil.ignore_patterns('.*')); "
+      "c = t.AutoConfig.from_pretrained(m); "
+      "getattr(t, (c.architectures or ['AutoModel'])[0]).from_pretrained(m)"
+      ".save_pretrained('converted'); "
+      "t.AutoTokenizer.from_pretrained(m).save_pretrained('converted'); "
+      "os.remove('converted/pytorch_model.bin')";
   fail(
       "{} has its weights only as pytorch_model.bin, a Python pickle. Convert it once, into the "
-      "folder ./converted: python -c \"import sys, transformers as t; m = sys.argv[1]; c = "
-      "t.AutoConfig.from_pretrained(m); getattr(t, (c.architectures or "
-      "['AutoModel'])[0]).from_pretrained(m).save_pretrained('converted'); "
-      "t.AutoTokenizer.from_pretrained(m).save_pretrained('converted')\" {}",
-      model, shell_word(model));
+      "new "
+      "folder ./converted: python -c \"{}\" {}{}",
+      model, kScript, shell_word(model), revision.empty() ? "" : ' ' + shell_word(revision));
 }
 
 NamedTensors load_model_weights(const fs::path& folder) {

@@ -17,7 +17,7 @@ using ShardIndex = std::map<std::string, std::vector<std::string>>;
 
 ShardIndex read_shard_index(const std::filesystem::path& path);
 
-/// Says how to convert `model`, a folder or a hub name, to safetensors.
-[[noreturn]] void fail_on_pickled_weights(std::string_view model);
+/// Says how to convert `model`, a folder or a hub name with its `revision`, to safetensors.
+[[noreturn]] void fail_on_pickled_weights(std::string_view model, std::string_view revision = {});
 
 }  // namespace tapegrad::io

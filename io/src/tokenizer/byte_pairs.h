@@ -14,6 +14,7 @@ class BytePairs {
   /// These two throw if the vocabulary lacks a byte, or a token of the merge.
   explicit BytePairs(const Vocabulary& vocabulary);
   void add_merge(const std::string& left, const std::string& right, const Vocabulary& vocabulary);
+  int32_t merge_count() const { return next_rank_; }
 
   void encode(std::string_view word, const Vocabulary& vocabulary,
               std::vector<Piece>& pieces) const;

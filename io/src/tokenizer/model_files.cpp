@@ -111,6 +111,10 @@ void read_byte_pairs(const Setting& vocabulary, std::string_view merges,
       if (!line.empty() && !line.starts_with("#version"))
         add_merge(line, model, pipeline.vocabulary);
     }
+    // Each token but the bytes and the special ones is made by a merge.
+    const int32_t tokens = pipeline.vocabulary.size();
+    require(tokens - 256 - model.merge_count() <= std::max(64, tokens / 10),
+            "it has only {} merges for {} tokens; is it cut short?", model.merge_count(), tokens);
   } catch (const ValueError& error) {
     fail("{}: {}", merges_file, error.what());
   }

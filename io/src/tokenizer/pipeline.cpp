@@ -95,6 +95,11 @@ class Loader {
                       pipeline_);
     }
     is_whisper_ = is_of_whisper();
+    if (!config_["tokenizer_class"]) {
+      pipeline_.implied_class = class_name()  ? class_name().text()
+                                : is_whisper_ ? "WhisperTokenizer"
+                                              : "";
+    }
     apply_config(description);
     read_added_tokens(description["added_tokens"]);
 

@@ -32,6 +32,8 @@ struct Pipeline {
   std::optional<int32_t> mask_id;
   std::set<int32_t> special_ids;
   std::optional<int64_t> model_max_length;
+  /// The `tokenizer_class` that only the model's config.json gives away, if any.
+  std::string implied_class;
 };
 
 /// The content of a tokenizer's files, by name.

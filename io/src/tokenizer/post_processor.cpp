@@ -18,6 +18,18 @@ void truncate_longest_first(std::span<const int32_t>& first, std::span<const int
   longer = longer.first(room - shorter.size());
 }
 
+void truncate(std::span<const int32_t>& first, std::span<const int32_t>& second, size_t room,
+              Truncation truncation) {
+  if (truncation == Truncation::kLongestFirst) return truncate_longest_first(first, second, room);
+  const bool cuts_first = truncation == Truncation::kOnlyFirst;
+  auto& cut = cuts_first ? first : second;
+  const size_t kept = (cuts_first ? second : first).size();
+  require(kept < room,
+          "truncation is only_{}, but the other text alone fills all {} places for tokens",
+          cuts_first ? "first" : "second", room);
+  cut = cut.first(room - kept);
+}
+
 int32_t parse_id(const Setting& id, int32_t vocabulary_size) {
   if (id.index() >= vocabulary_size) id.fail_expecting("an id in the vocabulary");
   return id.index();
@@ -96,7 +108,7 @@ Templates Templates::parse(const Setting& processor, int32_t vocabulary_size) {
 }
 
 Encoding fill_template(const std::vector<Slot>& slots, std::span<const int32_t> first,
-                       std::span<const int32_t> second, int64_t max_length) {
+                       std::span<const int32_t> second, int64_t max_length, Truncation truncation) {
   const int64_t specials = std::ranges::count(slots, Slot::Kind::kSpecialToken, &Slot::kind);
   require(max_length > specials,
           "a max_length of {} leaves no room for text beside the {} special tokens", max_length,
@@ -104,7 +116,7 @@ Encoding fill_template(const std::vector<Slot>& slots, std::span<const int32_t> 
   const auto room = static_cast<size_t>(max_length - specials);
 
   Encoding encoding{.truncated = first.size() + second.size() > room};
-  if (encoding.truncated) truncate_longest_first(first, second, room);
+  if (encoding.truncated) truncate(first, second, room, truncation);
   encoding.ids.reserve(specials + first.size() + second.size());
   encoding.type_ids.reserve(encoding.ids.capacity());
   for (const Slot& slot : slots) {

@@ -34,8 +34,8 @@ struct Templates {
   static Templates parse(const Setting& processor, int32_t vocabulary_size);
 };
 
-/// Puts the texts into `slots`, each shortened by the `longest_first` rule to fit `max_length`.
+/// Puts the texts into `slots`, shortened to fit `max_length`.
 Encoding fill_template(const std::vector<Slot>& slots, std::span<const int32_t> first,
-                       std::span<const int32_t> second, int64_t max_length);
+                       std::span<const int32_t> second, int64_t max_length, Truncation truncation);
 
 }  // namespace tapegrad::io

@@ -1,6 +1,5 @@
 #include "tapegrad/io/tokenizer.h"
 
-#include "file.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/files.h"
 #include "tapegrad/io/hub.h"
@@ -8,16 +7,18 @@
 #include "tapegrad/io/text.h"
 #include "tokenizer/file_names.h"
 #include "tokenizer/pipeline.h"
+#include "tokenizer/saved_files.h"
 
 namespace tapegrad::io {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<std::string> all_file_names() {
-  std::vector<std::string> names(kTokenizerSettingsFiles.begin(), kTokenizerSettingsFiles.end());
-  names.insert(names.end(), {kPipelineFile, kVocabularyFile, kBytePairVocabularyFile, kMergesFile});
-  return names;
+/// Those of the tokenizer in `folder`; none if no tokenizer loads from there.
+TokenizerFiles files_of_tokenizer_in(const fs::path& folder) try {
+  return Tokenizer::from_pretrained(folder).files();
+} catch (const Error&) {
+  return {};
 }
 
 /// Takes one text through the pipeline.
@@ -25,10 +26,7 @@ class Run {
  public:
   /// Stops after the word that passes `enough` tokens.
   Run(const Pipeline& pipeline, std::string_view text, int64_t enough)
-      : pipeline_(pipeline), text_(text), enough_(enough) {
-    require(is_valid_utf8(text), "cannot tokenize a text that is not UTF-8");
-    require(text.size() < INT32_MAX, "cannot tokenize a text of {} bytes", text.size());
-  }
+      : pipeline_(pipeline), text_(text), enough_(enough) {}
 
   Tokens tokens() && {
     for (const auto& [raw, id, token] : pipeline_.verbatim_tokens.split(text_)) {
@@ -101,17 +99,10 @@ struct Tokenizer::State {
 Tokenizer Tokenizer::from_pretrained(const std::string& name_or_path) {
   const fs::path folder = resolve_model(name_or_path, {.parts = {ModelPart::kTokenizer}});
   auto state = std::make_shared<State>();
-  for (const std::string& name : all_file_names()) {
-    if (file_exists(folder / name)) state->files[name] = read_json_text(folder / name);
-  }
-  const TokenizerFiles& files = state->files;
-  require<FileNotFoundError>(
-      files.contains(kPipelineFile) || files.contains(kVocabularyFile) ||
-          (files.contains(kBytePairVocabularyFile) && files.contains(kMergesFile)),
-      "{} has no tokenizer: it needs {}, {}, or {} and {}", folder, kPipelineFile, kVocabularyFile,
-      kBytePairVocabularyFile, kMergesFile);
+  const TokenizerFiles files = read_tokenizer_files(folder);
   state->folder = folder;
-  state->pipeline = load_pipeline(state->files, folder);
+  state->pipeline = load_pipeline(files, folder);
+  state->files = files_to_save(files, state->pipeline);
   return Tokenizer(std::move(state));
 }
 
@@ -130,20 +121,43 @@ Tokenizer Tokenizer::for_speech(const std::string& language, const std::string& 
 Encoding Tokenizer::encode(std::string_view text, std::optional<std::string_view> pair,
                            int64_t max_length) const {
   if (!pair) return frame(tokenize(text, max_length).ids, {}, max_length);
-  // In full: which text is the longer decides which of them gets an odd token.
-  return frame(tokenize(text).ids, tokenize(*pair).ids, max_length);
+  const auto [first, second] = tokenize_pair(text, *pair, max_length);
+  return frame(first.ids, second.ids, max_length);
 }
 
 Tokens Tokenizer::tokenize(std::string_view text, int64_t enough) const {
+  require(is_valid_utf8(text), "cannot tokenize a text that is not UTF-8");
+  require(text.size() < INT32_MAX, "cannot tokenize a text of {} bytes", text.size());
+  // The start of a long text will do, if it is cut well after the last token that is wanted.
+  constexpr int64_t kMarginBytes = 1 << 14;
+  for (size_t size = 4 * kMarginBytes; enough < kNoLimit && size < text.size(); size *= 4) {
+    size_t cut = size;
+    while (is_continuation_byte(text[cut])) --cut;
+    Tokens tokens = Run(state_->pipeline, text.substr(0, cut), enough).tokens();
+    if (std::ssize(tokens.ids) > enough &&
+        tokens.offsets[enough].end + kMarginBytes < static_cast<int64_t>(cut)) {
+      return tokens;
+    }
+  }
   return Run(state_->pipeline, text, enough).tokens();
 }
 
+std::pair<Tokens, Tokens> Tokenizer::tokenize_pair(std::string_view first, std::string_view second,
+                                                   int64_t max_length) const {
+  // Until one is whole, since an odd token goes to the longer text.
+  for (int64_t enough = std::max<int64_t>(max_length, 1);; enough *= 8) {
+    std::pair tokens(tokenize(first, enough), tokenize(second, enough));
+    if (std::min(std::ssize(tokens.first.ids), std::ssize(tokens.second.ids)) <= enough)
+      return tokens;
+  }
+}
+
 Encoding Tokenizer::frame(std::span<const int32_t> first,
-                          std::optional<std::span<const int32_t>> second,
-                          int64_t max_length) const {
+                          std::optional<std::span<const int32_t>> second, int64_t max_length,
+                          Truncation truncation) const {
   const Templates& templates = state_->pipeline.templates;
   return fill_template(second ? templates.pair : templates.single, first,
-                       second.value_or(std::span<const int32_t>()), max_length);
+                       second.value_or(std::span<const int32_t>()), max_length, truncation);
 }
 
 int64_t Tokenizer::special_count(bool pair) const {
@@ -183,18 +197,32 @@ const std::string& Tokenizer::id_to_token(int64_t id) const {
   return state_->pipeline.vocabulary.token(static_cast<int32_t>(id));
 }
 
+const fs::path& Tokenizer::folder() const { return state_->folder; }
+
+const TokenizerFiles& Tokenizer::files() const { return state_->files; }
+
+std::vector<std::string> Tokenizer::conflicts_in(const fs::path& folder) const {
+  return conflicting_files(files(), folder);
+}
+
 void Tokenizer::save_pretrained(const fs::path& folder) const {
   const FolderUpdate update(folder);
   save(update);
   update.commit();
 }
 
-void Tokenizer::save(const FolderUpdate& update) const {
-  for (const auto& [name, content] : state_->files) write_file(update / name, content);
-  // A file that an earlier tokenizer left would be loaded along with ours, or in their place.
-  for (const std::string& name : all_file_names()) {
-    if (!state_->files.contains(name)) update.remove(name);
+void Tokenizer::save(const FolderUpdate& update, bool may_remove_conflicts) const {
+  const TokenizerFiles earlier = files_of_tokenizer_in(update.folder());
+  for (const std::string& name : conflicts_in(update.folder())) {
+    require(may_remove_conflicts || earlier.contains(name),
+            "{} would be loaded as part of the tokenizer; move it, or save to another folder",
+            update.folder() / name);
+    update.remove(name);
   }
+  for (const auto& [name, content] : earlier) {
+    if (!files().contains(name)) update.remove(name);
+  }
+  for (const auto& [name, content] : files()) write_file(update / name, content);
 }
 
 }  // namespace tapegrad::io

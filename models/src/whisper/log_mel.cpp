@@ -123,7 +123,7 @@ std::string preprocessor_config(int64_t bins, int64_t window) {
 }
 
 void require_usual_preprocessor(const std::filesystem::path& folder, int64_t bins) {
-  for (const char* name : {"preprocessor_config.json", "processor_config.json"}) {
+  for (const char* name : kProcessorFiles) {
     if (!std::filesystem::exists(folder / name)) continue;
     ConfigReader reader(io::read_json_text(folder / name), folder / name);
     const io::Json nested = reader.take("feature_extractor");

@@ -40,7 +40,7 @@ Tensor fresh_weight(const std::string& name, const Shape& shape, const WhisperCo
 }  // namespace
 
 std::filesystem::path resolve_whisper(const std::string& name_or_path, io::HubOptions options) {
-  options.parts.insert(io::ModelPart::kSpeechConfig);
+  options.parts.insert({io::ModelPart::kSpeechConfig, io::ModelPart::kCompanions});
   options.check_config = WhisperConfig::load;
   return io::resolve_model(name_or_path, options);
 }
@@ -75,6 +75,10 @@ std::unique_ptr<Whisper> Whisper::from_folder(const std::filesystem::path& folde
   weights.report_left_over("model.", notify);
   model->eval();
 
+  model->companions_ = std::move(weights.companions());
+  for (const char* name : kProcessorFiles) {
+    if (exists(folder / name)) model->companions_.files[name] = io::read_json_text(folder / name);
+  }
   model->generation_file_ = folder / kGenerationFile;
   if (std::filesystem::exists(model->generation_file_))
     model->generation_json_ = io::read_json_text(model->generation_file_);
@@ -87,6 +91,7 @@ void Whisper::save_pretrained(const std::filesystem::path& folder) const {
   io::write_file(update / "config.json", config_.to_json());
   io::write_file(update / "preprocessor_config.json",
                  preprocessor_config(config_.num_mel_bins, config_.window()));
+  companions_.save(update);
   if (generation_json_) {
     io::write_file(update / kGenerationFile, *generation_json_);
   } else {

@@ -36,16 +36,18 @@ class BertModel(NativeModule):
         self.config = BertConfig.from_json_string(self._bert.config())
 
     @classmethod
-    def from_pretrained(cls, name_or_path: Path, **config_changes: Any) -> Self:
+    def from_pretrained(
+        cls, name_or_path: Path, *, revision: str = "main", **config_changes: Any
+    ) -> Self:
         """The encoder of a folder or a hub model, in evaluation mode. Any head is ignored."""
-        saved = _C.Pretrained(os.fspath(name_or_path), logger.warning)
+        saved = _C.Pretrained(os.fspath(name_or_path), revision, logger.warning)
         config = BertConfig.from_json_string(saved.config()).replace(**config_changes)
         native = saved.encoder(config.to_json_string(), logger.warning)
         return construct(cls, native, BertConfig.from_json_string(native.config())).eval()
 
     def save_pretrained(self, folder: Path) -> None:
-        """Writes config.json and model.safetensors, which Transformers can load."""
-        _C.save_model(self.state_dict(), self.config.to_json_string(), folder)
+        """Writes a folder that Transformers loads, with the companion files that it came with."""
+        self._bert.save(self.state_dict(), self.config.to_json_string(), folder)
 
     def gradient_checkpointing_enable(self) -> None:
         """Computes each layer again in backward: less memory, more time, and the same bits."""

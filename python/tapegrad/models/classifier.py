@@ -68,7 +68,7 @@ class BertForSequenceClassification(WithHead):
         }
 
     def save_pretrained(self, folder: Path) -> None:
-        """Writes config.json and model.safetensors, which Transformers can load."""
+        """Writes a folder that Transformers loads, with the companion files that it came with."""
         head = self._head()
         if tuple(head) != self._head_names or len([*head.values()][-1]) != self.config.num_labels:
             raise ValueError(
@@ -102,7 +102,8 @@ class BertForSequenceClassification(WithHead):
         )
 
     def _loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        problem_type = vars(self.config)["problem_type"]
+        # Only a saved head with one output has none, until it learns scores. So in Transformers.
+        problem_type = vars(self.config).setdefault("problem_type", "regression")
         if problem_type == "regression":
             return functional.mse_loss(logits, labels.unsqueeze(1) if labels.ndim == 1 else labels)
         if problem_type == "multi_label_classification":

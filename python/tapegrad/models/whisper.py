@@ -59,9 +59,11 @@ class WhisperForConditionalGeneration(NativeModule):
         self.config = config.replace()
 
     @classmethod
-    def from_pretrained(cls, name_or_path: Path, **config_changes: Any) -> Self:
+    def from_pretrained(
+        cls, name_or_path: Path, *, revision: str = "main", **config_changes: Any
+    ) -> Self:
         """Loads a folder or a hub model, in evaluation mode."""
-        folder, saved = _C.resolve_whisper(os.fspath(name_or_path), logger.warning)
+        folder, saved = _C.resolve_whisper(os.fspath(name_or_path), revision, logger.warning)
         config = WhisperConfig.from_json_string(saved).replace(**config_changes)
         native = _C.Whisper.from_folder(folder, config.to_json_string(), logger.warning)
         return construct(cls, native, config).eval()

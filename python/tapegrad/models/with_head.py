@@ -51,6 +51,7 @@ class WithHead(Module):
         cls,
         name_or_path: Path,
         *,
+        revision: str = "main",
         num_labels: int | None = None,
         id2label: Mapping[int, str] | None = None,
         label2id: Mapping[str, int] | None = None,
@@ -62,7 +63,7 @@ class WithHead(Module):
         A model without this kind of head gets a random one. A saved head is kept; if it has another
         number of labels, `ignore_mismatched_sizes` must allow replacing it.
         """
-        saved = _C.Pretrained(os.fspath(name_or_path), logger.warning)
+        saved = _C.Pretrained(os.fspath(name_or_path), revision, logger.warning)
         config = BertConfig.from_json_string(saved.config())
         is_new = not cls._kind.is_in(saved)
         labels: dict[str, Any] = {}
@@ -85,8 +86,8 @@ class WithHead(Module):
         return construct(cls, native, BertConfig.from_json_string(native.bert().config())).eval()
 
     def save_pretrained(self, folder: Path) -> None:
-        """Writes config.json and model.safetensors, which Transformers can load."""
-        _C.save_model(self.state_dict(), self.config.to_json_string(), folder)
+        """Writes a folder that Transformers loads, with the companion files that it came with."""
+        self._encoder.save(self.state_dict(), self.config.to_json_string(), folder)
 
     def gradient_checkpointing_enable(self) -> None:
         """That of the encoder."""

@@ -3,7 +3,7 @@
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/text.h"
-#include "tapegrad/ops/loss.h"
+#include "tapegrad/ops/ops.h"
 #include "tapegrad/train/metrics.h"
 #include "tasks/catalogue.h"
 #include "tasks/sequence_task.h"
@@ -37,7 +37,9 @@ std::vector<double> scores_in(const Examples& examples) {
 /// A score for each text or pair.
 class Regression final : public SequenceTask {
  public:
-  using SequenceTask::SequenceTask;
+  explicit Regression(TaskParts parts)
+      : SequenceTask(std::move(parts)),
+        activation_(models::score_activation(config(), model().bert().companions())) {}
 
   Dataset encode(const Examples& examples) const override {
     const std::vector<double> scores = scores_in(examples);
@@ -57,7 +59,7 @@ class Regression final : public SequenceTask {
 
   Evaluation evaluate(const Examples& examples) const override {
     const std::vector<double> expected = scores_in(examples);
-    const auto predicted = logits_of(encoder_.encode(examples.rows)).to_vector<double>();
+    const auto predicted = scores_of(logits_of(encoder_.encode(examples.rows))).to_vector<double>();
     Evaluation result{.rows = std::ssize(expected)};
     double squares = 0;
     for (size_t row = 0; row < expected.size(); ++row) {
@@ -75,11 +77,18 @@ class Regression final : public SequenceTask {
 
   std::vector<Prediction> interpret(const Tensor& logits) const override {
     std::vector<Prediction> predictions;
-    for (const float score : logits.to_vector<float>()) {
+    for (const float score : scores_of(logits).to_vector<float>()) {
       predictions.push_back({.score = score});
     }
     return predictions;
   }
+
+ private:
+  Tensor scores_of(const Tensor& logits) const {
+    return activation_ == models::ScoreActivation::kSigmoid ? sigmoid(logits).value() : logits;
+  }
+
+  models::ScoreActivation activation_;
 };
 
 }  // namespace

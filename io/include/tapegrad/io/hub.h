@@ -14,20 +14,26 @@ enum class ModelPart : uint8_t {
   kConfig,
   kTokenizer,
   kWeights,
+  /// See companion_files.h.
+  kCompanions,
+  /// The same, but a cached snapshot serves only if it is known to have sentence-transformers'
+  /// files or to need none.
   kSentenceModules,
   /// Those that the model has of generation_config.json, preprocessor_config.json and
   /// processor_config.json.
   kSpeechConfig,
 };
 
+constexpr const char* kMainRevision = "main";
+
 struct HubOptions {
   /// What to fetch; config.json always is.
   std::set<ModelPart> parts = {ModelPart::kConfig, ModelPart::kTokenizer, ModelPart::kWeights};
-  /// A branch, a tag or a commit.
-  std::string revision = "main";
+  /// A branch, a tag or a commit. A local folder has none but this default.
+  std::string revision = kMainRevision;
   /// Called as a file's bytes arrive. An exception from it cancels the download.
   std::function<void(std::string_view file, int64_t done, int64_t total)> progress;
-  /// Is told, in a sentence for the user, when the hub fails and the cached snapshot serves.
+  /// Is told, in a sentence for the user, when the cached snapshot serves or the hub asks to wait.
   std::function<void(const std::string& message)> notify;
   /// The wait before the first of five retries. It doubles each time.
   std::chrono::milliseconds retry_delay{250};

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
+#include <utility>
 #include "tapegrad/io/folder_update.h"
 
 namespace tapegrad::io {
@@ -41,6 +43,9 @@ struct Encoding {
   Span second;
 };
 
+/// Which text of a pair loses tokens. With the last two it is an error if that is not enough.
+enum class Truncation : uint8_t { kLongestFirst, kOnlyFirst, kOnlySecond };
+
 /// WordPiece, byte-level BPE or Unigram, with the ids and offsets of the `tokenizers` library. It
 /// never changes once loaded, so copies are cheap and any number of threads may use one.
 class Tokenizer {
@@ -63,8 +68,11 @@ class Tokenizer {
   /// The two halves of `encode`. The first may stop once it has more than `enough` tokens.
   Tokens tokenize(std::string_view text, int64_t enough = kNoLimit) const;
   Encoding frame(std::span<const int32_t> first,
-                 std::optional<std::span<const int32_t>> second = {},
-                 int64_t max_length = kNoLimit) const;
+                 std::optional<std::span<const int32_t>> second = {}, int64_t max_length = kNoLimit,
+                 Truncation truncation = Truncation::kLongestFirst) const;
+  /// As much of both texts as `frame` needs to cut them to `max_length`.
+  std::pair<Tokens, Tokens> tokenize_pair(std::string_view first, std::string_view second,
+                                          int64_t max_length) const;
   /// How many tokens `frame` adds.
   int64_t special_count(bool pair) const;
 
@@ -83,10 +91,19 @@ class Tokenizer {
   /// Throws IndexError for an id outside the vocabulary.
   const std::string& id_to_token(int64_t id) const;
 
-  /// Writes the files that this tokenizer was loaded from, in place of any other tokenizer's.
+  /// Where it was loaded from.
+  const std::filesystem::path& folder() const;
+  /// What is saved, by name: the files that it was loaded from, without paths, and with the
+  /// settings that Transformers would otherwise assume differently.
+  const std::map<std::string, std::string>& files() const;
+  /// The other files in `folder` that would be loaded along with those, or in their place.
+  std::vector<std::string> conflicts_in(const std::filesystem::path& folder) const;
+
+  /// Writes the files, in place of any other tokenizer's. A conflicting file that is not part of
+  /// one is an error.
   void save_pretrained(const std::filesystem::path& folder) const;
   /// The same, as part of a larger update.
-  void save(const FolderUpdate& update) const;
+  void save(const FolderUpdate& update, bool may_remove_conflicts = false) const;
 
  private:
   struct State;

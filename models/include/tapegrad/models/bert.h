@@ -31,6 +31,8 @@ class BertModel : public nn::Module {
                                                  const Notify& notify = {});
 
   const BertConfig& config() const { return config_; }
+  /// Those of the folder that it came from.
+  const io::CompanionFiles& companions() const { return companions_; }
 
   /// Keeps only each layer's input for backward, which computes the layer again: a third more time
   /// for a fraction of the activations' memory, and the same bits.
@@ -56,6 +58,8 @@ class BertModel : public nn::Module {
   Variable pool(const Variable& first_token_states) const;
 
  private:
+  friend class BertWithHead;
+
   class Embeddings : public nn::Module {
    public:
     explicit Embeddings(const BertConfig& config);
@@ -92,6 +96,7 @@ class BertModel : public nn::Module {
   nn::Packed input_of_last_layer(const TokenBatch& batch) const;
 
   BertConfig config_;
+  io::CompanionFiles companions_;
   Embeddings embeddings_;
   std::vector<std::shared_ptr<EncoderLayer>> layers_;  // A tape may need one after we are gone.
   std::optional<nn::Linear> pooler_;

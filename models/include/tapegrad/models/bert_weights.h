@@ -34,9 +34,11 @@ class BertWeights : public Weights {
 Tensor initial_weight(const std::string& name, const Shape& shape, const BertConfig& config);
 void initialize_weights(nn::Module& module, const BertConfig& config);
 
-/// Writes config.json and model.safetensors: as part of an update, or as one of their own.
-void save_model(NamedTensors weights, const BertConfig& config, const io::FolderUpdate& update);
+/// Writes config.json, model.safetensors and the companions: as part of an update, or as one of
+/// their own.
+void save_model(NamedTensors weights, const BertConfig& config, const io::FolderUpdate& update,
+                const io::CompanionFiles& companions = {});
 void save_model(const NamedTensors& weights, const BertConfig& config,
-                const std::filesystem::path& folder);
+                const std::filesystem::path& folder, const io::CompanionFiles& companions = {});
 
 }  // namespace tapegrad::models

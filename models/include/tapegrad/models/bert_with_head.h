@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tapegrad/models/bert.h"
+#include "tapegrad/models/reranker.h"
 
 namespace tapegrad::models {
 
@@ -14,7 +15,7 @@ class BertWithHead : public nn::Module {
   const BertModel& bert() const { return bert_; }
 
   /// Writes config.json and model.safetensors, which Transformers loads as its class of the same
-  /// name. Adapters are merged into the weights.
+  /// name, and the companion files that it came with. Adapters are merged into the weights.
   void save_pretrained(const std::filesystem::path& folder) const;
   void save(const io::FolderUpdate& update) const;
 
@@ -54,8 +55,16 @@ class BertFor : public BertWithHead {
   }
 
   /// The saved encoder with the saved head, or with a random one for `config.labels`.
-  static std::unique_ptr<Model> from_weights(const BertConfig& config, BertWeights weights,
-                                             Head head, const Notify& notify = {}) {
+  static std::unique_ptr<Model> from_weights(BertConfig config, BertWeights weights, Head head,
+                                             const Notify& notify = {}) {
+    if (head == Head::kNew) {
+      forget_reranker(config, weights.companions());
+      if constexpr (requires { Model::problem_type_of(config); }) {
+        config.problem_type = Model::problem_type_of(config);
+        if (config.problem_type == Model::kRegression)
+          declare_raw_scores(config, weights.companions());
+      }
+    }
     auto model = std::make_unique<Model>(config, nn::Init::kNone);
     model->load(std::move(weights), head, Model::output_layer(*config.family), notify);
     return model;

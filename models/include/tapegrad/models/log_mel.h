@@ -2,6 +2,7 @@
 
 // Whisper's front end. All its models hear the same rate, through the same frames.
 
+#include <array>
 #include <filesystem>
 #include <string>
 
@@ -13,6 +14,8 @@ constexpr int64_t kSampleRate = 16000;
 /// A frame of 25 ms starts every 10 ms.
 constexpr int64_t kFrameSamples = 400;
 constexpr int64_t kHopSamples = 160;
+
+inline constexpr std::array kProcessorFiles{"preprocessor_config.json", "processor_config.json"};
 
 /// One channel of floats, as contiguous float32 on the CPU at kSampleRate.
 Tensor at_model_rate(const Tensor& samples, int64_t sample_rate);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "tapegrad/io/companion_files.h"
 #include "tapegrad/io/folder_update.h"
 #include "tapegrad/nn/module.h"
 
@@ -29,6 +30,9 @@ class Weights {
   bool contains(const std::string& name) const { return tensors_.contains(name); }
   const Shape& shape_of(const std::string& name) const { return tensors_.at(name).shape(); }
 
+  /// The folder's other files, which a model keeps in order to save them again.
+  io::CompanionFiles& companions() { return companions_; }
+
   /// Adds a tensor, in place of any that is there.
   void put(const std::string& name, Tensor tensor) { tensors_[name] = std::move(tensor); }
   void rename(const std::function<std::string(const std::string&)>& new_name);
@@ -44,6 +48,7 @@ class Weights {
   std::filesystem::path folder_;
   Purpose purpose_;
   NamedTensors tensors_;
+  io::CompanionFiles companions_;
 };
 
 /// Writes model.safetensors, from any device.

@@ -103,6 +103,8 @@ class WhisperForConditionalGeneration : public nn::Module {
   WhisperDecoder decoder_;
   std::filesystem::path generation_file_ = "generation_config.json";
   std::optional<std::string> generation_json_;
+  /// With the configs of the processor.
+  io::CompanionFiles companions_;
 };
 
 /// io::resolve_model, but another kind of model is refused before its weights are downloaded.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tapegrad/io/hub.h"
 #include "tapegrad/train/examples.h"
 #include "tapegrad/train/trainer.h"
 
@@ -43,6 +44,8 @@ struct FinetuneOptions {
   std::optional<double> lora_alpha;
   /// How the run was asked for, for the report.
   std::string command;
+  /// The branch, tag or commit of a hub model.
+  std::string model_revision = io::kMainRevision;
 };
 
 /// `options.task`; or that of a folder that was fine-tuned here, unless as a masked LM, which only

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tapegrad/io/hub.h"
 #include "tapegrad/models/bert_config.h"
 #include "tapegrad/train/evaluation.h"
 #include "tapegrad/train/examples.h"
@@ -19,6 +20,8 @@ struct PipelineOptions {
   /// For a Pipeline: its ranks all pass the same examples, compute a part each, and get the whole
   /// result.
   Group group;
+  /// The branch, tag or commit of a hub model.
+  std::string revision = io::kMainRevision;
 };
 
 class TextTask;

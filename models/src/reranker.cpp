@@ -1,0 +1,81 @@
+#include "tapegrad/models/reranker.h"
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/json.h"
+
+namespace tapegrad::models {
+namespace {
+
+using io::Json;
+
+constexpr const char* kActivationKey = "activation_fn";
+/// Keys of config.json: the object that holds the above, and what came before it.
+constexpr const char* kSentenceKey = "sentence_transformers";
+constexpr const char* kOldActivationKey = "sbert_ce_default_activation_function";
+
+Json companion_json(const io::CompanionFiles& companions, const char* name) {
+  const auto file = companions.files.find(name);
+  return file == companions.files.end() ? Json() : io::parse_json<Json>(file->second, name);
+}
+
+Json member_of(const Json& object, const char* key) {
+  return object.contains(key) ? object[key] : Json();
+}
+
+bool is_cross_encoder(const Json& settings) {
+  return member_of(settings, "model_type") == "CrossEncoder";
+}
+
+}  // namespace
+
+ScoreActivation score_activation(const BertConfig& config, const io::CompanionFiles& companions) {
+  if (!config.text_columns.empty()) return ScoreActivation::kIdentity;
+  const Json settings = companion_json(companions, io::kSentenceSettingsFile);
+  if (is_cross_encoder(settings)) {
+    require(member_of(settings, "default_prompt_name").is_null(),
+            "{}: a reranker's default prompt is not supported", io::kSentenceSettingsFile);
+    require(companion_json(companions, io::kModulesFile).size() <= 1,
+            "{}: a reranker with more modules than its encoder is not supported", io::kModulesFile);
+  }
+
+  const Json keys = Json::parse(config.other_keys);
+  for (const Json& name : {member_of(settings, kActivationKey),
+                           member_of(member_of(keys, kSentenceKey), kActivationKey),
+                           member_of(keys, kOldActivationKey)}) {
+    if (name.is_null()) continue;
+    const std::string text = name.is_string() ? name.get<std::string>() : "";
+    if (text.starts_with("torch.") && text.ends_with(".Identity"))
+      return ScoreActivation::kIdentity;
+    require(text.starts_with("torch.") && text.ends_with(".Sigmoid"),
+            "the model's activation is {}, but only Identity and Sigmoid are supported",
+            name.dump());
+    return ScoreActivation::kSigmoid;
+  }
+  return config.problem_type == "regression" ? ScoreActivation::kIdentity
+                                             : ScoreActivation::kSigmoid;
+}
+
+void declare_raw_scores(BertConfig& config, io::CompanionFiles& companions) {
+  constexpr const char* kIdentity = "torch.nn.modules.linear.Identity";
+  Json keys = Json::parse(config.other_keys);
+  keys[kSentenceKey] = {{kActivationKey, kIdentity}};
+  keys[kOldActivationKey] = kIdentity;
+  config.other_keys = keys.dump();
+  if (Json settings = companion_json(companions, io::kSentenceSettingsFile);
+      settings.contains(kActivationKey)) {
+    settings[kActivationKey] = kIdentity;
+    companions.files[io::kSentenceSettingsFile] = settings.dump(2) + '\n';
+  }
+}
+
+void forget_reranker(BertConfig& config, io::CompanionFiles& companions) {
+  Json keys = Json::parse(config.other_keys);
+  keys.erase(kSentenceKey);
+  keys.erase(kOldActivationKey);
+  config.other_keys = keys.dump();
+  if (is_cross_encoder(companion_json(companions, io::kSentenceSettingsFile))) {
+    companions.drop_sentence_files();
+  }
+}
+
+}  // namespace tapegrad::models
