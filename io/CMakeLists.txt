@@ -20,6 +20,7 @@ tapegrad_layer(io
     src/folder_update.cpp
     src/json.cpp
     src/lines.cpp
+    src/output_guard.cpp
     src/owner.cpp
     src/temporary.cpp
     src/text.cpp

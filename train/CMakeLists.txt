@@ -10,9 +10,11 @@ tapegrad_layer(train
     src/finetune.cpp
     src/finetuning_task.cpp
     src/labels.cpp
+    src/model_export.cpp
     src/pipeline.cpp
     src/prediction.cpp
     src/run_folder.cpp
+    src/run_log.cpp
     src/run_plan.cpp
     src/run_state.cpp
     src/sentence_config.cpp

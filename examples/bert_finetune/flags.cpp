@@ -155,6 +155,10 @@ void add_output_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) 
          "Go on from this checkpoint; without a value, from the newest")
       ->expected(0, 1)
       ->type_name("[FILE]");
+  sub.add_option("--report_file", options.report_file,
+                 "Also write the report here, with the texts of its mistakes and the command")
+      ->check(not_empty)
+      ->default_str("");
   sub.add_flag("--overwrite_output_dir", output.overwrite_output_dir,
                "Replace the results of an earlier run");
 }
@@ -238,17 +242,6 @@ std::string command_line(std::span<char* const> arguments) {
 
 }  // namespace
 
-std::string unless_an_input(const std::string& path, const Flags& flags) {
-  for (const std::string& input :
-       {flags.train_file, flags.validation_file.value_or(""), flags.test_file}) {
-    if (std::error_code missing; std::filesystem::equivalent(path, input, missing)) {
-      throw tapegrad::ValueError(path +
-                                 " is a data file of this command, and would be overwritten");
-    }
-  }
-  return path;
-}
-
 std::variant<Flags, int> parse_flags(int argc, char** argv) {
   CLI::App app("Fine-tunes BERT models on labelled text, and uses them.", "bert_finetune");
   app.footer(
@@ -271,6 +264,7 @@ std::variant<Flags, int> parse_flags(int argc, char** argv) {
   add_commands(app, flags);
   try {
     app.parse(argc, argv);
+    flags.config_file = app.get_config_ptr()->as<std::string>();
     flags.options.training.validate();
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);

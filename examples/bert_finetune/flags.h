@@ -10,6 +10,7 @@ enum class Command { kTrain, kEvaluate, kPredict, kEmbed };
 
 struct Flags {
   Command command = Command::kTrain;
+  std::string config_file;
   std::string train_file;
   std::optional<std::string> validation_file;
   std::string test_file;
@@ -22,9 +23,6 @@ struct Flags {
   int64_t profile_steps = 5;
   std::optional<std::string> memory_log;
 };
-
-/// `path`, which is about to be written. Throws if it is one of the data files.
-std::string unless_an_input(const std::string& path, const Flags& flags);
 
 /// The flags; or, after printing help or a complaint, the status to exit with.
 std::variant<Flags, int> parse_flags(int argc, char** argv);

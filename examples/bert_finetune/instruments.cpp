@@ -8,29 +8,15 @@ namespace bert_finetune {
 
 using namespace tapegrad;
 
-namespace {
-
-/// Rank 0 writes the file that was named, and rank 1 such as trace.rank1.json.
-std::optional<std::string> own_file(std::optional<std::string> name, const train::Group& group) {
-  if (!name || group.is_first()) return name;
-  std::filesystem::path path = *name;
-  return path.replace_extension("rank" + std::to_string(group.rank()) + path.extension().native());
-}
-
-}  // namespace
-
 Instruments::Instruments(const Flags& flags, console::Console& console)
-    : console_(console),
-      wanted_steps_(flags.profile_steps),
-      trace_path_(own_file(flags.profile, flags.options.group)) {
+    : console_(console), wanted_steps_(flags.profile_steps), trace_path_(flags.profile) {
   if (trace_path_) {
     std::error_code shows_on_opening;
     create_directories(std::filesystem::path(*trace_path_).parent_path(), shows_on_opening);
-    trace_.open(unless_an_input(*trace_path_, flags));
+    trace_.open(*trace_path_);
     if (!trace_) throw IoError(*trace_path_ + ": cannot write: " + std::strerror(errno));
   }
-  if (const auto path = own_file(flags.memory_log, flags.options.group))
-    memory_log_.emplace(unless_an_input(*path, flags));
+  if (flags.memory_log) memory_log_.emplace(*flags.memory_log);
 }
 
 void Instruments::start_profile() {

@@ -8,6 +8,7 @@
 
 #include "flags.h"
 #include "instruments.h"
+#include "outputs.h"
 #include "progress.h"
 #include "tapegrad/core/threads.h"
 #include "tapegrad/io/npy.h"
@@ -140,7 +141,7 @@ void run_predict(const Flags& flags, Console& console, Instruments& instruments)
 void run_embed(const Flags& flags, Console& console, Instruments& instruments) {
   const train::Embedder embedder(flags.options.model_name_or_path, pipeline_options(flags.options),
                                  progress_on(console));
-  io::NpyWriter vectors(unless_an_input(flags.output_file, flags), embedder.dimension());
+  io::NpyWriter vectors(flags.output_file, embedder.dimension());
   instruments.start_profile();
   int64_t cut = 0;
   for_each_part(ExampleReader::plain_texts(flags.test_file, flags.columns), kRowsAtOnce,
@@ -184,6 +185,8 @@ int main(int argc, char** argv) {
     auto& flags = std::get<Flags>(parsed);
     if (flags.command == Command::kTrain || flags.command == Command::kEvaluate)
       flags.options.group = group = tapegrad::train::Group::world();
+    name_outputs_by_rank(flags);
+    guard_outputs(flags);
     run(flags);
     return 0;
   } catch (const std::bad_alloc&) {

@@ -16,8 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_license(const std::string& name) { return std::ranges::count(kLicenseFiles, name) > 0; }
-
 /// Nothing if it is not a list of modules: other programs have a modules.json too.
 std::optional<Json> read_modules(const fs::path& file) try {
   Json modules = read_json(file);
@@ -32,6 +30,8 @@ std::optional<Json> read_modules(const fs::path& file) try {
 }
 
 }  // namespace
+
+bool is_license(const std::string& name) { return std::ranges::count(kLicenseFiles, name) > 0; }
 
 void for_each_companion_file(const fs::path& folder,
                              const std::function<bool(const std::string&)>& provide) {

@@ -1,4 +1,4 @@
-#include "digest.h"
+#include "tapegrad/io/digest.h"
 
 #include <fmt/format.h>
 #include <openssl/evp.h>

@@ -6,7 +6,23 @@
 
 namespace tapegrad::io {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+/// Such as /dev/stdout, or a link to it. These can lead to an ordinary file, and can be replaced.
+bool leads_through_device(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int links = 0; links < kMostLinks && !error; ++links) {
+    const fs::path folder = fs::weakly_canonical(folder_of(path), error);
+    if (folder == "/dev" || folder.native().starts_with("/proc/")) return true;
+    path = folder / fs::read_symlink(path, error);
+  }
+  return false;
+}
+
+}  // namespace
 
 std::string read_file(const fs::path& path) {
   const File file(path);
@@ -43,10 +59,9 @@ AtomicFile::AtomicFile(fs::path destination) : destination_(std::move(destinatio
   const fs::path folder = folder_of(destination_);
   std::error_code ignored;
   const fs::file_status old = fs::status(destination_, ignored);
-  // /dev/stdout can lead to an ordinary file, and root is allowed to replace the link.
-  require<IoError>((!fs::exists(old) || fs::is_regular_file(old)) && folder != "/dev",
-                   "{}: cannot write: it is a folder, a pipe or a device, not a file",
-                   destination_);
+  require<IoError>(
+      (!fs::exists(old) || fs::is_regular_file(old)) && !leads_through_device(destination_),
+      "{}: cannot write: it is a folder, a pipe or a device, not a file", destination_);
   temporary_ = new_temporary_in(folder);
   file_ = std::make_unique<File>(temporary_, O_WRONLY | O_CREAT | O_EXCL, destination_);
   file_->try_lock();

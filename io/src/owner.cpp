@@ -9,7 +9,7 @@
 #include <fstream>
 #include <random>
 
-#include "digest.h"
+#include "tapegrad/io/digest.h"
 
 namespace tapegrad::io {
 namespace {

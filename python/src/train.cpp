@@ -61,6 +61,7 @@ void bind_options(py::module_& module) {
       .def_readwrite("freeze_layers", &FinetuneOptions::freeze_layers)
       .def_readwrite("lora_rank", &FinetuneOptions::lora_rank)
       .def_readwrite("lora_alpha", &FinetuneOptions::lora_alpha)
+      .def_readwrite("report_file", &FinetuneOptions::report_file)
       .def_readwrite("command", &FinetuneOptions::command)
       .def_readonly("task_options", &FinetuneOptions::task_options)
       .def_readonly("training", &FinetuneOptions::training)

@@ -51,6 +51,7 @@ class Options(ColumnOptions, TaskOptions, total=False):
     metric_for_best_model: str
     early_stopping_patience: int
     overwrite_output_dir: bool
+    report_file: Path
     device: str
     bf16: bool
     tf32: bool

@@ -246,9 +246,10 @@ def test_the_report_stands_alone_and_users_text_stays_text():
     text, label = '<img src=x onerror="alert(1)"> &amp;', "</title><script>'|`"
     name = "it's <b>.jsonl"
     Path(name).write_text(lines({"text": text, "label": x} for x in [label, "plain"]))
-    train(f"--train_file {shlex.quote(name)} --validation_file {shlex.quote(name)}")
+    file = shlex.quote(name)
+    train(f"--report_file full.html --train_file {file} --validation_file {file}")
 
-    page = Page("out/report.html")
+    page = Page("full.html")
     assert {"svg", "polyline", "rect", "table"} <= page.tags
     assert not page.tags & {"script", "img", "link"}
     assert not page.attributes & {"src", "href", "onerror"}

@@ -1,5 +1,5 @@
-#include "digest.h"
 #include "fuzzer.h"
+#include "tapegrad/io/digest.h"
 #include "tensors/checkpoint_seal.h"
 
 namespace tapegrad::fuzz {

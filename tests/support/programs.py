@@ -1,6 +1,7 @@
 """Runs programs as a user would."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 
@@ -15,3 +16,13 @@ def files_in(folder):
     """The content of each file in a folder, by name; but not the report, which has timings."""
     files = (path for path in Path(folder).iterdir() if path.is_file())
     return {path.name: path.read_bytes() for path in files if path.name != "report.html"}
+
+
+def peak_memory(*command, status=0):
+    """In bytes. A small Python starts the command, as a child's count begins at its parent's size."""
+    script = (
+        "import resource, subprocess, sys\n"
+        "status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode\n"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
+    )
+    return 1024 * int(run(sys.executable, "-c", script, *command, status=status).stdout)

@@ -1,6 +1,8 @@
 """Data for each task that a tiny model can learn, in the forms that `finetune` takes."""
 
+import json
 import random
+from pathlib import Path
 
 THINGS, VERDICTS = ["film", "plot", "cast"], ["awful", "bad", "good", "great"]
 FILLERS = ["the", "a", "is", "and"]
@@ -42,3 +44,17 @@ def examples(task, count=48, length=6):
             "masked_lm": None,
         }[task]
     return {"texts": texts, "labels": labels}
+
+
+def write_examples(path, task, texts, labels):
+    """As JSON Lines in the task's own form, with the ids row-0, row-1 and so on."""
+    rows = []
+    for i, text in enumerate(texts):
+        if task == "token_classification":
+            row = {"tokens": text, "tags": labels[i]}
+        elif task == "question_answering":
+            row = {"question": text[0], "context": text[1], "answers": labels[i]}
+        else:
+            row = {"text": text} | ({} if labels is None else {"label": labels[i]})
+        rows.append(json.dumps({"id": f"row-{i}"} | row) + "\n")
+    Path(path).write_text("".join(rows))

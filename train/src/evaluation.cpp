@@ -5,13 +5,23 @@
 #include "tapegrad/io/json.h"
 
 namespace tapegrad::train {
+namespace {
 
-void Evaluation::add(Mistake mistake) {
-  constexpr size_t kKept = 25;
+constexpr size_t kKeptMistakes = 25;
+
+}  // namespace
+
+bool Evaluation::would_keep(double confidence) const {
+  return mistakes.size() < kKeptMistakes || confidence > mistakes.back().confidence;
+}
+
+void Evaluation::add(const Example& example, Mistake mistake) {
+  mistake.line = example.line;
+  mistake.id = example.id;
   const auto place =
       std::ranges::upper_bound(mistakes, mistake.confidence, std::greater(), &Mistake::confidence);
   mistakes.insert(place, std::move(mistake));
-  if (mistakes.size() > kKept) mistakes.pop_back();
+  if (mistakes.size() > kKeptMistakes) mistakes.pop_back();
 }
 
 std::string Evaluation::to_json() const {

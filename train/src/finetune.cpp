@@ -4,6 +4,7 @@
 
 #include "data/sampling.h"
 #include "finetuning_task.h"
+#include "model_export.h"
 #include "report/report.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
@@ -132,6 +133,14 @@ std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, Examples
                                           callbacks.notify);
 }
 
+void guard_files(const FinetuneOptions& options, const Examples& training,
+                 const std::optional<Examples>& validation) {
+  io::OutputGuard guard = guard_of(options);
+  guard.add_input(training.source, "the training data");
+  if (validation) guard.add_input(validation->source, "the validation data");
+  guard.check();
+}
+
 }  // namespace
 
 TaskKind task_of(const FinetuneOptions& options) {
@@ -144,15 +153,39 @@ TaskKind task_of(const FinetuneOptions& options) {
   return TaskKind::kClassification;
 }
 
+io::OutputGuard guard_of(const FinetuneOptions& options) {
+  const std::filesystem::path& folder = options.output.output_dir;
+  io::OutputGuard guard;
+  guard.add_model(options.model_name_or_path);
+  guard.add_output_folder(folder, [](const std::string& name) {
+    return RunFolder::reserves(name) || name == kReportFile || name == kModelCardFile;
+  });
+  // The run's own checkpoints, and its own report, are covered by the folder.
+  const auto checkpoint = options.output.resume_from_checkpoint.value_or("");
+  std::error_code absent;
+  if (!io::is_same_file(canonical(checkpoint, absent).parent_path(), folder)) {
+    guard.add_input(checkpoint, "the checkpoint");
+  }
+  if (!io::is_same_file(options.report_file, folder / kReportFile)) {
+    guard.add_output(options.report_file, "--report_file");
+  }
+  return guard;
+}
+
 TrainingResult finetune(const FinetuneOptions& options, Examples training,
                         const std::optional<Examples>& validation, const Callbacks& callbacks) {
   Callbacks timing = callbacks;
   if (!options.group.is_first()) timing.notify = nullptr;
   RunSummary summary{.options = options};
   std::unique_ptr<FinetuningTask> task;
+  options.group.on_first([&] { guard_files(options, training, validation); });
   options.group.together(
       [&] { task = prepare(options, std::move(training), validation, timing, summary); });
   RunFolder folder(options.output, options.group);
+  options.group.on_first([&] {
+    require_lossless_export(task->text_task(), options.output);
+    if (!options.report_file.empty()) const io::AtomicFile can_be_written(options.report_file);
+  });
 
   timing.on_step = [&](const StepReport& report) {
     summary.tokens += report.tokens;
@@ -170,7 +203,7 @@ TrainingResult finetune(const FinetuneOptions& options, Examples training,
   summary.evaluation = task->last_evaluation();
   options.group.on_first([&] {
     summary.log = folder.read_log();
-    write_report(summary, task->model(), folder.path(), callbacks.notify);
+    write_reports(summary, task->model(), callbacks.notify);
     folder.unlock();
   });
   return summary.result;

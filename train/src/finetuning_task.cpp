@@ -1,6 +1,7 @@
 #include "finetuning_task.h"
 
 #include <fmt/format.h>
+#include "model_export.h"
 
 namespace tapegrad::train {
 namespace {
@@ -54,10 +55,9 @@ std::map<std::string, std::string> FinetuningTask::identity() const {
 }
 
 void FinetuningTask::save(const std::filesystem::path& folder) const {
-  const io::FolderUpdate update(folder);
-  task_->model().save(update);
-  task_->encoder().tokenizer().save(update);
-  update.commit();
+  OutputOptions output = options_.output;
+  output.output_dir = folder;
+  export_model(*task_, output);
 }
 
 }  // namespace tapegrad::train

@@ -22,6 +22,8 @@ class FinetuningTask final : public Task {
   std::map<std::string, std::string> identity() const override;
   void save(const std::filesystem::path& folder) const override;
 
+  const TextTask& text_task() const { return *task_; }
+
   /// All that the last call of validate found.
   const std::optional<Evaluation>& last_evaluation() const { return last_evaluation_; }
 

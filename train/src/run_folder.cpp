@@ -1,10 +1,10 @@
 #include "tapegrad/train/run_folder.h"
 
 #include <charconv>
-#include <sstream>
 
+#include "run_log.h"
 #include "tapegrad/core/require.h"
-#include "tapegrad/io/json.h"
+#include "tapegrad/io/output_guard.h"
 #include "tapegrad/train/checkpoint.h"
 
 namespace tapegrad::train {
@@ -12,7 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kLog = "metrics.jsonl";
 constexpr const char* kSetAside = ".replaced";
 
 std::optional<int64_t> step_of(const std::string& file_name) {
@@ -27,18 +26,15 @@ std::optional<int64_t> step_of(const std::string& file_name) {
 
 fs::path suffixed(fs::path file, const char* suffix) { return file += suffix; }
 
-std::string log_up_to(int64_t step, const fs::path& file) {
-  std::string kept;
-  std::istringstream log(fs::exists(file) ? io::read_file(file) : "");
-  for (std::string line; std::getline(log, line);) {
-    // A kill can leave half a line at the end.
-    const io::Json entry = io::Json::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (entry.contains("step") && entry["step"] <= step) kept += line + '\n';
-  }
-  return kept;
+bool is_set_aside(const fs::path& file) {
+  return file.extension() == kSetAside && (step_of(file.stem()) || file.stem() == kLogFile);
 }
 
 }  // namespace
+
+bool RunFolder::reserves(const std::string& name) {
+  return io::is_model_file(name) || step_of(name) || name == kLogFile || is_set_aside(name);
+}
 
 RunFolder::RunFolder(OutputOptions options, Group group)
     : options_(std::move(options)), group_(group) {
@@ -72,12 +68,11 @@ void RunFolder::unlock() {
 }
 
 void RunFolder::require_no_results() const {
-  // A log alone is what a run leaves when it stops before its first checkpoint: nothing to lose.
   for (const fs::directory_entry& entry : fs::directory_iterator(path())) {
     const std::string name = entry.path().filename();
-    require(!step_of(name) && name != "config.json" && name != "vocab.txt" &&
-                !name.starts_with("tokenizer") && !name.ends_with(".safetensors") &&
-                !name.ends_with(kSetAside),
+    // Our log alone is what a run leaves when it stops before its first checkpoint: nothing to
+    // lose.
+    require(!reserves(name) || (name == kLogFile && is_training_log(entry.path())),
             "{} already holds a model or a run, with {}; choose another folder, or pass "
             "--overwrite_output_dir to replace it for good{}",
             path(), name, checkpoints().empty() ? "" : ", or --resume_from_checkpoint to go on");
@@ -131,7 +126,7 @@ void RunFolder::clear_way_for(int64_t step) {
   }
   for (const fs::path& file : damaged_) io::rename_file(file, suffixed(file, ".damaged"));
 
-  const fs::path log = path() / kLog;
+  const fs::path log = path() / kLogFile;
   if (!replaced.empty() && fs::exists(log)) {
     io::write_file(suffixed(log, kSetAside), io::read_file(log));
     set_aside_.push_back(log);
@@ -141,21 +136,17 @@ void RunFolder::clear_way_for(int64_t step) {
     set_aside_.push_back(file);
   }
   io::write_file(log, continues_own_run_ ? log_up_to(step, log) : "");
+  if (const auto lines = figures_in_log(log); !lines.empty()) last_inherited_line_ = lines.back();
 }
 
 void RunFolder::log(int64_t step, const Metrics& figures) const {
-  if (!group_.is_first()) return;
-  io::Json entry = {{"step", step}};
-  entry.update(figures);
-  io::append_to_file(path() / kLog, entry.dump() + '\n');
+  Metrics line = figures;
+  line["step"] = static_cast<double>(step);
+  if (!group_.is_first() || line == last_inherited_line_) return;
+  io::append_to_file(path() / kLogFile, log_line(step, figures));
 }
 
-std::vector<Metrics> RunFolder::read_log() const {
-  std::vector<Metrics> lines;
-  std::istringstream log(log_up_to(INT64_MAX, path() / kLog));
-  for (std::string line; std::getline(log, line);) lines.push_back(io::Json::parse(line));
-  return lines;
-}
+std::vector<Metrics> RunFolder::read_log() const { return figures_in_log(path() / kLogFile); }
 
 void RunFolder::save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint) {
   group_.on_first([&] { write_checkpoint(step, checkpoint); });
@@ -163,7 +154,7 @@ void RunFolder::save_checkpoint(int64_t step, const io::CheckpointFile& checkpoi
 
 void RunFolder::write_checkpoint(int64_t step, const io::CheckpointFile& checkpoint) {
   // A resumed run never writes these lines again.
-  if (fs::exists(path() / kLog)) io::sync_to_disk(path() / kLog);
+  if (fs::exists(path() / kLogFile)) io::sync_to_disk(path() / kLogFile);
   const fs::path file = path() / fmt::format("checkpoint-{}.h5", step);
   try {
     io::write_checkpoint_file(file, checkpoint);
@@ -177,13 +168,11 @@ void RunFolder::write_checkpoint(int64_t step, const io::CheckpointFile& checkpo
 
 void RunFolder::prune() const {
   for (const fs::directory_entry& entry : fs::directory_iterator(path())) {
-    const std::string stem = entry.path().stem();
-    if (entry.path().extension() == kSetAside && (step_of(stem) || stem == kLog)) {
-      io::remove_file(entry.path());
-    }
+    if (is_set_aside(entry.path())) io::remove_file(entry.path());
   }
   if (options_.save_total_limit == 0) return;
   auto saved = checkpoints();
+  std::erase_if(saved, [](const auto& one) { return !io::is_checkpoint_file(one.second); });
   for (; std::ssize(saved) > options_.save_total_limit; saved.erase(saved.begin())) {
     io::remove_file(saved.begin()->second);
   }

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string_view>
 
-#include "digest.h"
 #include "file.h"
 #include "hub/remote_model.h"
+#include "tapegrad/io/digest.h"
 
 namespace tapegrad::io {
 

@@ -2,9 +2,9 @@
 
 #include <charconv>
 
-#include "digest.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/checkpoint_file.h"
+#include "tapegrad/io/digest.h"
 
 namespace tapegrad::io {
 namespace {
@@ -18,6 +18,12 @@ std::string make_seal(std::string_view sha256) {
   std::string seal = fmt::format("{}{}\nsha256 {}\n", kOpening, kVersion, sha256);
   seal.resize(kSealBytes, '\0');
   return seal;
+}
+
+bool is_checkpoint_file(const std::filesystem::path& path) {
+  if (!is_regular_file(path)) return false;
+  const File file(path);
+  return file.read(0, std::min(file.size(), kSealBytes)).starts_with(kOpening);
 }
 
 void verify_seal(const File& file) {

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "digest.h"
 #include "tapegrad/io/checkpoint_file.h"
+#include "tapegrad/io/digest.h"
 #include "tapegrad/io/files.h"
 #include "tapegrad/io/text.h"
 #include "tensors/checkpoint_seal.h"

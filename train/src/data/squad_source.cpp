@@ -130,6 +130,10 @@ class SquadSource final : public ExampleSource {
     if (wants_answers_) answers = answers_in(question, answers_key_);
     waiting_.push_back(Example::from_question(asked, text_at(paragraph, keys_[1]), answers));
     waiting_.back().line = ++count_;
+    if (const SortedJson id = question.value("id", SortedJson());
+        id.is_string() || id.is_number()) {
+      waiting_.back().id = id.is_string() ? id.get<std::string>() : id.dump();
+    }
   }
 
   io::LineReader lines_;

@@ -100,6 +100,12 @@ class TableSource final : public ExampleSource {
     label_column_ = table_.column(name);
     require(std::ranges::count(text_columns_, *label_column_) == 0,
             "{}: the column {:?} cannot be both the text and the label", request.path, name);
+    for (size_t column = 0; column < table_.columns().size() && !id_column_; ++column) {
+      const std::string key = io::fold_case(table_.columns()[column]);
+      if ((key == "id" || key == "idx") && std::ranges::count(text_columns_, column) == 0) {
+        id_column_ = column;
+      }
+    }
   }
 
   Names text_columns() const override {
@@ -111,23 +117,28 @@ class TableSource final : public ExampleSource {
   std::optional<Example> next() override {
     const std::optional<io::Row> row = table_.next();
     if (!row) return std::nullopt;
-    if (task_ == TaskKind::kTokenClassification &&
-        (label_column_ || table_.is_list(*row, text_columns_[0]))) {
-      return words_in(*row);
-    }
-
-    Example example{.text = std::string(text(*row, text_columns_[0])), .line = row->line};
-    if (text_columns_.size() == 2) example.pair = text(*row, text_columns_[1]);
-    if (label_column_ && task_ == TaskKind::kMultiLabel) {
-      example.labels = labels_in(*row);
-    } else if (label_column_) {
-      example.label = io::trim(text(*row, *label_column_));
-      require(!example.label.empty(), "{}:{}: the row has no label", table_.path(), row->line);
-    }
+    const bool has_words = task_ == TaskKind::kTokenClassification &&
+                           (label_column_ || table_.is_list(*row, text_columns_[0]));
+    Example example = has_words ? words_in(*row) : texts_in(*row);
+    const auto id = std::ranges::find(row->cells, id_column_, &io::Cell::column);
+    if (id != row->cells.end() && id->kind == io::Cell::Kind::kText)
+      example.id = io::trim(id->text);
     return example;
   }
 
  private:
+  Example texts_in(const io::Row& row) const {
+    Example example{.text = std::string(text(row, text_columns_[0])), .line = row.line};
+    if (text_columns_.size() == 2) example.pair = text(row, text_columns_[1]);
+    if (label_column_ && task_ == TaskKind::kMultiLabel) {
+      example.labels = labels_in(row);
+    } else if (label_column_) {
+      example.label = io::trim(text(row, *label_column_));
+      require(!example.label.empty(), "{}:{}: the row has no label", table_.path(), row.line);
+    }
+    return example;
+  }
+
   template <class Cell>
   Cell present(const std::optional<Cell>& cell, const io::Row& row, size_t column) const {
     if (cell) return *cell;
@@ -159,6 +170,7 @@ class TableSource final : public ExampleSource {
   TaskKind task_;
   std::vector<size_t> text_columns_;
   std::optional<size_t> label_column_;
+  std::optional<size_t> id_column_;
 };
 
 }  // namespace

@@ -24,15 +24,14 @@ std::string in_markdown(std::string_view text) {
 std::string model_card(const RunSummary& run, const models::BertWithHead& model) {
   constexpr size_t kMostLabelsShown = 100;
   const std::string& source = run.options.model_name_or_path;
-  const bool is_from_hub = !std::filesystem::exists(source);
   const TaskDefinition& task = definition_of(run.task);
 
   std::string card =
       fmt::format("---\nlibrary_name: transformers\npipeline_tag: {}\n", task.pipeline_tag);
-  if (is_from_hub) card += fmt::format("base_model: {:?}\n", source);
-  card += fmt::format("---\n{}\n\n# {}\n\nFine-tuned with tapegrad{}, for the task `{}`.\n",
-                      kGeneratedMark, model.config().architecture,
-                      is_from_hub ? " from " + in_markdown(source) : "", task.name);
+  if (run.is_from_hub) card += fmt::format("base_model: {:?}\n", source);
+  card += fmt::format("---\n\n# {}\n\nFine-tuned with tapegrad{}, for the task `{}`.\n",
+                      model.config().architecture,
+                      run.is_from_hub ? " from " + in_markdown(source) : "", task.name);
 
   const std::vector<std::string>& labels = model.config().labels;
   if (task.has_classes && labels.size() <= kMostLabelsShown) {

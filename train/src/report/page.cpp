@@ -32,7 +32,7 @@ text { fill: var(--soft); text-anchor: middle; dominant-baseline: central; point
 .end { text-anchor: end } .start { text-anchor: start } .light { fill: #fff } .dark { fill: var(--ink) }
 .c0 { color: #2b6cb0 } .c1 { color: #d1495b } .c2 { color: #2a9d6f } .c3 { color: #c98410 } .c4 { color: #8461c9 }
 table { border-collapse: collapse } th, td { text-align: left; vertical-align: top; padding: .25rem .9rem .25rem 0; border-bottom: 1px solid var(--line) }
-td { white-space: pre-wrap; overflow-wrap: break-word; unicode-bidi: plaintext; font-variant-numeric: tabular-nums } td:first-child { overflow-wrap: anywhere }
+td { white-space: pre-wrap; overflow-wrap: break-word; unicode-bidi: plaintext; font-variant-numeric: tabular-nums } td:nth-child(-n+2) { overflow-wrap: anywhere }
 pre { background: var(--fill); border-radius: 6px; padding: .75rem 1rem; white-space: pre-wrap; overflow-wrap: anywhere }
 </style>
 )";
@@ -143,20 +143,40 @@ std::string classes(std::vector<ClassFigures> all) {
                             html_table(header, {split, rows.end()}));
 }
 
-std::string mistakes(const RunSummary& run) {
+/// Where a mistake is in the validation data.
+std::string place_of(const Mistake& mistake) {
+  std::string place = fmt::to_string(mistake.line);
+  if (mistake.word) place += fmt::format(", word {}", *mistake.word);
+  return mistake.id.empty() ? place : fmt::format("{} (id {})", place, mistake.id);
+}
+
+std::string mistakes(const RunSummary& run, Audience audience) {
+  const bool shows_texts = audience == Audience::kOwner;
+  // An answer is a piece of a text.
+  const bool shows_labels = shows_texts || run.task != TaskKind::kQuestionAnswering;
+  const auto shown = [&](const Cells& all) {
+    Cells cells{all[0]};
+    if (shows_texts) cells.push_back(all[1]);
+    if (shows_labels) cells.insert(cells.end(), {all[2], all[3]});
+    cells.push_back(all[4]);
+    return cells;
+  };
   std::vector<Cells> rows;
-  for (const auto& [text, expected, predicted, confidence] : run.evaluation->mistakes) {
-    rows.push_back({text, expected, predicted, rounded(confidence)});
+  for (const Mistake& one : run.evaluation->mistakes) {
+    rows.push_back(
+        shown({place_of(one), one.text, one.expected, one.predicted, rounded(one.confidence)}));
   }
   if (rows.empty()) return "";
   const bool are_scores = run.task == TaskKind::kRegression;
-  return fmt::format(
-      "<h2>{}</h2><p>Some of these may be mistakes in the data.</p>{}",
-      are_scores ? "Largest errors" : "Most confident mistakes",
-      html_table({"Text", "Expected", "Predicted", are_scores ? "Error" : "Confidence"}, rows));
+  return fmt::format("<h2>{}</h2><p>Some of these may be mistakes in the data.{}</p>{}",
+                     are_scores ? "Largest errors" : "Most confident mistakes",
+                     shows_texts ? "" : " For their texts, train with --report_file.",
+                     html_table(shown({"Row", "Text", "Expected", "Predicted",
+                                       are_scores ? "Error" : "Confidence"}),
+                                rows));
 }
 
-std::string settings(const RunSummary& run, const models::BertWithHead& model) {
+std::string settings(const RunSummary& run, const models::BertWithHead& model, Audience audience) {
   std::vector<Cells> rows;
   for (const auto& [name, value] : recipe_of(run, model)) rows.push_back({name, value});
   const Device device = run.options.device;
@@ -164,7 +184,7 @@ std::string settings(const RunSummary& run, const models::BertWithHead& model) {
                                  ? fmt::format("{} threads, {}", num_threads(), instruction_set())
                                  : fmt::format("{}, {}", to_string(device),
                                                to_string(run.options.training.precision))});
-  const std::string& command = run.options.command;
+  const std::string command = audience == Audience::kOwner ? run.options.command : "";
   return fmt::format("<h2>The run</h2>{}{}",
                      command.empty() ? "" : "<pre>" + in_html(command) + "</pre>",
                      html_table({}, rows));
@@ -172,10 +192,13 @@ std::string settings(const RunSummary& run, const models::BertWithHead& model) {
 
 }  // namespace
 
-std::string report_page(const RunSummary& run, const models::BertWithHead& model) {
+std::string report_page(const RunSummary& run, const models::BertWithHead& model,
+                        Audience audience) {
+  const bool may_name_source = run.is_from_hub || audience == Audience::kOwner;
   std::string page = fmt::format(
       "{}{}\n<h1>{}</h1><p>Fine-tuned for {} on {} rows. {}</p>\n{}\n{}\n", kHead, kGeneratedMark,
-      in_html(run.options.model_name_or_path), to_string(run.task), run.training_rows,
+      in_html(may_name_source ? run.options.model_name_or_path : model.config().architecture),
+      to_string(run.task), run.training_rows,
       run.evaluation
           ? fmt::format("The figures are those of the saved model on {} validation rows.",
                         run.evaluation->rows)
@@ -185,9 +208,9 @@ std::string report_page(const RunSummary& run, const models::BertWithHead& model
     const auto& scores = run.evaluation->scores;
     if (!scores.empty())
       page += R"(<h2>Scores</h2><div class="side">)" + scatter_chart(scores) + "</div>";
-    page += confusions(run) + classes(run.evaluation->classes) + mistakes(run);
+    page += confusions(run) + classes(run.evaluation->classes) + mistakes(run, audience);
   }
-  return page + settings(run, model) + "</html>\n";
+  return page + settings(run, model, audience) + "</html>\n";
 }
 
 }  // namespace tapegrad::train

@@ -3,21 +3,57 @@
 #include <fmt/format.h>
 
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/digest.h"
 
 namespace tapegrad::train {
+namespace {
 
-void write_report(const RunSummary& run, const models::BertWithHead& model,
-                  const std::filesystem::path& folder, const models::Notify& notify) {
-  const auto write = [&](const char* name, const std::string& content) {
-    const std::filesystem::path file = folder / name;
-    if (!exists(file) || io::read_file(file).find(kGeneratedMark) != std::string::npos) {
-      io::write_file(file, content);
-    } else if (notify) {
-      notify(fmt::format("{} was not written by tapegrad, and stays as it is", file));
-    }
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSealOpening = "\n<!-- tapegrad wrote the above (";
+
+/// The digest tells whether the card has been edited since.
+std::string sealed(const std::string& card) {
+  io::Digest digest(io::Digest::Algorithm::kSha256);
+  digest.add(card);
+  return fmt::format("{}{}{:.16}), and renews it while it is unedited. Notes below stay. -->\n",
+                     card, kSealOpening, digest.finish());
+}
+
+/// What follows our part of a card; nothing if no part of it may be replaced.
+std::optional<std::string> notes_in(const std::string& file, bool may_overwrite) {
+  const std::string ours = sealed(file.substr(0, file.find(kSealOpening)));
+  if (file.starts_with(ours)) return file.substr(ours.size());
+  // A card from before seals may have been edited anywhere.
+  constexpr std::string_view kEnding = "Transformers loads the folder too.\n";
+  const size_t end = file.find(kEnding, file.find(kGeneratedMark));
+  if (!may_overwrite || end == std::string::npos) return std::nullopt;
+  return file.substr(end + kEnding.size());
+}
+
+}  // namespace
+
+void write_reports(const RunSummary& run, const models::BertWithHead& model,
+                   const models::Notify& notify) {
+  const OutputOptions& output = run.options.output;
+  const auto leave = [&](const fs::path& file) {
+    if (!notify) return;
+    notify(fmt::format(
+        "{} was not written by tapegrad, or may have been edited, and stays as it is", file));
   };
-  write("README.md", model_card(run, model));
-  write("report.html", report_page(run, model));
+
+  const fs::path card = output.output_dir / kModelCardFile;
+  const auto notes = exists(card) ? notes_in(io::read_file(card), output.overwrite_output_dir) : "";
+  notes ? io::write_file(card, sealed(model_card(run, model)) + *notes) : leave(card);
+
+  const fs::path page = output.output_dir / kReportFile;
+  const bool is_ours =
+      !exists(page) || io::read_file(page).find(kGeneratedMark) != std::string::npos;
+  is_ours ? io::write_file(page, report_page(run, model, Audience::kPublic)) : leave(page);
+
+  if (!run.options.report_file.empty()) {
+    io::write_file(run.options.report_file, report_page(run, model, Audience::kOwner));
+  }
 }
 
 std::vector<std::pair<std::string, std::string>> recipe_of(const RunSummary& run,

@@ -9,6 +9,8 @@ namespace tapegrad::train {
 /// What a finished run has to tell.
 struct RunSummary {
   const FinetuneOptions& options;
+  /// Otherwise the name of the pretrained model is a path.
+  bool is_from_hub = !std::filesystem::exists(options.model_name_or_path);
   TaskKind task = TaskKind::kClassification;
   int64_t training_rows = 0;
   TrainingResult result;
@@ -20,18 +22,26 @@ struct RunSummary {
   double seconds = 0;
 };
 
+constexpr const char* kReportFile = "report.html";
+constexpr const char* kModelCardFile = "README.md";
+
+/// What is for the public lies beside the model, and has no path, command or text from the data.
+enum class Audience { kPublic, kOwner };
+
 /// One page that needs no other file, and has no scripts.
-std::string report_page(const RunSummary& run, const models::BertWithHead& model);
-/// It may be published with the model, so it has no path, command or text from the data.
+std::string report_page(const RunSummary& run, const models::BertWithHead& model,
+                        Audience audience);
+/// For the public.
 std::string model_card(const RunSummary& run, const models::BertWithHead& model);
 
-/// Both hold this, by which a later run knows that it may replace them.
+/// A page holds this, by which a later run knows that it may replace it.
 constexpr std::string_view kGeneratedMark =
     "<!-- Written by tapegrad, and replaced by its next run here. -->";
 
-/// Writes report.html and README.md. A file of either name that is somebody's own is left alone.
-void write_report(const RunSummary& run, const models::BertWithHead& model,
-                  const std::filesystem::path& folder, const models::Notify& notify);
+/// Writes the public page and the card in the output folder, and any full report. A file there that
+/// is somebody's own is left alone, and notes below the card are kept.
+void write_reports(const RunSummary& run, const models::BertWithHead& model,
+                   const models::Notify& notify);
 
 /// Names and values, for both.
 std::vector<std::pair<std::string, std::string>> recipe_of(const RunSummary& run,

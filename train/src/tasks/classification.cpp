@@ -40,8 +40,13 @@ class Classification final : public SequenceTask {
   Evaluation evaluate(const Examples& examples) const override {
     const std::vector<std::string>& labels = config().labels;
     const std::vector<int64_t> expected = ids_of(examples);
-    const Tensor logits = logits_of(encoder_.encode(examples.rows));
-    const std::vector<Choice> choices = best_classes(logits);
+    std::vector<Choice> choices;
+    double loss = 0;
+    for_each_part(encoder_.encode(examples.rows), row_logits(), [&](const Tensor& logits) {
+      add_cross_entropies(logits, std::span(expected).subspan(choices.size(), logits.size(0)),
+                          loss);
+      std::ranges::copy(best_classes(logits), std::back_inserter(choices));
+    });
 
     Evaluation result{.rows = std::ssize(expected), .confusion = {.labels = labels}};
     std::vector<Tally> tallies(labels.size());
@@ -53,8 +58,8 @@ class Classification final : public SequenceTask {
       if (predicted == expected[row]) {
         ++tallies[predicted].right;
       } else {
-        result.add({shown_text(examples.rows[row]), labels[expected[row]], labels[predicted],
-                    probability});
+        result.add(examples.rows[row], {shown_text(examples.rows[row]), labels[expected[row]],
+                                        labels[predicted], probability});
       }
     }
 
@@ -64,11 +69,10 @@ class Classification final : public SequenceTask {
       if (tallies[id].expected + tallies[id].predicted > 0)
         result.classes.push_back(tallies[id].figures(labels[id]));
     }
-    result.metrics = {
-        {"accuracy", all.figures().recall},
-        {"loss", total_cross_entropy(logits, expected) / static_cast<double>(result.rows)},
-        {"macro_f1", macro_f1(result.classes)},
-        {"matthews_correlation", matthews_correlation(tallies)}};
+    result.metrics = {{"accuracy", all.figures().recall},
+                      {"loss", loss / static_cast<double>(result.rows)},
+                      {"macro_f1", macro_f1(result.classes)},
+                      {"matthews_correlation", matthews_correlation(tallies)}};
     if (labels.size() == 2) result.metrics["f1"] = tallies[1].figures().f1;
     return result;
   }

@@ -160,11 +160,12 @@ class MaskedLm final : public TaskWith<models::BertForMaskedLM> {
   /// [positions, 2]: the pairs that `condense` makes of a batch's logits and classes there.
   using Condense = std::function<std::vector<float>(const Tensor&, const std::vector<int64_t>&)>;
   Tensor at_positions(const Dataset& data, const Condense& condense) const {
-    return outputs_of(data.inputs, 2, [&](const models::TokenBatch& batch, size_t first) {
+    const auto compute = [&](const models::TokenBatch& batch, size_t first) {
       const auto targets = std::span(data.targets).subspan(first, batch.sequences.count());
       const Tensor logits = on_host(logits_of(batch, targets));
       return Tensor::from(condense(logits, classes_in(targets)), {logits.size(0), 2});
-    });
+    };
+    return all_outputs(data.inputs, {2, /*are_for_tokens=*/true, compute});
   }
 };
 

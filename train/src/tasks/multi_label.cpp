@@ -65,35 +65,29 @@ class MultiLabel final : public SequenceTask {
   Evaluation evaluate(const Examples& examples) const override {
     const std::vector<std::string>& labels = config().labels;
     const Dataset data = encode(examples);
-    std::vector<int64_t> rows(data.inputs.size());
-    std::iota(rows.begin(), rows.end(), 0);
-    const Tensor logits = logits_of(data.inputs);
-    const Tensor truth = indicators(data, rows);
-    const Tensor probabilities = sigmoid(logits).value();
-
-    Evaluation result{.rows = std::ssize(rows)};
+    Evaluation result{.rows = std::ssize(data.inputs)};
     std::vector<Tally> tallies(labels.size());
     double exact = 0;
-    for (const int64_t row : rows) {
-      std::vector<std::string_view> expected;
-      std::vector<std::string_view> predicted;
-      float confidence = 0;
-      for (size_t id = 0; id < labels.size(); ++id) {
-        const float probability = probabilities.data<float>()[row * labels.size() + id];
-        const bool is_expected = truth.data<float>()[row * labels.size() + id] == 1;
-        const bool is_predicted = probability > kThreshold;
-        tallies[id] += {is_expected, is_predicted, is_expected && is_predicted};
-        if (is_expected) expected.push_back(labels[id]);
-        if (is_predicted) predicted.push_back(labels[id]);
-        confidence = std::max(confidence, is_expected ? 1 - probability : probability);
+    double loss = 0;
+    int64_t next_row = 0;
+    for_each_part(data.inputs, row_logits(), [&](const Tensor& logits) {
+      std::vector<int64_t> rows(logits.size(0));
+      std::iota(rows.begin(), rows.end(), std::exchange(next_row, next_row + logits.size(0)));
+      const Tensor truth = indicators(data, rows);
+      const Tensor losses =
+          binary_cross_entropy_with_logits(logits, truth, {.reduction = Reduction::kNone}).value();
+      loss = std::accumulate(losses.data<float>(), losses.data<float>() + losses.numel(), loss);
+      const Tensor probabilities = sigmoid(logits).value();
+      for (size_t i = 0; i < rows.size(); ++i) {
+        const auto row_of = [&](const Tensor& x) {
+          return std::span(x.data<float>() + i * labels.size(), labels.size());
+        };
+        exact +=
+            compare(examples.rows[rows[i]], row_of(truth), row_of(probabilities), tallies, result)
+                ? 1
+                : 0;
       }
-      if (expected == predicted) {
-        ++exact;
-      } else {
-        result.add({shown_text(examples.rows[row]), fmt::to_string(fmt::join(expected, ", ")),
-                    fmt::to_string(fmt::join(predicted, ", ")), confidence});
-      }
-    }
+    });
 
     Tally all;
     for (size_t id = 0; id < labels.size(); ++id) {
@@ -101,7 +95,7 @@ class MultiLabel final : public SequenceTask {
       result.classes.push_back(tallies[id].figures(labels[id]));
     }
     result.metrics = {{"accuracy", exact / static_cast<double>(result.rows)},
-                      {"loss", binary_cross_entropy_with_logits(logits, truth).item()},
+                      {"loss", loss / static_cast<double>(result.rows * labels.size())},
                       {"macro_f1", macro_f1(result.classes)},
                       {"micro_f1", all.figures().f1}};
     return result;
@@ -123,6 +117,34 @@ class MultiLabel final : public SequenceTask {
   }
 
  private:
+  /// Counts one row in `tallies`, and among the mistakes. Returns whether all its labels are right.
+  bool compare(const Example& example, std::span<const float> truth,
+               std::span<const float> probabilities, std::vector<Tally>& tallies,
+               Evaluation& result) const {
+    bool is_right = true;
+    float confidence = 0;
+    for (size_t id = 0; id < truth.size(); ++id) {
+      const bool is_expected = truth[id] == 1;
+      const bool is_predicted = probabilities[id] > kThreshold;
+      tallies[id] += {is_expected, is_predicted, is_expected && is_predicted};
+      is_right &= is_expected == is_predicted;
+      confidence = std::max(confidence, is_expected ? 1 - probabilities[id] : probabilities[id]);
+    }
+    if (!is_right && result.would_keep(confidence)) {
+      result.add(example,
+                 {shown_text(example), names_of(truth), names_of(probabilities), confidence});
+    }
+    return is_right;
+  }
+
+  std::string names_of(std::span<const float> probabilities) const {
+    std::vector<std::string_view> names;
+    for (size_t id = 0; id < probabilities.size(); ++id) {
+      if (probabilities[id] > kThreshold) names.push_back(config().labels[id]);
+    }
+    return fmt::to_string(fmt::join(names, ", "));
+  }
+
   /// [rows, labels], with 1 where a label applies.
   Tensor indicators(const Dataset& data, Rows rows) const {
     const int64_t width = std::ssize(config().labels);

@@ -98,8 +98,8 @@ class QuestionAnswering final : public TaskWith<Reader> {
       }
       total = {total.exact_match + best.exact_match, total.f1 + best.f1};
       if (best.f1 > 0) continue;
-      result.add(
-          {example.text, std::string(part_of(*example.pair, answers[0])), found.text, found.score});
+      result.add(example, {example.text, std::string(part_of(*example.pair, answers[0])),
+                           found.text, found.score});
     }
     const double to_percent = 100 / static_cast<double>(result.rows);
     result.metrics.insert(
@@ -173,9 +173,10 @@ class QuestionAnswering final : public TaskWith<Reader> {
     const Questions questions = cut(examples);
     const Dataset& data = questions.data;
     std::vector<Contest> contests(examples.size());
-    const Tensor all_logits = outputs_of(
-        data.inputs, 2,
-        [&](const models::TokenBatch& batch, size_t /*first*/) { return on_host(model()(batch)); });
+    const auto compute = [&](const models::TokenBatch& batch, size_t /*first*/) {
+      return on_host(model()(batch));
+    };
+    const Tensor all_logits = all_outputs(data.inputs, {2, /*are_for_tokens=*/true, compute});
     int64_t end = 0;
     for (size_t i = 0; i < data.inputs.size(); ++i) {
       const int64_t start = std::exchange(end, end + std::ssize(data.inputs[i].ids));

@@ -59,15 +59,16 @@ class Regression final : public SequenceTask {
 
   Evaluation evaluate(const Examples& examples) const override {
     const std::vector<double> expected = scores_in(examples);
-    const auto predicted = scores_of(logits_of(encoder_.encode(examples.rows))).to_vector<double>();
+    const auto predicted =
+        scores_of(all_outputs(encoder_.encode(examples.rows), row_logits())).to_vector<double>();
     Evaluation result{.rows = std::ssize(expected)};
     double squares = 0;
     for (size_t row = 0; row < expected.size(); ++row) {
       const double error = std::abs(predicted[row] - expected[row]);
       squares += error * error;
       result.scores.emplace_back(expected[row], predicted[row]);
-      result.add({shown_text(examples.rows[row]), examples.rows[row].label,
-                  fmt::format("{:.4g}", predicted[row]), error});
+      result.add(examples.rows[row], {shown_text(examples.rows[row]), examples.rows[row].label,
+                                      fmt::format("{:.4g}", predicted[row]), error});
     }
     result.metrics = {{"loss", squares / static_cast<double>(result.rows)},
                       {"pearson", pearson_correlation(expected, predicted)},

@@ -12,7 +12,10 @@ class SequenceTask : public TaskWith<models::BertForSequenceClassification> {
 
   std::vector<Prediction> predict(std::span<const Example> examples) const final {
     const std::vector<io::Encoding> inputs = encoder_.encode(examples);
-    std::vector<Prediction> predictions = interpret(logits_of(inputs));
+    std::vector<Prediction> predictions;
+    for_each_part(inputs, row_logits(), [&](const Tensor& part) {
+      std::ranges::move(interpret(part), std::back_inserter(predictions));
+    });
     for (size_t row = 0; row < inputs.size(); ++row)
       predictions[row].truncated = inputs[row].truncated;
     return predictions;
@@ -27,11 +30,11 @@ class SequenceTask : public TaskWith<models::BertForSequenceClassification> {
     return {encoder_.encode(examples.rows), std::vector<Targets>(examples.rows.size())};
   }
 
-  /// [inputs, labels], on the CPU.
-  Tensor logits_of(std::span<const io::Encoding> inputs) const {
-    return outputs_of(
-        inputs, std::ssize(config().labels),
-        [&](const models::TokenBatch& batch, size_t /*first*/) { return on_host(model()(batch)); });
+  Outputs row_logits() const {
+    return {std::ssize(config().labels), /*are_for_tokens=*/false,
+            [this](const models::TokenBatch& batch, size_t /*first*/) {
+              return on_host(model()(batch));
+            }};
   }
 };
 

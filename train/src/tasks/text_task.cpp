@@ -67,17 +67,31 @@ void TextTask::describe(const Examples& examples, const Dataset& data,
   }
 }
 
-Tensor TextTask::outputs_of(std::span<const io::Encoding> inputs, int64_t columns,
-                            const Compute& compute) const {
+void TextTask::for_each_part(std::span<const io::Encoding> inputs, const Outputs& outputs,
+                             const std::function<void(const Tensor&)>& use) const {
+  constexpr int64_t kMostValues = int64_t{1} << 23;
+  const int64_t most_rows = std::max<int64_t>(kMostValues / outputs.columns, 1);
   if (group_.size() > 1) group_.require_same({{"the texts", digest_of(inputs, {})}});
-  std::vector<Variable> own{Tensor::empty({0, columns})};
-  group_.together([&] {
-    const auto part = part_by_tokens(inputs, group_.rank(), group_.size());
-    for (const auto batch : batches_by_tokens(part, batch_size_))
-      own.emplace_back(compute(models::TokenBatch::pack(batch), batch.data() - inputs.data()));
-  });
-  const std::vector<Tensor> parts = group_.gather(concat(own).value());
-  return concat(std::vector<Variable>(parts.begin(), parts.end())).value();
+  for (const auto part : outputs.are_for_tokens ? batches_by_tokens(inputs, {}, most_rows)
+                                                : batches_by_tokens(inputs, most_rows, INT64_MAX)) {
+    std::vector<Variable> own{Tensor::empty({0, outputs.columns})};
+    group_.together([&] {
+      const auto share = part_by_tokens(part, group_.rank(), group_.size());
+      for (const auto batch : batches_by_tokens(share, batch_size_)) {
+        own.emplace_back(
+            outputs.compute(models::TokenBatch::pack(batch), batch.data() - inputs.data()));
+      }
+    });
+    const std::vector<Tensor> shares = group_.gather(concat(std::exchange(own, {})).value());
+    use(shares.size() == 1 ? shares[0]
+                           : concat(std::vector<Variable>(shares.begin(), shares.end())).value());
+  }
+}
+
+Tensor TextTask::all_outputs(std::span<const io::Encoding> inputs, const Outputs& outputs) const {
+  std::vector<Variable> parts{Tensor::empty({0, outputs.columns})};
+  for_each_part(inputs, outputs, [&](const Tensor& rows) { parts.emplace_back(rows); });
+  return concat(parts).value();
 }
 
 Tensor on_host(const Variable& x) {
@@ -103,9 +117,8 @@ std::vector<float> cross_entropies(const Tensor& logits, const std::vector<int64
       .to_vector<float>();
 }
 
-double total_cross_entropy(const Tensor& logits, const std::vector<int64_t>& classes) {
-  const std::vector<float> losses = cross_entropies(logits, classes);
-  return std::accumulate(losses.begin(), losses.end(), 0.0);
+void add_cross_entropies(const Tensor& logits, std::span<const int64_t> classes, double& total) {
+  for (const float loss : cross_entropies(logits, {classes.begin(), classes.end()})) total += loss;
 }
 
 Tensor balancing_weights(const Dataset& data, size_t classes) {

@@ -70,11 +70,20 @@ class TextTask {
  protected:
   explicit TextTask(const TaskParts& parts);
 
-  /// What `compute` gives for each batch of `inputs`, joined in order: float32 on the CPU, with
-  /// `columns`. It also gets the position of the batch's first input. Each rank computes a part.
-  using Compute = std::function<Tensor(const models::TokenBatch&, size_t first)>;
-  Tensor outputs_of(std::span<const io::Encoding> inputs, int64_t columns,
-                    const Compute& compute) const;
+  /// What a model gives for each input: a row, or up to a row for each token.
+  struct Outputs {
+    int64_t columns;
+    bool are_for_tokens;
+    /// As float32 on the CPU. It also gets the position of the batch's first input.
+    std::function<Tensor(const models::TokenBatch&, size_t first)> compute;
+  };
+  /// Hands the outputs for `inputs` to `use`, in order and in parts of a bounded size, so that
+  /// memory does not grow with rows times labels. Each rank computes a share of each part, and gets
+  /// it all.
+  void for_each_part(std::span<const io::Encoding> inputs, const Outputs& outputs,
+                     const std::function<void(const Tensor& rows)>& use) const;
+  /// The same in one piece, for outputs of a few columns.
+  Tensor all_outputs(std::span<const io::Encoding> inputs, const Outputs& outputs) const;
 
   TextEncoder encoder_;
   TaskOptions options_;
@@ -109,8 +118,8 @@ struct Choice {
 std::vector<Choice> best_classes(const Tensor& logits);
 
 std::vector<float> cross_entropies(const Tensor& logits, const std::vector<int64_t>& classes);
-/// Those of all rows, added up in order, so that batches make no difference.
-double total_cross_entropy(const Tensor& logits, const std::vector<int64_t>& classes);
+/// Adds those of all rows to `total` in order, so that batches and parts make no difference.
+void add_cross_entropies(const Tensor& logits, std::span<const int64_t> classes, double& total);
 
 /// For cross_entropy: they average 1 over the targets in `data`.
 Tensor balancing_weights(const Dataset& data, size_t classes);

@@ -92,14 +92,16 @@ class TokenClassification final : public TaskWith<models::BertForTokenClassifica
     std::vector<Sentence> expected;
     const Dataset data = encode(examples, expected);
     std::vector<Sentence> predicted = expected;
-    const Tensor logits = tag(data, predicted);
     std::vector<int64_t> classes;
     for (const Targets& targets : data.targets)
       std::ranges::copy(targets.classes, std::back_inserter(classes));
+    double loss = 0;
+    tag(data, predicted, [&](const Tensor& logits, size_t first) {
+      add_cross_entropies(logits, std::span(classes).subspan(first, logits.size(0)), loss);
+    });
 
     Evaluation result{.rows = std::ssize(expected)};
-    result.metrics["loss"] =
-        total_cross_entropy(logits, classes) / static_cast<double>(classes.size());
+    result.metrics["loss"] = loss / static_cast<double>(classes.size());
     compare_words(examples, expected, predicted, result);
     compare_entities(expected, predicted, result);
     return result;
@@ -166,14 +168,20 @@ class TokenClassification final : public TaskWith<models::BertForTokenClassifica
     return index_select(model()(batch), 0, tokens_at(batch, targets_of));
   }
 
-  /// Gives each word the model's tag, and returns the logits of those that have a token.
-  Tensor tag(const Dataset& data, std::vector<Sentence>& sentences) const {
+  /// Gives each word the model's tag. `watch` sees the logits of those that have a token, in parts,
+  /// with the number of such words before each part.
+  void tag(const Dataset& data, std::vector<Sentence>& sentences,
+           const std::function<void(const Tensor&, size_t first)>& watch = {}) const {
     const auto compute = [&](const models::TokenBatch& batch, size_t first) {
       return on_host(word_logits(
           batch, [&](size_t i) -> auto& { return data.targets[first + i]; }));
     };
-    Tensor logits = outputs_of(data.inputs, std::ssize(config().labels), compute);
-    const std::vector<Choice> choices = best_classes(logits);
+    std::vector<Choice> choices;
+    for_each_part(data.inputs, {std::ssize(config().labels), /*are_for_tokens=*/true, compute},
+                  [&](const Tensor& logits) {
+                    if (watch) watch(logits, choices.size());
+                    std::ranges::copy(best_classes(logits), std::back_inserter(choices));
+                  });
     auto choice = choices.begin();
     for (Sentence& words : sentences) {
       for (Word& word : words) {
@@ -181,7 +189,6 @@ class TokenClassification final : public TaskWith<models::BertForTokenClassifica
         if (word.first_token) word.probability = choice++->probability;
       }
     }
-    return logits;
   }
 
   void compare_words(const Examples& examples, const std::vector<Sentence>& expected,
@@ -202,8 +209,12 @@ class TokenClassification final : public TaskWith<models::BertForTokenClassifica
         ++result.confusion
               .counts[{place_of_type[entity_type(tag)], place_of_type[entity_type(word.tag)]}];
         if (tag == word.tag) continue;
-        result.add({in_context(examples.rows[row].text, expected[row], i), std::string(tag),
-                    std::string(word.tag), word.probability});
+        const Example& example = examples.rows[row];
+        result.add(example, {.text = in_context(example.text, expected[row], i),
+                             .expected = std::string(tag),
+                             .predicted = std::string(word.tag),
+                             .confidence = word.probability,
+                             .word = i + 1});
       }
     }
     result.metrics["accuracy"] = words.figures().recall;

@@ -20,6 +20,9 @@ struct CheckpointFile {
 /// equal bytes.
 void write_checkpoint_file(const std::filesystem::path& path, const CheckpointFile& checkpoint);
 
+/// Whether a file begins as those do, and so is not another program's.
+bool is_checkpoint_file(const std::filesystem::path& path);
+
 /// A file is not a checkpoint as it was written.
 class DamagedCheckpointError : public ValueError {
  public:

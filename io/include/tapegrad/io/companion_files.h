@@ -18,6 +18,8 @@ inline constexpr std::array kEncoderSettingsFiles{
     "sentence_albert_config.json",     "sentence_xlm-roberta_config.json",
     "sentence_xlnet_config.json"};
 
+bool is_license(const std::string& name);
+
 /// What a model folder holds besides its config, weights and tokenizer, and is saved with them: its
 /// license, and the settings and modules of sentence-transformers.
 struct CompanionFiles {

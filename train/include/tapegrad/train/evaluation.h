@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <optional>
+#include "tapegrad/train/examples.h"
 #include "tapegrad/train/task.h"
 
 namespace tapegrad::train {
@@ -23,6 +25,11 @@ struct Mistake {
   std::string predicted;
   /// The model's probability for what it predicted; for a score, the size of the error.
   double confidence = 0;
+  /// Those of its Example.
+  int64_t line = 0;
+  std::string id;
+  /// For a tag, the word's place in the example, from 1.
+  std::optional<int64_t> word;
 };
 
 /// How a model did on labelled examples. What a task has no use for is empty.
@@ -42,7 +49,8 @@ struct Evaluation {
   std::vector<Mistake> mistakes;
 
   /// Keeps the list of mistakes short and in order.
-  void add(Mistake mistake);
+  void add(const Example& example, Mistake mistake);
+  bool would_keep(double confidence) const;
 
   /// The rows, the metrics and the figures "per_class", on one line.
   std::string to_json() const;

@@ -27,6 +27,8 @@ struct Example {
   int64_t line = 0;
   std::vector<std::string> labels;
   std::vector<io::Span> spans;
+  /// From a column called id or idx, by which a report names the row.
+  std::string id;
 
   /// `label` or `labels`, whichever it has.
   std::span<const std::string> all_labels() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tapegrad/io/hub.h"
+#include "tapegrad/io/output_guard.h"
 #include "tapegrad/train/examples.h"
 #include "tapegrad/train/trainer.h"
 
@@ -42,15 +43,20 @@ struct FinetuneOptions {
   std::optional<int64_t> lora_rank;
   /// Twice the rank by default.
   std::optional<double> lora_alpha;
-  /// How the run was asked for, for the report.
+  /// How the run was asked for, for the full report.
   std::string command;
   /// The branch, tag or commit of a hub model.
   std::string model_revision = io::kMainRevision;
+  /// Where to write the full report. That in the output folder has no texts, paths or command.
+  std::filesystem::path report_file;
 };
 
 /// `options.task`; or that of a folder that was fine-tuned here, unless as a masked LM, which only
 /// prepares for another; or classification.
 TaskKind task_of(const FinetuneOptions& options);
+
+/// Knows the files that `options` name. A caller that has files of its own adds them and checks.
+io::OutputGuard guard_of(const FinetuneOptions& options);
 
 /// Fine-tunes a pretrained model on `training`, and leaves a Transformers folder with a report. All
 /// that can be checked is checked before the first step, and before the output folder is touched.

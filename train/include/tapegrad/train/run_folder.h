@@ -30,6 +30,9 @@ struct SavedRun {
 /// whole group. The others make the same calls, but touch no file.
 class RunFolder {
  public:
+  /// Whether a run may write or remove a file of this name.
+  static bool reserves(const std::string& name);
+
   /// Locks the folder, and refuses it if it holds results that the run would replace unasked.
   /// Nothing in it changes before begin().
   explicit RunFolder(OutputOptions options, Group group = {});
@@ -49,7 +52,7 @@ class RunFolder {
   /// that do not lead there are set aside, so that they are never taken for this run's.
   void begin(int64_t step);
 
-  /// Appends a line to metrics.jsonl.
+  /// Appends a line to metrics.jsonl, unless the run that this one resumes ended with the same.
   void log(int64_t step, const Metrics& figures) const;
 
   /// Its lines, each with its "step". For rank 0 alone.
@@ -75,6 +78,7 @@ class RunFolder {
   Group group_;
   std::optional<io::FolderLock> lock_;
   bool continues_own_run_ = false;
+  Metrics last_inherited_line_;
   std::vector<std::filesystem::path> damaged_;
   std::vector<std::filesystem::path> set_aside_;
 };

@@ -1,0 +1,26 @@
+#include "outputs.h"
+
+namespace bert_finetune {
+
+void name_outputs_by_rank(Flags& flags) {
+  const int rank = flags.options.group.rank();
+  for (std::optional<std::string>* name : {&flags.profile, &flags.memory_log}) {
+    if (rank == 0 || !name->has_value()) continue;
+    std::filesystem::path path = **name;
+    *name = path.replace_extension("rank" + std::to_string(rank) + path.extension().native());
+  }
+}
+
+void guard_outputs(const Flags& flags) {
+  tapegrad::io::OutputGuard guard = tapegrad::train::guard_of(flags.options);
+  guard.add_input(flags.config_file, "the --config file");
+  guard.add_input(flags.train_file, "the --train_file");
+  guard.add_input(flags.validation_file.value_or(""), "the --validation_file");
+  guard.add_input(flags.test_file, "the --test_file");
+  guard.add_output(flags.output_file, "--output_file");
+  guard.add_output(flags.profile.value_or(""), "--profile");
+  guard.add_output(flags.memory_log.value_or(""), "--memory_log");
+  guard.check();
+}
+
+}  // namespace bert_finetune

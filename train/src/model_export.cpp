@@ -1,0 +1,63 @@
+#include "model_export.h"
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/json.h"
+
+namespace tapegrad::train {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_fine_tuned_here(const fs::path& folder) {
+  const fs::path config = folder / "config.json";
+  return exists(config) &&
+         io::Json::parse(io::read_json_text(config), nullptr, /*allow_exceptions=*/false)
+             .contains("tapegrad");
+}
+
+}  // namespace
+
+void export_model(const TextTask& task, const OutputOptions& options) {
+  const io::FolderUpdate update(options.output_dir);
+  task.model().save(update);
+  task.encoder().tokenizer().save(update, options.overwrite_output_dir);
+  // Those of the model that is replaced would change this one's results.
+  if (options.overwrite_output_dir && !options.resume_from_checkpoint) {
+    task.model().bert().companions().remove_others(update);
+  }
+  update.commit();
+}
+
+void require_lossless_export(const TextTask& task, const OutputOptions& options) {
+  if (options.overwrite_output_dir) return;
+  const fs::path& folder = options.output_dir;
+  io::finish_folder_update(folder);
+  const auto refuse_unless = [&](bool is_ours, const std::string& name) {
+    require(is_ours,
+            "{} is not as this run wrote it, and would be lost; move it, or pass "
+            "--overwrite_output_dir",
+            folder / name);
+  };
+  for (const char* name : {"config.json", "model.safetensors"}) {
+    refuse_unless(!exists(folder / name) || is_fine_tuned_here(folder), name);
+  }
+
+  const io::Tokenizer& tokenizer = task.encoder().tokenizer();
+  for (const std::string& name : tokenizer.conflicts_in(folder)) refuse_unless(false, name);
+
+  io::CompanionFiles written = task.model().bert().companions();
+  if (written.files.contains(io::kModulesFile)) {  // Then any others are removed.
+    for (const auto& [name, content] : io::CompanionFiles::read(folder).files) {
+      written.files.try_emplace(name);
+    }
+  }
+  written.files.insert(tokenizer.files().begin(), tokenizer.files().end());
+  for (const auto& [name, content] : written.files) {
+    if (io::is_license(name) || !exists(folder / name)) continue;
+    const std::string found = io::read_file(folder / name);
+    const fs::path source = tokenizer.folder() / name;
+    refuse_unless(found == content || (exists(source) && found == io::read_file(source)), name);
+  }
+}
+
+}  // namespace tapegrad::train
