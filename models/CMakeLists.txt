@@ -23,6 +23,7 @@ tapegrad_layer(models
     src/whisper/log_mel.cpp
     src/whisper/model.cpp
     src/whisper/state.cpp
+    src/whisper/steady_sound.cpp
     src/whisper/timestamps.cpp
     src/whisper/transcriber.cpp
   USES nn io

@@ -38,6 +38,9 @@ void add_flags(CLI::App& app, Flags& flags) {
       ->check(CLI::IsMember({"transcribe", "translate"}).description(""));
   app.add_option("--num_beams", generation.num_beams, "[the model's own; usually 1]")
       ->check(CLI::Range(1, 1024).description(""));
+  app.add_option("--no_speech_threshold", generation.no_speech_threshold,
+                 "1 takes nothing for silence [0.6]")
+      ->check(CLI::Range(0.0, 1.0).description(""));
   app.add_flag("--timestamps", flags.timestamps,
                "Print JSON Lines, with the language and timed segments");
   app.add_flag_callback(

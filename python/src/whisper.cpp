@@ -53,6 +53,7 @@ void bind_whisper_model(py::module_& module) {
       .def_readwrite("num_beams", &GenerationOptions::num_beams)
       .def_readwrite("max_new_tokens", &GenerationOptions::max_new_tokens)
       .def_readwrite("return_timestamps", &GenerationOptions::timestamps)
+      .def_readwrite("no_speech_threshold", &GenerationOptions::no_speech_threshold)
       .def_readwrite("cache_dtype", &GenerationOptions::cache_dtype);
 
   module.def("complete_whisper_config",

@@ -135,3 +135,37 @@ def test_what_training_lacks_is_refused_only_in_training():
 def test_misuse_is_refused_with_its_cause(call, kind, message):
     with pytest.raises(kind, match=message):
         call(tg.Transcriber(TINY_WHISPER))
+
+
+def test_a_window_without_speech_gives_no_words_and_no_language():
+    # The random model has no notion of speech, so it is made to doubt every window.
+    folder = changed("generation_config.json", no_speech_threshold=0, logprob_threshold=-99)
+    transcribe, rate = tg.Transcriber(folder, return_timestamps=True), whisper_cases.RATE
+    hiss = np.random.default_rng(0).normal(0, 0.01, rate).astype(np.float32)
+    for steady in (np.zeros(rate, np.float32), hiss, hiss[: rate // 2]):
+        assert vars(transcribe(steady, rate)) == {"text": "", "language": "", "segments": []}
+    assert tg.Transcriber(folder, no_speech_threshold=1)(hiss, rate).segments
+
+    for seed in range(whisper_cases.RECORDINGS):
+        swelling = sound(1, seed) * np.linspace(0, 1, rate, dtype=np.float32)
+        alone = transcribe(swelling, rate)
+        late = transcribe(np.concatenate([np.zeros(2 * rate, np.float32), swelling]), rate)
+        assert alone.segments
+        assert late.language == alone.language
+        assert late.segments[0].start >= 2
+
+
+def test_doubtful_words_in_a_doubtful_window_are_dropped():
+    folder = changed("generation_config.json", no_speech_threshold=0, logprob_threshold=-1e-3)
+    rate = whisper_cases.RATE
+    swelling = sound(1) * np.linspace(0, 1, rate, dtype=np.float32)
+    assert tg.Transcriber(folder)(swelling, rate).segments == []
+    assert tg.Transcriber(folder, no_speech_threshold=1)(swelling, rate).segments
+
+
+def test_a_text_that_outgrows_the_decoder_goes_on_in_another_window():
+    folder, rate = changed("generation_config.json", max_length=9), whisper_cases.RATE
+    assert len(Whisper.from_pretrained(folder).generate(features(1)[None])[0]) == 9
+    timed = tg.Transcriber(folder, return_timestamps=True)(sound(1), rate)
+    assert tg.Transcriber(folder)(sound(1), rate) == timed
+    assert tg.Transcriber(folder, max_new_tokens=9)(sound(1), rate) != timed

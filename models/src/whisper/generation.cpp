@@ -3,7 +3,8 @@
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/models/whisper_generation.h"
-#include "tapegrad/ops/concat.h"
+#include "tapegrad/ops/ops.h"
+#include "whisper/steady_sound.h"
 #include "whisper/timestamps.h"
 
 namespace tapegrad::models {
@@ -12,46 +13,90 @@ namespace {
 /// Turns the windows of one recording into tokens.
 class WindowDecoder {
  public:
-  WindowDecoder(const WhisperForConditionalGeneration& model, GenerationConfig& config,
+  WindowDecoder(const WhisperForConditionalGeneration& model, const GenerationConfig& config,
                 std::optional<DType> cache_dtype)
-      : model_(model), config_(config), state_(cache_dtype) {}
+      : model_(model),
+        config_(config),
+        language_(config.language.value_or("")),
+        knows_language_(config.language.has_value()),
+        state_(cache_dtype) {}
 
-  std::vector<int32_t> operator()(const Variable& features) {
+  /// Empty until a window has had speech, unless it was given.
+  const std::string& language() const { return language_; }
+
+  /// That the last window had room for.
+  int64_t most_tokens() const { return most_tokens_; }
+
+  /// Nothing for a window without speech. Its features are padded after `spoken` frames.
+  std::optional<std::vector<int32_t>> operator()(const Variable& features, int64_t spoken) {
     state_.reset();
     const Variable audio = model_.encoder()(features);
-    if (!config_.language) config_.language = detect_language(audio);
+    const std::vector<float> after_start =
+        softmax(last_logits({Tensor::from<int64_t>({config_.start_token}, {1, 1}), audio}))
+            .value()
+            .to_vector<float>();
+    const bool may_be_silent = after_start[config_.no_speech_token()] > config_.no_speech_threshold;
+    // The smaller models are sure enough of "you" in silence to pass the test of log-probability.
+    if (may_be_silent && is_steady_sound(features.value().select(0, 0).slice(1, 0, spoken)))
+      return std::nullopt;
 
-    const std::vector<int64_t> all = prompt();
-    const std::vector<int64_t> unread(all.begin() + state_.length(), all.end());
-    SearchOptions search = config_.search;
-    search.max_new_tokens =
-        std::min(search.max_new_tokens, model_.config().max_target_positions - std::ssize(all));
+    const std::string language = knows_language_ ? language_ : likeliest_language(after_start);
+    const std::vector<int64_t> prompt = prompt_for(language);
+    std::vector<int32_t> tokens = search(prompt, audio);
+    if (may_be_silent && mean_log_probability(prompt, tokens, audio) < config_.logprob_threshold)
+      return std::nullopt;
+    language_ = language;
+    knows_language_ |= !may_be_silent;
+    return tokens;
+  }
+
+ private:
+  /// The state has read the start token, and the prompt may have no other.
+  std::vector<int32_t> search(const std::vector<int64_t>& prompt, const Variable& audio) {
+    if (prompt.size() == 1) state_.reset();
+    const std::vector<int64_t> unread(prompt.begin() + state_.length(), prompt.end());
+    SearchOptions options = config_.search;
+    most_tokens_ = options.max_new_tokens =
+        std::min(options.max_new_tokens, model_.config().max_target_positions - std::ssize(prompt));
     const auto next = [&](const std::vector<int64_t>& tokens, const std::vector<int64_t>& sources) {
       if (tokens.empty()) return last_logits({Tensor::from(unread).unsqueeze(0), audio});
       return last_logits(
           {.ids = Tensor::from(tokens).unsqueeze(1), .beam_indices = Tensor::from(sources)});
     };
-    return beam_search({next, std::bind_front(&WindowDecoder::forbid, this)}, search);
+    return beam_search({next, std::bind_front(&WindowDecoder::forbid, this)}, options);
   }
 
- private:
+  /// Of the tokens and their end, each among those that were allowed there.
+  double mean_log_probability(std::vector<int64_t> ids, std::vector<int32_t> tokens,
+                              const Variable& audio) const {
+    const int64_t first = std::ssize(ids) - 1;
+    if (first + std::ssize(tokens) + 1 < model_.config().max_target_positions)
+      tokens.push_back(config_.search.end_token);
+    ids.insert(ids.end(), tokens.begin(), tokens.end());
+    const Tensor logits =
+        model_.decoder()(Tensor::from(ids).unsqueeze(0), audio).value().select(0, 0);
+    double total = 0;
+    for (int64_t i = 0; i < std::ssize(tokens); ++i) {
+      auto scores = log_softmax(logits.select(0, first + i)).value().to_vector<float>();
+      forbid(std::span(tokens).first(i), scores);
+      total += log_softmax(Tensor::from(scores)).value().data<float>()[tokens[i]];
+    }
+    return total / static_cast<double>(tokens.size());
+  }
+
   Tensor last_logits(const DecoderStep& step) {
     return model_.decoder()(step, state_).value().select(1, step.ids.size(1) - 1);
   }
 
-  /// It is what the model expects after the start token, which stays in the state.
-  std::string detect_language(const Variable& audio) {
-    const std::vector<float> logits =
-        last_logits({Tensor::from<int64_t>({config_.start_token}, {1, 1}), audio})
-            .to_vector<float>();
-    const auto logit_of = [&](const auto& language) { return logits[language.second]; };
-    return std::ranges::max_element(config_.languages, {}, logit_of)->first;
+  std::string likeliest_language(const std::vector<float>& after_start) const {
+    const auto probability_of = [&](const auto& language) { return after_start[language.second]; };
+    return std::ranges::max_element(config_.languages, {}, probability_of)->first;
   }
 
-  std::vector<int64_t> prompt() const {
+  std::vector<int64_t> prompt_for(const std::string& language) const {
     std::vector<int64_t> tokens{config_.start_token};
     if (!config_.languages.empty()) {
-      tokens.push_back(config_.languages.at(config_.language.value_or("")));
+      tokens.push_back(config_.languages.at(language));
       tokens.push_back(config_.tasks.at(config_.task));
     }
     if (!config_.timestamps) tokens.push_back(config_.no_timestamps_token);
@@ -68,7 +113,10 @@ class WindowDecoder {
   }
 
   const WhisperForConditionalGeneration& model_;
-  GenerationConfig& config_;
+  const GenerationConfig& config_;
+  std::string language_;
+  bool knows_language_;
+  int64_t most_tokens_ = 0;
   DecoderState state_;
 };
 
@@ -86,6 +134,9 @@ GenerationConfig GenerationOptions::applied_to(GenerationConfig config) const {
   config.search.beams = num_beams.value_or(config.search.beams);
   config.search.max_new_tokens = max_new_tokens.value_or(config.search.max_new_tokens);
   config.search.validate();
+  config.no_speech_threshold = no_speech_threshold.value_or(config.no_speech_threshold);
+  require(config.no_speech_threshold >= 0 && config.no_speech_threshold <= 1,
+          "no_speech_threshold is {}, but must be from 0 to 1", config.no_speech_threshold);
   return config;
 }
 
@@ -107,16 +158,18 @@ Generated generate(const WhisperForConditionalGeneration& model, const Tensor& f
   for (int64_t first = 0; first < spoken;) {
     if (options.on_window) options.on_window(seconds_of(first), seconds_of(spoken));
     const int64_t length = std::min(window, frames - first);
-    const std::vector<int32_t> tokens =
-        decode(pad(features.slice(1, first, first + length).unsqueeze(0), {0, window - length}));
-    if (!config.timestamps) {
-      result.segments.push_back({0, seconds_of(spoken), tokens});
-      break;
+    const int64_t heard = std::min(length, spoken - first);
+    const auto tokens = decode(
+        pad(features.slice(1, first, first + length).unsqueeze(0), {0, window - length}), heard);
+    if (tokens && config.timestamps) {
+      first += take_segments(config, *tokens, first, heard, result.segments);
+    } else {
+      result.is_cut_off = tokens && std::ssize(*tokens) == decode.most_tokens();
+      if (tokens) result.segments.push_back({0, seconds_of(spoken), *tokens});
+      first += heard;
     }
-    first +=
-        take_segments(config, tokens, first, std::min(length, spoken - first), result.segments);
   }
-  result.language = config.language.value_or("");
+  result.language = decode.language();
   return result;
 }
 

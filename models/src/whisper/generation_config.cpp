@@ -121,9 +121,7 @@ GenerationConfig GenerationConfig::parse(const std::string& json,
                         {"max_time", nullptr},
                         {"sequence_bias", nullptr},
                         {"condition_on_prev_tokens", false},
-                        {"compression_ratio_threshold", nullptr},
-                        {"logprob_threshold", nullptr},
-                        {"no_speech_threshold", nullptr}});
+                        {"compression_ratio_threshold", nullptr}});
   const TokenReader tokens(reader, model.vocab_size);
   constexpr const char* kLatest = "max_initial_timestamp_index";
   GenerationConfig config{
@@ -134,6 +132,12 @@ GenerationConfig GenerationConfig::parse(const std::string& json,
       .latest_first_timestamp = reader.integer(kLatest, reader.take(kLatest), 0, kLargestSize),
       .timestamps = reader.take("return_timestamps") == true,
       .search = read_search(reader, model)};
+  config.no_speech_threshold =
+      reader.fraction("no_speech_threshold").value_or(config.no_speech_threshold);
+  if (const io::Json least = reader.take("logprob_threshold"); !least.is_null()) {
+    reader.check(least.is_number(), "logprob_threshold", least, "a number");
+    config.logprob_threshold = least;
+  }
   config.search.end_token = tokens.one("eos_token_id");
   require(config.search.end_token < config.no_timestamps_token &&
               config.no_timestamps_token + 1 < model.vocab_size,

@@ -44,8 +44,14 @@ Transcript Transcriber::operator()(const Tensor& samples, int64_t sample_rate) c
   const WhisperConfig& config = model_->config();
   const Tensor features = log_mel_spectrogram(signal, config.num_mel_bins, config.window());
   const PrecisionScope scope(options_.precision);
-  const Generated generated =
-      generate(*model_, features, options_.generation, divide_up(signal.numel(), kHopSamples));
+  const int64_t spoken = divide_up(signal.numel(), kHopSamples);
+  GenerationOptions options = options_.generation;
+  Generated generated = generate(*model_, features, options, spoken);
+  if (generated.is_cut_off && !options.max_new_tokens && !options.timestamps) {
+    // With timestamps, a second window takes over where the last whole segment ended.
+    options.timestamps = true;
+    generated = generate(*model_, features, options, spoken);
+  }
 
   const auto readable = [](const std::string& bytes) {
     return std::string(io::trim(io::to_valid_utf8(bytes)));

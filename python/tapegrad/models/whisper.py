@@ -27,6 +27,7 @@ class GenerationOptions(TypedDict, total=False):
     num_beams: int | None
     max_new_tokens: int | None
     return_timestamps: bool | None
+    no_speech_threshold: float | None
     cache_dtype: DType | None
 
 

@@ -26,6 +26,12 @@ struct GenerationConfig {
   std::string task = "transcribe";
   bool timestamps = false;
   SearchOptions search;
+  /// A window may be silent if the no-speech token is likelier than the first, and is if its text's
+  /// mean log-probability is then below the second. These are the reference implementation's.
+  double no_speech_threshold = 0.6;
+  double logprob_threshold = -1;
+
+  int32_t no_speech_token() const { return no_timestamps_token - 1; }
 
   /// A setting that is not implemented, such as sampling, is refused. Errors name `source`.
   static GenerationConfig parse(const std::string& json, const std::filesystem::path& source,

@@ -21,7 +21,7 @@ struct Transcript {
   };
 
   std::string text;
-  /// A code such as "en". It is empty if there were no samples to detect it from.
+  /// A code such as "en". It is empty if there were no speech to detect it from.
   std::string language;
   std::vector<Segment> segments;
 };

@@ -16,6 +16,8 @@ struct GenerationOptions {
   /// Whether to divide the text into timed segments. More than one window always is.
   std::optional<bool> timestamps;
   std::optional<DType> cache_dtype;
+  /// From 0 to 1, where 1 takes no window for silent.
+  std::optional<double> no_speech_threshold;
   /// Is told, before each window, how many of the recording's seconds are done.
   std::function<void(double done, double total)> on_window;
 
@@ -34,13 +36,16 @@ struct Generated {
 
   std::string language;
   std::vector<Segment> segments;
+  /// Whether a text without timestamps ran out of tokens before its end.
+  bool is_cut_off = false;
 };
 
 /// Decodes one recording, from features of [bins, frames] that fill at least one window. Only the
 /// first `spoken_frames` are of the recording, if that is given.
 ///
 /// A long one is taken a window at a time, as Transformers does: each starts where the last whole
-/// segment of the one before ended, so that no word is cut in two.
+/// segment of the one before ended, so that no word is cut in two. A window without speech gives no
+/// tokens, and does not decide the language.
 Generated generate(const WhisperForConditionalGeneration& model, const Tensor& features,
                    const GenerationOptions& options = {},
                    std::optional<int64_t> spoken_frames = {});
