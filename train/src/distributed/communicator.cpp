@@ -56,7 +56,7 @@ Mpi::Type mpi_type(const Mpi& mpi, DType dtype) {
 Communicator* Communicator::of_world() {
   static Communicator* const world = []() -> Communicator* {
     const int launched = launched_processes();
-    if (launched == 1) take_share_of_cpus(std::array{affinity()}, 0);
+    if (launched == 1) take_share_of_cpus(std::array{affinity()}, 0, sees_binding_request());
     if (launched <= 1) return nullptr;
     require(has_variable("PMIX_RANK") || has_variable("PMI_RANK"),
             "{} processes were started, but not as an MPI job; use srun --mpi=pmix, or mpirun",
@@ -97,7 +97,10 @@ void Communicator::share_host() {
   const cpu_set_t own = affinity();
   std::vector<cpu_set_t> all(neighbours);
   check(mpi_.allgather(&own, sizeof(own), mpi_.byte, all.data(), sizeof(own), mpi_.byte, host));
-  take_share_of_cpus(all, local_rank_);
+  const char sees_request = sees_binding_request() ? 1 : 0;
+  std::vector<char> requests(size_);
+  check(mpi_.allgather(&sees_request, 1, mpi_.byte, requests.data(), 1, mpi_.byte, all_));
+  take_share_of_cpus(all, local_rank_, std::ranges::count(requests, 1) > 0);
 }
 
 void Communicator::check(int status) const {
