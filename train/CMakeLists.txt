@@ -17,7 +17,10 @@ tapegrad_layer(train
     src/run_log.cpp
     src/run_plan.cpp
     src/run_state.cpp
+    src/run_state_migration.cpp
     src/sentence_config.cpp
+    src/stepper.cpp
+    src/task_loading.cpp
     src/text_encoder.cpp
     src/trainer.cpp
     src/training_options.cpp

@@ -44,7 +44,7 @@ void add_data_flags(CLI::App& sub, Flags& flags, bool with_labels) {
       ->default_str("");
   sub.add_option("--encoding", flags.columns.encoding, "Such as utf-16 or cp1252 [utf-8]");
   sub.add_option("--max_seq_length", flags.options.max_seq_length,
-                 "Longer texts are cut to this many tokens [as in training; at first 128, or 384 "
+                 "Longer texts are cut to this many tokens [as in training; at first 512, or 384 "
                  "for questions]")
       ->check(CLI::PositiveNumber.description(""));
 }
@@ -56,6 +56,13 @@ void add_task_flags(CLI::App& sub, tapegrad::train::TaskOptions& options) {
       ->check(CLI::NonNegativeNumber.description(""));
   sub.add_option("--max_answer_length", options.max_answer_length, "In tokens")
       ->check(CLI::PositiveNumber.description(""));
+  sub.add_flag_function(
+      "--handle_impossible_answer,--version_2_with_negative",
+      [&options](int64_t count) { options.handle_impossible_answer = count > 0; },
+      "A question may have no answer, as in SQuAD 2 [as the model's folder says]");
+  sub.add_option("--null_score_diff_threshold", options.null_score_diff_threshold,
+                 "By how much no answer must beat the best one");
+  if (sub.get_name() == "predict") return;
   sub.add_option("--mlm_probability", options.mlm_probability, "The share of tokens to mask")
       ->check(CLI::Range(1e-6, 1.0).description(""));
 }
@@ -119,7 +126,7 @@ void add_training_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options
                  "Train on a random sample of this many rows")
       ->check(CLI::PositiveNumber.description(""));
   sub.add_flag("--ignore_mismatched_sizes", options.ignore_mismatched_sizes,
-               "Start a new head even though the model has one");
+               "Start a new head if the model's own is for other labels");
 }
 
 void add_validation_flags(CLI::App& sub, tapegrad::train::FinetuneOptions& options) {
@@ -220,6 +227,7 @@ void add_commands(CLI::App& app, Flags& flags) {
     add_task_flags(*sub, flags.options.task_options);
   for (CLI::App* sub : {&train, &evaluate, &predict, &embed}) add_machine_flags(*sub, flags);
   train.add_option("--profile_steps", flags.profile_steps, "Steps that --profile records")
+      ->needs("--profile")
       ->check(CLI::PositiveNumber.description(""));
   train.add_flag("--gradient_checkpointing", flags.options.gradient_checkpointing,
                  "Less memory for a third more time, with the same result");

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace bert_finetune {
 
@@ -13,7 +14,7 @@ class JsonConfig : public CLI::Config {
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
     nlohmann::json json;
     try {
-      json = nlohmann::json::parse(input);
+      json = parse_within_limits(input);
     } catch (const nlohmann::json::exception& error) {
       throw CLI::ConfigError(std::string("--config: ") + error.what());
     }
@@ -42,6 +43,24 @@ class JsonConfig : public CLI::Config {
   }
 
  private:
+  static nlohmann::json parse_within_limits(std::istream& input) {
+    constexpr std::streamsize kMostBytes = 1 << 20;
+    std::string text(kMostBytes + 1, '\0');
+    text.resize(input.read(text.data(), std::ssize(text)).gcount());
+    if (std::ssize(text) > kMostBytes)
+      throw CLI::ConfigError("--config: the file is over the limit of 1 MiB");
+
+    std::set<std::string> keys;
+    using Event = nlohmann::json::parse_event_t;
+    return nlohmann::json::parse(text, [&](int depth, Event event, const nlohmann::json& parsed) {
+      if (depth > 2) throw CLI::ConfigError("--config: values are nested too deeply to be flags");
+      if (depth == 1 && event == Event::key && !keys.insert(parsed.get<std::string>()).second) {
+        throw CLI::ConfigError("--config: the key " + parsed.dump() + " appears twice");
+      }
+      return true;
+    });
+  }
+
   const CLI::App& app_;
 };
 

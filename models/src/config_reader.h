@@ -5,15 +5,13 @@
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
+#include "tapegrad/models/family.h"
 #include "tapegrad/ops/matmul.h"
 
 namespace tapegrad::models {
 
 constexpr int64_t kLargestSize = int64_t{1} << 24;
 constexpr int64_t kMostLayers = 1024;
-
-/// What Transformers calls it.
-std::string_view name_of(Activation activation);
 
 /// Takes keys out of one of Transformers' configs one by one, checking each. Null counts as absent.
 class ConfigReader {

@@ -12,11 +12,11 @@ template <class Predictor>
 py::class_<Predictor> bind_predictor(py::module_& module, const char* name) {
   return py::class_<Predictor>(module, name)
       .def(py::init([](const std::string& name_or_path, const PipelineOptions& options,
-                       const Notify& notify) {
+                       const Notify& notify, const Notify& warn) {
         const Computing computing;
         return std::make_unique<Predictor>(
             name_or_path, options,
-            Callbacks{.notify = notify, .on_download = poll_during_download});
+            Callbacks{.notify = notify, .on_download = poll_during_download, .warn = warn});
       }));
 }
 

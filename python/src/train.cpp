@@ -39,6 +39,8 @@ void bind_options(py::module_& module) {
       .def(py::init())
       .def_readwrite("doc_stride", &TaskOptions::doc_stride)
       .def_readwrite("max_answer_length", &TaskOptions::max_answer_length)
+      .def_readwrite("handle_impossible_answer", &TaskOptions::handle_impossible_answer)
+      .def_readwrite("null_score_diff_threshold", &TaskOptions::null_score_diff_threshold)
       .def_readwrite("mlm_probability", &TaskOptions::mlm_probability);
   py::class_<FinetuneOptions>(module, "FinetuneOptions")
       .def(py::init())
@@ -79,7 +81,7 @@ void bind_options(py::module_& module) {
 TrainingResult finetune_interruptibly(const FinetuneOptions& options, const Examples& training,
                                       const std::optional<Examples>& validation,
                                       const std::function<bool(const StepReport&)>& wants_to_stop,
-                                      const Notify& notify) {
+                                      const Notify& notify, const Notify& warn) {
   bool started = false;
   bool stopping = false;
   std::exception_ptr deferred;
@@ -101,7 +103,8 @@ TrainingResult finetune_interruptibly(const FinetuneOptions& options, const Exam
        .on_start = [&] { started = true; },
        .on_step =
            [&](const StepReport& report) { deferring([&] { stopping = wants_to_stop(report); }); },
-       .should_stop = [&] { return stopping || deferred; }});
+       .should_stop = [&] { return stopping || deferred; },
+       .warn = warn});
   if (deferred) std::rethrow_exception(deferred);
   return result;
 }

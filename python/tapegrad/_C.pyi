@@ -1115,6 +1115,7 @@ class OutputOptions:
     def save_total_limit(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
         ...
 class TaskOptions:
+    handle_impossible_answer: builtins.bool | None
     def __init__(self) -> None:
         ...
     def __reduce__(self) -> None:
@@ -1136,6 +1137,12 @@ class TaskOptions:
         ...
     @mlm_probability.setter
     def mlm_probability(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+        ...
+    @property
+    def null_score_diff_threshold(self) -> builtins.float:
+        ...
+    @null_score_diff_threshold.setter
+    def null_score_diff_threshold(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
 class FinetuneOptions:
     class_weights: str
@@ -1352,7 +1359,7 @@ class PipelineOptions:
     def task_options(self) -> TaskOptions:
         ...
 class Pipeline:
-    def __init__(self, arg0: str, arg1: PipelineOptions, arg2: collections.abc.Callable[[str], None]) -> None:
+    def __init__(self, arg0: str, arg1: PipelineOptions, arg2: collections.abc.Callable[[str], None], arg3: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
@@ -1365,7 +1372,7 @@ class Pipeline:
     def text_columns(self) -> list[str]:
         ...
 class Embedder:
-    def __init__(self, arg0: str, arg1: PipelineOptions, arg2: collections.abc.Callable[[str], None]) -> None:
+    def __init__(self, arg0: str, arg1: PipelineOptions, arg2: collections.abc.Callable[[str], None], arg3: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
@@ -1404,6 +1411,12 @@ class GenerationOptions:
         ...
     @max_new_tokens.setter
     def max_new_tokens(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
+        ...
+    @property
+    def no_speech_threshold(self) -> builtins.float | None:
+        ...
+    @no_speech_threshold.setter
+    def no_speech_threshold(self, arg0: typing.SupportsFloat | typing.SupportsIndex | None) -> None:
         ...
     @property
     def num_beams(self) -> builtins.int | None:
@@ -1564,7 +1577,7 @@ def expand(input: Tensor, *args) -> Tensor:
     """
     As broadcast_to, with -1 to keep a size.
     """
-def finetune(arg0: FinetuneOptions, arg1: Examples, arg2: Examples | None, arg3: collections.abc.Callable[[StepReport], builtins.bool], arg4: collections.abc.Callable[[str], None]) -> TrainingResult:
+def finetune(arg0: FinetuneOptions, arg1: Examples, arg2: Examples | None, arg3: collections.abc.Callable[[StepReport], builtins.bool], arg4: collections.abc.Callable[[str], None], arg5: collections.abc.Callable[[str], None]) -> TrainingResult:
     ...
 def flatten(input: Tensor, start_dim: typing.SupportsInt | typing.SupportsIndex = 0, end_dim: typing.SupportsInt | typing.SupportsIndex = -1) -> Tensor:
     """

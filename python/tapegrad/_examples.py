@@ -76,7 +76,13 @@ def _with_label(task: str, item: Any, row: _C.Example, label: Any) -> _C.Example
             return _C.Example.from_question(item[0], item[1], answers)
         except ValueError as error:
             raise ValueError(f"does not fit: {error}") from None
-    elif isinstance(label, str) or not isinstance(label, Iterable):
+    elif isinstance(label, Mapping) and task == "multi_label":
+        if not all(applies in (0, 1) for applies in label.values()):
+            raise ValueError(f"is {label!r}, but its values must be 0 or 1")
+        row.labels = [_spelling(name) for name, applies in label.items() if applies]
+    elif isinstance(label, set | frozenset) and task != "multi_label":
+        raise ValueError("is a set, which has no order")
+    elif isinstance(label, str | bytes | Mapping) or not isinstance(label, Iterable):
         raise ValueError(f"is {label!r}, but must be a list")
     else:
         row.labels = [_spelling(one) for one in label]
@@ -95,6 +101,13 @@ def _spelling(label: object) -> str:
     if not isinstance(value, str | int | float) or value != value or not str(value).strip():
         raise ValueError(f"is {label!r}, but must be a text or a number")
     return str(value).strip()
+
+
+def require_a_file_for_columns(options: Mapping[str, object], *files: Path | None) -> None:
+    """How to read a file means nothing for texts that are given directly."""
+    for name in ("text_column_names", "label_column_name", "column_names", "encoding"):
+        if options.get(name) and all(file is None for file in files):
+            raise ValueError(f"{name} is for data in a file")
 
 
 def set_options(options: Mapping[str, object], known: Iterable[str], *homes: object) -> None:

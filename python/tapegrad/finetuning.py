@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Unpack
 
 from tapegrad import _C
-from tapegrad._examples import Path, Texts, labelled, set_options
-from tapegrad._messages import logger
+from tapegrad._examples import Path, Texts, labelled, require_a_file_for_columns, set_options
+from tapegrad._messages import logger, warn
 from tapegrad.cuda import precision_of
 from tapegrad.pipeline import ColumnOptions, TaskOptions
 
@@ -96,6 +96,7 @@ def finetune(
         options.pop("bf16", False), options.pop("tf32", False)
     )
 
+    require_a_file_for_columns(options, train_file, validation_file)
     columns = _C.ColumnOptions()
     homes = (settings, settings.task_options, settings.training, settings.output, columns)
     set_options(options, Options.__annotations__, *homes)
@@ -119,7 +120,7 @@ def finetune(
         return answer is not None and not answer
 
     with _sigterm_as_exception():
-        return _C.finetune(settings, training, validation, wants_to_stop, logger.info)
+        return _C.finetune(settings, training, validation, wants_to_stop, logger.info, warn)
 
 
 class _Terminated(BaseException):

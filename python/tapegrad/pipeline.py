@@ -9,8 +9,15 @@ import numpy as np
 import numpy.typing as npt
 
 from tapegrad import _C
-from tapegrad._examples import Path, Texts, labelled, set_options, unlabelled
-from tapegrad._messages import logger
+from tapegrad._examples import (
+    Path,
+    Texts,
+    labelled,
+    require_a_file_for_columns,
+    set_options,
+    unlabelled,
+)
+from tapegrad._messages import logger, warn
 from tapegrad.cuda import precision_of
 
 
@@ -29,6 +36,8 @@ class TaskOptions(TypedDict, total=False):
     doc_stride: int | None
     max_answer_length: int
     mlm_probability: float
+    handle_impossible_answer: bool | None
+    null_score_diff_threshold: float
 
 
 class Pipeline:
@@ -58,7 +67,7 @@ class Pipeline:
         options.revision = revision
         options.group = _C.Group.world() if distributed else _C.Group()
         set_options(task_options, TaskOptions.__annotations__, options.task_options)
-        self._native = _C.Pipeline(self._name, options, logger.warning)
+        self._native = _C.Pipeline(self._name, options, logger.warning, warn)
 
     @property
     def task(self) -> str:
@@ -66,8 +75,20 @@ class Pipeline:
         return self._native.task()
 
     def __call__(self, texts: str | Texts) -> list[dict[str, Any]]:
-        """What `bert_finetune predict` prints for each text, pair or (question, context)."""
-        return [json.loads(line) for line in self._native.predict(unlabelled(self.task, texts))]
+        """What `bert_finetune predict` prints for each text, pair or (question, context).
+
+        A tuple of two texts is one pair for a model that takes pairs.
+        """
+        is_two = isinstance(texts, tuple) and [isinstance(x, str) for x in texts] == [True, True]
+        items: Any = [texts] if is_two and self._takes_pairs() else texts
+        return [json.loads(line) for line in self._native.predict(unlabelled(self.task, items))]
+
+    def _takes_pairs(self) -> bool:
+        if trained := self._native.text_columns():
+            return len(trained) == 2
+        if self.task in ("classification", "multi_label"):
+            raise ValueError("a tuple may be a pair or two texts; pass [(a, b)] or [a, b]")
+        return self.task in ("question_answering", "regression")
 
     def evaluate(
         self,
@@ -78,6 +99,7 @@ class Pipeline:
         **column_options: Unpack[ColumnOptions],
     ) -> dict[str, Any]:
         """What `bert_finetune evaluate` prints. The data is given as it is to `finetune`."""
+        require_a_file_for_columns(column_options, file)
         columns = _C.ColumnOptions()
         set_options(column_options, ColumnOptions.__annotations__, columns)
         trained = self._native.text_columns()
@@ -107,7 +129,7 @@ class Embedder:
         self._name = os.fspath(name_or_path)
         options = _C.PipelineOptions(max_seq_length, batch_size, device, precision_of(bf16, tf32))
         options.revision = revision
-        self._native = _C.Embedder(self._name, options, logger.warning)
+        self._native = _C.Embedder(self._name, options, logger.warning, warn)
 
     def __call__(self, texts: str | Iterable[str]) -> npt.NDArray[np.float32]:
         """A row for each text."""

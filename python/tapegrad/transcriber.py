@@ -59,6 +59,8 @@ class Transcriber:
     ) -> Transcript:
         """Of a file, or of one channel of floats at `sampling_rate`. Either may have any length."""
         if isinstance(audio, str | os.PathLike):
+            if sampling_rate is not None:
+                raise TypeError("sampling_rate is for samples; a file states its own")
             text, language, segments = self._native.of_file(audio)
         elif sampling_rate is None:
             raise TypeError("give one file's name, or samples with their sampling_rate")

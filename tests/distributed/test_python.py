@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from support.fixtures import ROOT, TINY
@@ -158,9 +159,11 @@ size, results = dist.get_world_size(), []
 for task in "multi_label regression token_classification question_answering masked_lm".split():
     data, folder = examples(task, count=13), f"{{task}}{{size}}"
     options = dict(task=task, ignore_mismatched_sizes=True, output_dir=folder, optim="sgd",
-                   per_device_train_batch_size=6 // size, learning_rate=0.05, mlm_probability=0.3,
+                   per_device_train_batch_size=6 // size, learning_rate=0.05,
                    validation_texts=data["texts"], validation_labels=data["labels"], dropout=0,
                    load_best_model_at_end=True, lora_rank=2 if task == "regression" else None)
+    if task == "masked_lm":
+        options["mlm_probability"] = 0.3
     try:
         tg.finetune("{TINY}", **data, **options, resume_from_checkpoint=True)
     except FileNotFoundError:
@@ -203,3 +206,16 @@ def test_the_example_learns_the_reviews_though_a_share_is_empty():
     flags = f"--model {TINY} --data reviews.csv --epochs 80 --lr 3e-3 --batch_size 8".split()
     result = on_ranks(2, sys.executable, ROOT / "examples/distributed_loop.py", *flags)
     assert result.stdout.endswith("training accuracy 1.000\n")
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU cannot be divided")
+@pytest.mark.parametrize("options", [[], ["--bind-to", "core"], ["--map-by", "slot:PE=1"]])
+def test_a_rank_leaves_the_one_core_that_open_mpi_5_gave_it_unasked(options):
+    # That version's launcher, as a rank sees it: its name and options, two variables, and one CPU.
+    start = "import tapegrad as tg\ndist = tg.distributed\nrank = dist.get_rank()"
+    Path("script.py").write_text(start + CPUS)
+    first = min(os.sched_getaffinity(0))
+    rank = f"PRTE_LAUNCHED=1 OMPI_COMM_WORLD_SIZE=1 taskset -c {first} {sys.executable} script.py"
+    result = run("prterun", "-c", f"{rank}; exit", *options, executable="/bin/sh")
+    ((_, cpus),) = json.loads(result.stdout)
+    assert (cpus == [first]) == bool(options)

@@ -197,12 +197,13 @@ from support.task_data import examples
 task, family = sys.argv[1:]
 weights = "none" if task in ("regression", "question_answering", "masked_lm") else "balanced"
 for device, mixed in ("cpu", False), ("cuda", False), ("cuda", True):
+    masking = dict(mlm_probability=0.5) if task == "masked_lm" else dict()
     result = tg.finetune(
         FAMILIES[family], **examples(task, count=4), task=task, output_dir="out", max_steps=2,
         overwrite_output_dir=True, ignore_mismatched_sizes=True, lora_rank=2, learning_rate=1e-3,
-        class_weights=weights, mlm_probability=0.5, dropout=0, device=device, bf16=mixed,
+        class_weights=weights, dropout=0, device=device, bf16=mixed, **masking,
     )
-    pipeline = tg.Pipeline("out", device=device, bf16=mixed, mlm_probability=0.5)
+    pipeline = tg.Pipeline("out", device=device, bf16=mixed, **masking)
     loss = pipeline.evaluate(**examples(task, count=2))["loss"]
     vector = tg.Embedder("out", device=device, bf16=mixed)("good")
     print([result.metrics["loss"], result.metrics["grad_norm"], loss, float(vector[0, 0])])

@@ -1,8 +1,10 @@
 import copy
 import pickle
+import sys
 
 import numpy as np
 import pytest
+from support.programs import run
 
 import tapegrad as tg
 
@@ -125,3 +127,16 @@ def test_copies_and_pickles_are_independent():
 def test_errors_are_pythons_own(action, error, message):
     with pytest.raises(error, match=message):
         action(tg.zeros(2, 3))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "tg.Tensor.__new__(tg.Tensor) + 1",
+        "tg.ones(2) @ tg.Tensor.__new__(tg.Tensor)",
+        "tg.models.DecoderState.__new__(tg.models.DecoderState).reset()",
+    ],
+)
+def test_an_object_that_was_never_initialized_is_an_error(use):
+    result = run(sys.executable, "-c", f"import tapegrad as tg; {use}", status=1)
+    assert "TypeError" in result.stderr

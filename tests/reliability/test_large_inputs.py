@@ -47,3 +47,26 @@ def test_one_enormous_word_costs_little_to_cut():
     Path("word.txt").write_text("film" * 15 * MEGABYTE + "\n")
     embed = [PROGRAM, "embed", "--test_file=word.txt", "--output_file=v.npy"]
     assert peak_memory(*embed, "--model_name_or_path", FAMILIES["roberta"]) < 600 * MEGABYTE
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        pytest.param('{"seed": ' + "[" * 100_000 + "]" * 100_000 + "}", "nested", id="deep"),
+        pytest.param('{"optim": "' + "a" * 2 * MEGABYTE + '"}', "over the limit", id="large"),
+        pytest.param('{"seed": 1, "seed": 2}', "appears twice", id="twice"),
+    ],
+)
+def test_a_config_file_has_limits(content, cause):
+    Path("config.json").write_text(content)
+    assert cause in run(PROGRAM, "train", "--config=config.json", status=2).stderr
+
+
+def test_a_question_and_a_sentence_have_the_limit_of_a_row():
+    word = "a" * MEGABYTE
+    write_examples("large.jsonl", "question_answering", [("what", word * 70)], [[]])
+    Path("large.conll").write_text(f"{word} O\n" * 70)
+    files = {"question_answering": "large.jsonl", "token_classification": "large.conll"}
+    for task, file in files.items():
+        with pytest.raises(ValueError, match="over the limit of 64 MiB"):
+            tg.finetune(TINY, file, output_dir="out", task=task)

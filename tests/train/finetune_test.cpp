@@ -141,7 +141,7 @@ TEST_F(Finetune, ResumingSaysWhatChanged) {
   std::filesystem::copy(changed.model_name_or_path, other.model_name_or_path);
   std::string config = folder_.read("other/config.json");
   folder_.write("other/config.json", config.replace(config.find("gelu"), 4, "relu"));
-  EXPECT_TRUE(throws([&] { run(other); }, "the architecture was"));
+  EXPECT_TRUE(throws([&] { run(other); }, "hidden_act was gelu and is now relu"));
   changed.training.seed = 1;
   EXPECT_TRUE(throws([&] { run(changed); }, "seed was 42 and is now 1"));
 

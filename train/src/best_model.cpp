@@ -12,6 +12,14 @@ namespace {
 constexpr const char* kBestState = "best/state";
 constexpr std::string_view kBestWeights = "best/model/";
 
+void copy_to_host(const nn::Module& model, NamedTensors& copies) {
+  for (const auto& [name, weight] : model.state_dict()) {
+    Tensor& copy = copies[name];
+    if (!copy.defined()) copy = Tensor::empty(weight.shape(), {.dtype = weight.dtype()});
+    kernels::copy_into(weight.to(Device()), copy);
+  }
+}
+
 }  // namespace
 
 BestModel::BestModel(const Task& task, const TrainingOptions& options)
@@ -35,11 +43,16 @@ void BestModel::consider(int64_t step, const Metrics& figures, const nn::Module&
   step_ = step;
   figures_ = figures;
   no_better_ = 0;
-  for (const auto& [name, weight] : model.state_dict()) {
-    Tensor& copy = weights_[name];
-    if (!copy.defined()) copy = Tensor::empty(weight.shape(), {.dtype = weight.dtype()});
-    kernels::copy_into(weight.to(Device()), copy);
-  }
+  copy_to_host(model, weights_);
+}
+
+void BestModel::rescore(nn::Module& model, const std::function<void(Metrics&)>& validate) {
+  NamedTensors current;
+  copy_to_host(model, current);
+  model.load_state_dict(weights_);
+  validate(figures_);
+  model.load_state_dict(current);
+  no_better_ = 0;
 }
 
 void BestModel::add_to(io::CheckpointFile& checkpoint) const {
@@ -56,7 +69,6 @@ void BestModel::add_to(io::CheckpointFile& checkpoint) const {
 bool BestModel::take_from(io::CheckpointFile& checkpoint, const std::filesystem::path& source) try {
   if (!checkpoint.texts.contains(kBestState)) return false;
   const auto saved = io::parse_json<io::Json>(checkpoint.texts[kBestState], source);
-  if (saved.at("criterion") != criterion_) return false;
   step_ = saved.at("step");
   figures_ = saved.at("figures");
   no_better_ = saved.at("no_better");
@@ -64,7 +76,7 @@ bool BestModel::take_from(io::CheckpointFile& checkpoint, const std::filesystem:
     if (name.starts_with(kBestWeights))
       weights_[name.substr(kBestWeights.size())] = std::move(tensor);
   }
-  return true;
+  return saved.at("criterion") == criterion_;
 } catch (const io::Json::exception& error) {
   fail("{}: the best model's state is malformed: {}", source, error.what());
 }

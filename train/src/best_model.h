@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "tapegrad/io/checkpoint_file.h"
 #include "tapegrad/train/task.h"
 #include "tapegrad/train/training_options.h"
@@ -23,8 +24,12 @@ class BestModel {
   const NamedTensors& weights() const { return weights_; }
 
   void add_to(io::CheckpointFile& checkpoint) const;
-  /// False, and nothing is taken, unless the checkpoint's was chosen by the same metric and data.
+  /// False unless the checkpoint's was chosen by the same metric and data. If it has one at all,
+  /// that is taken even so, and must be rescored.
   bool take_from(io::CheckpointFile& checkpoint, const std::filesystem::path& source);
+  /// Gives the weights new figures, which `validate` adds to a line of the log while `model` has
+  /// them.
+  void rescore(nn::Module& model, const std::function<void(Metrics&)>& validate);
 
  private:
   std::string metric_;

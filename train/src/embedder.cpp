@@ -50,17 +50,19 @@ models::BertConfig config_for_embedding(models::BertConfig config, const Sentenc
 
 struct Embedder::State {
   State(const std::filesystem::path& folder, const PipelineOptions& chosen,
-        const models::Notify& notify)
+        const Callbacks& callbacks)
       : options(chosen),
+        warn(callbacks.warn),
         sentence(SentenceConfig::load(folder)),
-        model(
-            models::BertModel::from_pretrained(folder, notify, models::purpose_on(chosen.device))),
+        model(models::BertModel::from_pretrained(folder, callbacks.notify,
+                                                 models::purpose_on(chosen.device))),
         encoder(folder, config_for_embedding(model->config(), sentence),
                 chosen.max_seq_length ? chosen.max_seq_length : sentence.max_seq_length) {
     model->to(options.device);
   }
 
   PipelineOptions options;
+  models::Notify warn;
   SentenceConfig sentence;
   std::unique_ptr<models::BertModel> model;
   TextEncoder encoder;
@@ -73,8 +75,7 @@ Embedder::Embedder(const std::string& name_or_path, const PipelineOptions& optio
   io::HubOptions hub{
       .revision = options.revision, .progress = callbacks.on_download, .notify = callbacks.notify};
   hub.parts.insert(io::ModelPart::kSentenceModules);
-  state_ =
-      std::make_shared<State>(models::resolve_bert(name_or_path, hub), options, callbacks.notify);
+  state_ = std::make_shared<State>(models::resolve_bert(name_or_path, hub), options, callbacks);
 }
 
 int64_t Embedder::dimension() const {
@@ -83,7 +84,7 @@ int64_t Embedder::dimension() const {
 }
 
 Tensor Embedder::operator()(std::span<const Example> examples, int64_t* truncated) const {
-  const auto& [options, sentence, model, encoder] = *state_;
+  const auto& [options, warn, sentence, model, encoder] = *state_;
   std::vector<Example> texts;
   for (const Example& example : examples) {
     require(!example.pair, "embedding takes single texts");
@@ -91,8 +92,9 @@ Tensor Embedder::operator()(std::span<const Example> examples, int64_t* truncate
     texts.push_back({.text = sentence.lowers_case ? io::lower_case(text) : text});
   }
   const std::vector<io::Encoding> inputs = encoder.encode(texts);
-  if (truncated != nullptr)
-    *truncated += std::ranges::count(inputs, true, &io::Encoding::truncated);
+  const int64_t cut = std::ranges::count(inputs, true, &io::Encoding::truncated);
+  if (truncated != nullptr) *truncated += cut;
+  warn_of_cuts(warn, "", cut, inputs.size(), encoder.max_length());
 
   const Recording paused(nullptr);
   const PrecisionScope scope(options.precision);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tapegrad/train/finetune.h"
+#include "task_loading.h"
 #include "tasks/text_task.h"
 
 namespace tapegrad::train {
@@ -8,9 +9,8 @@ namespace tapegrad::train {
 /// A text task with its data, as the training loop wants it.
 class FinetuningTask final : public Task {
  public:
-  FinetuningTask(std::unique_ptr<TextTask> task, const Examples& training,
-                 std::optional<Examples> validation, const FinetuneOptions& options,
-                 const models::Notify& notify);
+  FinetuningTask(LoadedTask loaded, const Examples& training, std::optional<Examples> validation,
+                 const FinetuneOptions& options, const Callbacks& callbacks);
 
   models::BertWithHead& model() override { return task_->model(); }
   int64_t size() const override { return std::ssize(training_.inputs); }
@@ -19,7 +19,8 @@ class FinetuningTask final : public Task {
   Variable summed_loss(Rows rows) const override { return task_->summed_loss(training_, rows); }
   std::optional<ValidationSet> validation_set() const override { return validation_set_; }
   Metrics validate() const override;
-  std::map<std::string, std::string> identity() const override;
+  Settings identity() const override;
+  Settings choices() const override { return choices_; }
   void save(const std::filesystem::path& folder) const override;
 
   const TextTask& text_task() const { return *task_; }
@@ -29,6 +30,7 @@ class FinetuningTask final : public Task {
 
  private:
   std::unique_ptr<TextTask> task_;
+  Settings choices_;
   const FinetuneOptions& options_;
   Dataset training_;
   std::optional<Examples> validation_;

@@ -8,17 +8,20 @@ namespace tapegrad::train {
 
 Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& options,
                    const Callbacks& callbacks)
-    : precision_(options.precision), notify_(callbacks.notify) {
+    : precision_(options.precision),
+      callbacks_{.notify = callbacks.notify, .warn = callbacks.warn} {
   const Device device = options.group.own(options.device);
   require_available(device, options.precision);
-  const std::filesystem::path folder = models::resolve_bert(
-      name_or_path,
-      {.revision = options.revision, .progress = callbacks.on_download, .notify = notify_});
+  const std::filesystem::path folder =
+      models::resolve_bert(name_or_path, {.revision = options.revision,
+                                          .progress = callbacks.on_download,
+                                          .notify = callbacks_.notify});
   models::BertConfig config = models::BertConfig::load(folder);
   models::BertWeights weights(folder, models::purpose_on(device));
   const std::optional<SavedHead> head = saved_head(config, weights);
   if (!head) fail("{} has no head for any task; fine-tune it first", name_or_path);
   kind_ = head->task;
+  options.task_options.require_for(kind_);
   config.labels = head->labels;
 
   // Windows cover a text whatever their length, and these models do best at the usual one.
@@ -32,7 +35,7 @@ Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& optio
                                      .options = options.task_options,
                                      .batch_size = options.batch_size,
                                      .group = options.group,
-                                     .notify = notify_});
+                                     .notify = callbacks_.notify});
   task_->model().to(device);
 }
 
@@ -42,17 +45,20 @@ std::vector<Prediction> Pipeline::operator()(std::span<const Example> examples) 
   require_as_trained(examples);
   const Recording paused(nullptr);
   const PrecisionScope scope(precision_);
-  return task_->predict(examples);
+  std::vector<Prediction> predictions = task_->predict(examples);
+  warn_of_cuts(callbacks_.warn, "", std::ranges::count(predictions, true, &Prediction::truncated),
+               predictions.size(), task_->encoder().max_length());
+  return predictions;
 }
 
 Evaluation Pipeline::evaluate(const Examples& examples) const {
   require_as_trained(examples.rows);
-  if (kind_ == TaskKind::kMaskedLm && notify_) {
-    notify_(
+  if (kind_ == TaskKind::kMaskedLm && callbacks_.notify) {
+    callbacks_.notify(
         "The model only fills masks, so any labels are ignored; for another task, fine-tune it "
         "first");
   }
-  task_->describe(examples, task_->encode(examples), notify_);
+  task_->describe(examples, task_->encode(examples), callbacks_);
   const Recording paused(nullptr);
   const PrecisionScope scope(precision_);
   return task_->evaluate(examples);

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include <utility>
 #include "run_log.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/output_guard.h"
@@ -59,6 +60,7 @@ void RunFolder::claim() {
 }
 
 RunFolder::~RunFolder() {
+  if (!provisional_.empty()) return;  // It could not be withdrawn, and must not mix with those.
   std::error_code stays_aside;
   for (const fs::path& file : set_aside_) fs::rename(suffixed(file, kSetAside), file, stays_aside);
 }
@@ -81,6 +83,7 @@ void RunFolder::require_no_results() const {
 
 std::optional<SavedRun> RunFolder::open_checkpoint(
     const std::function<void(const std::string&)>& notify) {
+  if (peeked_) return std::exchange(peeked_, {});
   std::optional<SavedRun> saved;
   group_.on_first([&] { saved = read_checkpoint(notify); });
   if (!group_.any(saved.has_value())) return std::nullopt;
@@ -88,6 +91,11 @@ std::optional<SavedRun> RunFolder::open_checkpoint(
   saved->path = group_.gather(saved->path.native())[0];
   broadcast(saved->checkpoint, group_);
   return saved;
+}
+
+const std::optional<SavedRun>& RunFolder::peek_at_checkpoint(
+    const std::function<void(const std::string&)>& notify) {
+  return peeked_ = open_checkpoint(notify);
 }
 
 std::optional<SavedRun> RunFolder::read_checkpoint(
@@ -149,7 +157,29 @@ void RunFolder::log(int64_t step, const Metrics& figures) const {
 std::vector<Metrics> RunFolder::read_log() const { return figures_in_log(path() / kLogFile); }
 
 void RunFolder::save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint) {
+  save_provisionally(step, checkpoint);
+  confirm_checkpoint();
+}
+
+void RunFolder::save_provisionally(int64_t step, const io::CheckpointFile& checkpoint) {
   group_.on_first([&] { write_checkpoint(step, checkpoint); });
+}
+
+void RunFolder::confirm_checkpoint() {
+  group_.on_first([&] { prune(); });
+}
+
+void RunFolder::withdraw_checkpoint() {
+  group_.on_first([&] {
+    io::remove_file(provisional_);
+    provisional_.clear();
+  });
+}
+
+void RunFolder::salvage(int64_t step, const std::function<io::CheckpointFile()>& capture) {
+  if (!group_.is_first()) return;
+  if (provisional_.empty()) write_checkpoint(step, capture());
+  prune();
 }
 
 void RunFolder::write_checkpoint(int64_t step, const io::CheckpointFile& checkpoint) {
@@ -162,11 +192,12 @@ void RunFolder::write_checkpoint(int64_t step, const io::CheckpointFile& checkpo
     if (fs::exists(file)) set_aside_.clear();  // It is whole, though its name may not be synced.
     throw;
   }
-  set_aside_.clear();
-  prune();
+  provisional_ = file;
 }
 
-void RunFolder::prune() const {
+void RunFolder::prune() {
+  provisional_.clear();
+  set_aside_.clear();
   for (const fs::directory_entry& entry : fs::directory_iterator(path())) {
     if (is_set_aside(entry.path())) io::remove_file(entry.path());
   }

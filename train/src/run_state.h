@@ -6,15 +6,16 @@ namespace tapegrad::train {
 
 /// What the training loop keeps in a checkpoint, besides the model, optimizer and random state.
 struct RunState {
-  using Settings = std::map<std::string, std::string>;
-
+  RunState() = default;
   RunState(Task& task, const TrainingOptions& options, int64_t total_steps, int ranks);
 
-  std::string to_json() const;
+  /// Of any version so far. Throws if the training loop did not write the checkpoint.
+  static RunState read(const SavedRun& saved);
+  void add_to(io::CheckpointFile& checkpoint) const;
 
   /// Takes the position from a saved state. A change to the `identity` is an error, since the
   /// position would mean something else; the other changes are returned as messages.
-  std::vector<std::string> resume(const std::string& json, const std::filesystem::path& source);
+  std::vector<std::string> resume(RunState saved, const std::filesystem::path& source);
 
   int64_t step = 0;
   /// The next row is at position `next_row` in the order of epoch `epoch`.
@@ -24,9 +25,18 @@ struct RunState {
   double unlogged_loss = 0;
   int64_t unlogged_steps = 0;
   Metrics last_logged;
+  /// Whether `last_logged` is this step's line, which is not yet validated or written.
+  bool awaits_validation = false;
 
   Settings identity;
   Settings tuning;
+  Settings choices;
 };
+
+/// With the names that messages use.
+Settings with_phrases(const Settings& settings);
+
+/// Brings the settings of version 1, which had phrases for keys, to those of today.
+void migrate_from_version_1(RunState& state);
 
 }  // namespace tapegrad::train

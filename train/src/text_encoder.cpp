@@ -21,10 +21,11 @@ int64_t most_spare_embeddings(const models::BertConfig& config) {
 }  // namespace
 
 TextEncoder::TextEncoder(const std::filesystem::path& folder, const models::BertConfig& config,
-                         std::optional<int64_t> max_length)
+                         std::optional<int64_t> max_length, int64_t usual_length)
     : tokenizer_(io::Tokenizer::from_pretrained(folder)),
       max_length_(max_length.value_or(config.max_seq_length.value_or(
-          std::min(config.max_length(), tokenizer_.model_max_length().value_or(INT64_MAX))))),
+          std::min({usual_length, config.max_length(),
+                    tokenizer_.model_max_length().value_or(INT64_MAX)})))),
       takes_pairs_(!config.family->has_token_types ||
                    std::ranges::max(tokenizer_.encode("a", "b").type_ids) <
                        config.type_vocab_size) {

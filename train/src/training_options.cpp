@@ -25,6 +25,9 @@ void TrainingOptions::validate() const {
   require_within("save_steps", save_steps, 1, kMany);
   require_within("eval_steps", eval_steps, 0, kMany);
   require_within("early_stopping_patience", early_stopping_patience, 0, kMany);
+  require(
+      keeps_best_model() || metric_for_best_model == "loss" || metric_for_best_model == "eval_loss",
+      "metric_for_best_model needs load_best_model_at_end or early_stopping_patience");
   require(optim == "adamw" || optim == "sgd", "optim is \"{}\", but must be adamw or sgd", optim);
   require(momentum == 0 || optim == "sgd", "momentum is for optim sgd; adamw has its own");
   require(lr_scheduler_type == "linear" || lr_scheduler_type == "cosine" ||

@@ -5,6 +5,15 @@ from typing import Any, ClassVar, Self
 
 from tapegrad import _C
 
+# Older config.json files list these switches of Transformers' Python classes.
+_FIXED = {
+    "output_hidden_states": False,
+    "output_attentions": False,
+    "return_dict": True,
+    "torchscript": False,
+    "gradient_checkpointing": False,
+}
+
 
 class Config:
     """The keys of Transformers' config.json as attributes, with its defaults."""
@@ -30,6 +39,9 @@ class Config:
         """A copy with some keys changed. A key that this config lacks is an error."""
         if unknown := changes.keys() - vars(self).keys() - self._optional_keys:
             raise TypeError(f"the config has no {', '.join(sorted(unknown))}")
+        for name, only in _FIXED.items():
+            if changes.get(name, only) != only:
+                raise ValueError(f"{name}={changes[name]!r} is not supported")
         return type(self)(**{**vars(self), **changes})
 
     def __repr__(self) -> str:

@@ -68,6 +68,8 @@ class WithHead(Module):
         is_new = not cls._kind.is_in(saved)
         labels: dict[str, Any] = {}
         if cls._has_labels:
+            if id2label and label2id and {y: int(i) for i, y in id2label.items()} != dict(label2id):
+                raise ValueError("label2id is not the inverse of id2label")
             id2label = id2label or {i: name for name, i in (label2id or {}).items()}
             head = dict(enumerate(cls._kind.labels_in(saved)))
             count = num_labels if num_labels is not None else len(id2label or head) or 2
@@ -78,6 +80,8 @@ class WithHead(Module):
                     "pass ignore_mismatched_sizes=True to start a new one"
                 )
             labels = {"id2label": dict(id2label or ({} if is_new else head)), "num_labels": count}
+        elif num_labels is not None or id2label or label2id:
+            raise TypeError(f"{cls.__name__} has no labels")
         if is_new:  # What the old head was for, and how its texts were fed to it.
             vars(config).pop("problem_type", None)
             vars(config).pop("tapegrad", None)

@@ -9,6 +9,8 @@ from tapegrad._C import Tensor
 Parameters = Iterable[Tensor] | Iterable[Mapping[str, Any]]
 Settings = list[dict[str, Any]]
 
+_PYTORCH_SETTINGS = {"amsgrad", "betas", "dampening", "eps", "maximize", "momentum", "nesterov"}
+
 
 class Optimizer:
     """The base of SGD and AdamW. Sparse and dense gradients give the same result.
@@ -67,6 +69,10 @@ class Optimizer:
         return f"{type(self).__name__}({self._group_settings()})"
 
     def _complete(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        # Other keys, such as a name, are the user's own, as in PyTorch.
+        for name in _PYTORCH_SETTINGS - self.defaults.keys():
+            if given.get(name):
+                raise ValueError(f"{type(self).__name__} has no setting {name}")
         params = given["params"]
         group = {**self.defaults, **given}
         # A tuple, because the engine would not see a list being changed.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include "data/example_source.h"
+#include "tapegrad/io/table.h"
 #include "tapegrad/io/text.h"
 #include "tapegrad/train/metrics.h"
 
@@ -48,8 +49,7 @@ class ConllSource final : public ExampleSource {
  public:
   explicit ConllSource(const Request& request)
       : lines_(request.path, request.options.encoding), wants_tags_(request.wants_labels) {
-    require(request.options.column_names.empty() && request.options.label_column_name.empty() &&
-                request.options.text_column_names.empty(),
+    require(!request.options.names_columns(),
             "{}: a CoNLL file has no named columns; its words come first, and its tags last",
             request.path);
   }
@@ -58,6 +58,7 @@ class ConllSource final : public ExampleSource {
     std::vector<std::string> words;
     std::vector<std::string> tags;
     int64_t first_line = 0;
+    size_t bytes = 0;
     while (const std::optional<std::string_view> whole = lines_.next()) {
       const std::string_view line = io::without_line_ending(*whole);
       if (is_comment(line) || (lines_.number() == 1 && is_header(line))) continue;
@@ -66,6 +67,11 @@ class ConllSource final : public ExampleSource {
         break;
       }
       if (words.empty()) first_line = lines_.number();
+      bytes += whole->size();
+      require(bytes <= io::kMostLineBytes && words.size() < io::kMostListItems,
+              "{}:{}: the sentence is over the limit of {} MiB or {} words; are the blank lines "
+              "missing?",
+              lines_.path(), first_line, io::kMostLineBytes >> 20, io::kMostListItems);
       const std::vector<std::string_view> fields = fields_of(line);
       require_usual_width(fields.size());
       words.emplace_back(fields.front());

@@ -39,6 +39,8 @@ class LineSource final : public ExampleSource {
 }  // namespace
 
 std::unique_ptr<ExampleSource> open_lines(io::LineReader lines, const Request& request) {
+  require(!request.options.names_columns(),
+          "{} is read as a text on each line, and has no columns to name", lines.path());
   return std::make_unique<LineSource>(std::move(lines), request);
 }
 

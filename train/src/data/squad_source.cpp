@@ -65,6 +65,8 @@ class SquadSource final : public ExampleSource {
         keys_(request.options.text_column_names),
         answers_key_(request.options.label_column_name),
         wants_answers_(request.wants_labels) {
+    require(request.options.column_names.empty(), "{}: column_names is for CSV and TSV files",
+            request.path);
     if (keys_.empty()) keys_ = request.trained_columns;
     if (keys_.empty()) keys_ = {"question", "context"};
     if (answers_key_.empty()) answers_key_ = "answers";
@@ -126,9 +128,12 @@ class SquadSource final : public ExampleSource {
 
   void add(const SortedJson& question, const SortedJson& paragraph) {
     const std::string& asked = text_at(question, keys_[0]);
+    const std::string& context = text_at(paragraph, keys_[1]);
+    require(asked.size() + context.size() <= io::kMostLineBytes,
+            "with its context, it is over the limit of {} MiB", io::kMostLineBytes >> 20);
     std::vector<Example::Answer> answers;
     if (wants_answers_) answers = answers_in(question, answers_key_);
-    waiting_.push_back(Example::from_question(asked, text_at(paragraph, keys_[1]), answers));
+    waiting_.push_back(Example::from_question(asked, context, answers));
     waiting_.back().line = ++count_;
     if (const SortedJson id = question.value("id", SortedJson());
         id.is_string() || id.is_number()) {

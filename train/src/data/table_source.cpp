@@ -93,6 +93,8 @@ class TableSource final : public ExampleSource {
     for (const std::string& name : choose_text_columns(table_, request)) {
       text_columns_.push_back(table_.column(name));
     }
+    require(task_ != TaskKind::kMaskedLm || request.options.label_column_name.empty(),
+            "label_column_name is for a task that has labels");
     if (!request.wants_labels || task_ == TaskKind::kMaskedLm) return;
     std::string name = request.options.label_column_name;
     if (name.empty())

@@ -5,6 +5,7 @@
 #include "distributed/communicator.h"
 #include "tapegrad/io/json.h"
 #include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/train/task.h"
 
 namespace tapegrad::train {
 namespace {
@@ -16,12 +17,16 @@ Tensor contiguous_on_host(const Tensor& x) { return kernels::contiguous(x).to(De
 char kind_of(const std::exception& error) {
   if (dynamic_cast<const FileNotFoundError*>(&error) != nullptr) return 'f';
   if (dynamic_cast<const IoError*>(&error) != nullptr) return 'i';
+  if (dynamic_cast<const NotFiniteError*>(&error) != nullptr) return 'n';
+  if (dynamic_cast<const OutOfMemoryError*>(&error) != nullptr) return 'm';
   return dynamic_cast<const ValueError*>(&error) != nullptr ? 'v' : 'e';
 }
 
 [[noreturn]] void throw_kind(char kind, const std::string& message) {
   if (kind == 'f') throw FileNotFoundError(message);
   if (kind == 'i') throw IoError(message);
+  if (kind == 'n') throw NotFiniteError(message);
+  if (kind == 'm') throw OutOfMemoryError(message);
   if (kind == 'v') throw ValueError(message);
   throw Error(message);
 }

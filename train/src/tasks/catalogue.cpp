@@ -44,6 +44,21 @@ TaskKind parse_task(std::string_view name) {
   fail("the task is {:?}, but must be one of {}", name, fmt::join(names, ", "));
 }
 
+void TaskOptions::require_for(TaskKind task) const {
+  const auto check = [&](const char* name, bool is_set, bool is_used) {
+    require(!is_set || is_used, "{} is not a setting of the task {}", name, to_string(task));
+  };
+  const TaskOptions usual;
+  const bool is_questions = task == TaskKind::kQuestionAnswering;
+  const bool is_masked_lm = task == TaskKind::kMaskedLm;
+  check("doc_stride", doc_stride.has_value(),
+        is_questions || is_masked_lm || task == TaskKind::kTokenClassification);
+  check("max_answer_length", max_answer_length != usual.max_answer_length, is_questions);
+  check("mlm_probability", mlm_probability != usual.mlm_probability, is_masked_lm);
+  check("handle_impossible_answer", handle_impossible_answer.has_value(), is_questions);
+  check("null_score_diff_threshold", null_score_diff_threshold != 0, is_questions);
+}
+
 std::optional<TaskKind> declared_task(const models::BertConfig& config) {
   const std::string& name = config.architecture;
   if (name.ends_with(Classifier::kKind)) return task_of_classifier(config);

@@ -21,7 +21,7 @@ struct TaskDefinition {
   /// Whether its labels are classes.
   bool has_classes;
   /// In tokens, for training.
-  int64_t usual_length = 128;
+  int64_t usual_length = 512;
 };
 
 const TaskDefinition& definition_of(TaskKind kind);

@@ -19,6 +19,8 @@ class MaskedLm final : public TaskWith<models::BertForMaskedLM> {
 
   /// A long text goes on in the next window. Any token but a special one is a possible target.
   Dataset encode(const Examples& examples) const override {
+    require(!options_.doc_stride,
+            "doc_stride is for filling masks; in training and evaluation, windows do not overlap");
     Dataset data;
     for (const io::Tokens& tokens : tokenize(examples.rows)) {
       std::vector<int64_t> ordinary;

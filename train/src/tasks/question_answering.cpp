@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include <cmath>
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/json.h"
 #include "tapegrad/io/text.h"
 #include "tapegrad/models/bert_token_heads.h"
 #include "tapegrad/ops/ops.h"
@@ -58,6 +60,20 @@ std::vector<int64_t> ends_in(io::Span answer, Window window, int64_t start) {
   if (answer.begin < window.begin || answer.end > window.end || answer.begin >= answer.end)
     return {0, 0};
   return {start + answer.begin - window.begin, start + answer.end - 1 - window.begin};
+}
+
+/// By the name of Transformers' pipeline, or by that of its training script.
+bool says_it_may_abstain(const models::BertConfig& config) {
+  const auto keys = io::SortedJson::parse(config.other_keys);
+  const auto is_true = [&](const char* path) {
+    const io::SortedJson::json_pointer key(path);
+    return keys.contains(key) && keys[key] == true;
+  };
+  return config.may_have_no_answer ||
+         std::ranges::any_of(
+             std::array{"/handle_impossible_answer", "/version_2_with_negative",
+                        "/task_specific_params/question-answering/handle_impossible_answer"},
+             is_true);
 }
 
 /// Finds the answer to a question as a span of its context.
@@ -170,6 +186,8 @@ class QuestionAnswering final : public TaskWith<Reader> {
 
   std::vector<Prediction> answer(std::span<const Example> examples, bool may_lack_answers,
                                  double* mean_loss) const {
+    const bool may_abstain = options_.handle_impossible_answer.value_or(
+        may_lack_answers || says_it_may_abstain(config()));
     const Questions questions = cut(examples);
     const Dataset& data = questions.data;
     std::vector<Contest> contests(examples.size());
@@ -196,10 +214,13 @@ class QuestionAnswering final : public TaskWith<Reader> {
     for (size_t row = 0; row < examples.size(); ++row) {
       const auto& [best, none] = contests[row];
       const bool declines =
-          !best || ((may_lack_answers || config().may_have_no_answer) && none->logit > best->logit);
+          !best || (may_abstain && none->logit - best->logit > options_.null_score_diff_threshold);
       const Candidate& chosen = declines ? *none : *best;
       predictions.push_back(
           {.findings = {Locator(*examples[row].pair).find(chosen.span, "", chosen.probability)}});
+    }
+    for (size_t i = 0; i < data.inputs.size(); ++i) {
+      predictions[questions.passages[i].example].truncated = data.inputs[i].truncated;
     }
     return predictions;
   }
@@ -210,6 +231,11 @@ class QuestionAnswering final : public TaskWith<Reader> {
 std::unique_ptr<TextTask> make_question_answering(TaskParts parts) {
   parts.encoder.require_pairs();
   require(parts.options.max_answer_length > 0, "max_answer_length must be positive");
+  const double threshold = parts.options.null_score_diff_threshold;
+  require(std::isfinite(threshold), "null_score_diff_threshold must be a finite number");
+  require(threshold == 0 ||
+              parts.options.handle_impossible_answer.value_or(says_it_may_abstain(parts.config)),
+          "null_score_diff_threshold needs handle_impossible_answer");
   return std::make_unique<QuestionAnswering>(std::move(parts));
 }
 

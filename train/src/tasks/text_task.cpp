@@ -52,10 +52,12 @@ void TextTask::balance_classes(const Dataset& /*data*/) {
 }
 
 void TextTask::describe(const Examples& examples, const Dataset& data,
-                        const models::Notify& notify) const {
+                        const Callbacks& callbacks) const {
   require(!data.inputs.empty(), "{}: there are no rows", examples.source);
-  if (!notify) return;
   const auto cut = std::ranges::count(data.inputs, true, &io::Encoding::truncated);
+  warn_of_cuts(callbacks.warn, examples.source, cut, data.inputs.size(), encoder_.max_length());
+  const models::Notify& notify = callbacks.notify;
+  if (!notify) return;
   notify(fmt::format("{}: {} rows, {} {} tokens", examples.source, examples.rows.size(),
                      data.inputs.size() == examples.rows.size()
                          ? fmt::format("{} of them cut to", cut)
@@ -92,6 +94,13 @@ Tensor TextTask::all_outputs(std::span<const io::Encoding> inputs, const Outputs
   std::vector<Variable> parts{Tensor::empty({0, outputs.columns})};
   for_each_part(inputs, outputs, [&](const Tensor& rows) { parts.emplace_back(rows); });
   return concat(parts).value();
+}
+
+void warn_of_cuts(const models::Notify& warn, std::string_view source, int64_t cut, size_t count,
+                  int64_t max_length) {
+  if (cut == 0 || !warn) return;
+  warn(fmt::format("{}{}{} of {} texts were cut to {} tokens; see max_seq_length", source,
+                   source.empty() ? "" : ": ", cut, count, max_length));
 }
 
 Tensor on_host(const Variable& x) {

@@ -6,6 +6,7 @@
 #include "tapegrad/train/group.h"
 #include "tapegrad/train/prediction.h"
 #include "tapegrad/train/text_encoder.h"
+#include "tapegrad/train/trainer.h"
 
 namespace tapegrad::train {
 
@@ -65,7 +66,7 @@ class TextTask {
   virtual std::vector<Prediction> predict(std::span<const Example> examples) const = 0;
 
   /// Says how many rows there are, what became of the long ones, and how labels are read.
-  void describe(const Examples& examples, const Dataset& data, const models::Notify& notify) const;
+  void describe(const Examples& examples, const Dataset& data, const Callbacks& callbacks) const;
 
  protected:
   explicit TextTask(const TaskParts& parts);
@@ -106,6 +107,10 @@ class TaskWith : public TextTask {
  private:
   std::unique_ptr<Model> model_;
 };
+
+/// Tells `warn` if any of `count` texts were cut. `source` may be empty.
+void warn_of_cuts(const models::Notify& warn, std::string_view source, int64_t cut, size_t count,
+                  int64_t max_length);
 
 /// A model's output as contiguous float32 on the CPU. Throws if it is not finite.
 Tensor on_host(const Variable& x);

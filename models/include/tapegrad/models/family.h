@@ -61,4 +61,7 @@ struct Family {
 /// BERT comes first.
 std::span<const Family> families();
 
+/// What Transformers calls it.
+std::string_view name_of(Activation activation);
+
 }  // namespace tapegrad::models

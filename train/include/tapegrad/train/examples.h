@@ -65,6 +65,10 @@ struct ColumnOptions {
   std::vector<std::string> column_names;
   /// A name that iconv knows. Empty means UTF-8.
   std::string encoding;
+
+  bool names_columns() const {
+    return !text_column_names.empty() || !label_column_name.empty() || !column_names.empty();
+  }
 };
 
 class ExampleSource;

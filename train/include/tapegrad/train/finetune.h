@@ -10,13 +10,14 @@ namespace tapegrad::train {
 struct FinetuneOptions {
   /// A folder or a hub name.
   std::string model_name_or_path;
-  /// By default 128, or 384 for questions, or the length that the model was fine-tuned with before.
+  /// By default the length that the model was fine-tuned with before; at first 512, or 384 for
+  /// questions, or the model's limit if that is lower.
   std::optional<int64_t> max_seq_length;
   /// Trains on a random sample of this many rows.
   std::optional<int64_t> max_train_samples;
   /// Replaces every dropout probability of the model.
   std::optional<double> dropout;
-  /// Starts a new head even though the model has one, as for a different set of labels.
+  /// Starts a new head if the model's own is for other labels.
   bool ignore_mismatched_sizes = false;
   /// Computes each layer again in backward, to save memory. It never changes a result.
   bool gradient_checkpointing = false;

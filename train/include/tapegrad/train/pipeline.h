@@ -29,7 +29,7 @@ class TextTask;
 /// A model that has a head, with its tokenizer: texts in, predictions out. Threads may share one.
 class Pipeline {
  public:
-  /// From a folder or a hub name. Of `callbacks` it uses `notify` and `on_download`.
+  /// From a folder or a hub name. Of `callbacks` it uses `notify`, `on_download` and `warn`.
   explicit Pipeline(const std::string& name_or_path, const PipelineOptions& options = {},
                     const Callbacks& callbacks = {});
 
@@ -51,7 +51,7 @@ class Pipeline {
   TaskKind kind_;
   std::shared_ptr<const TextTask> task_;
   Precision precision_;
-  std::function<void(const std::string&)> notify_;
+  Callbacks callbacks_;
 };
 
 }  // namespace tapegrad::train

@@ -47,6 +47,9 @@ class RunFolder {
   /// The checkpoint to start from, if any. When the newest was asked for, damaged ones are passed
   /// over, and `notify` is told.
   std::optional<SavedRun> open_checkpoint(const std::function<void(const std::string&)>& notify);
+  /// The same, but it stays here until that is called.
+  const std::optional<SavedRun>& peek_at_checkpoint(
+      const std::function<void(const std::string&)>& notify);
 
   /// Readies the folder for the steps after `step`. The log is cut back to there, and checkpoints
   /// that do not lead there are set aside, so that they are never taken for this run's.
@@ -62,6 +65,14 @@ class RunFolder {
   /// were set aside.
   void save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint);
 
+  /// The same in two halves, for a checkpoint that may yet be withdrawn.
+  void save_provisionally(int64_t step, const io::CheckpointFile& checkpoint);
+  void confirm_checkpoint();
+  void withdraw_checkpoint();
+  /// For a run that is failing, and so without the other ranks: confirms the provisional
+  /// checkpoint, or else saves what `capture` gives.
+  void salvage(int64_t step, const std::function<io::CheckpointFile()>& capture);
+
   /// Unlocks the folder, as the destructor does, but reports a failure.
   void unlock();
 
@@ -72,12 +83,14 @@ class RunFolder {
   void write_checkpoint(int64_t step, const io::CheckpointFile& checkpoint);
   std::map<int64_t, std::filesystem::path> checkpoints() const;
   void require_no_results() const;
-  void prune() const;
+  void prune();
 
   OutputOptions options_;
   Group group_;
   std::optional<io::FolderLock> lock_;
   bool continues_own_run_ = false;
+  std::optional<SavedRun> peeked_;
+  std::filesystem::path provisional_;
   Metrics last_inherited_line_;
   std::vector<std::filesystem::path> damaged_;
   std::vector<std::filesystem::path> set_aside_;

@@ -14,6 +14,9 @@ namespace tapegrad::train {
 /// Figures by name, such as "accuracy".
 using Metrics = std::map<std::string, double>;
 
+/// Values by key. The keys are stored in checkpoints, so renaming one takes a migration.
+using Settings = std::map<std::string, std::string>;
+
 /// Positions in the training set.
 using Rows = std::span<const int64_t>;
 
@@ -48,8 +51,10 @@ class Task {
   /// On the validation set; empty without one. The model is in evaluation mode.
   virtual Metrics validate() const = 0;
 
-  /// What has to be the same for a run to be resumed, by the names that an error should use.
-  virtual std::map<std::string, std::string> identity() const = 0;
+  /// What has to be the same for a run to be resumed.
+  virtual Settings identity() const = 0;
+  /// What was chosen by default, for a resumed run to choose again though the default may change.
+  virtual Settings choices() const { return {}; }
 
   /// Writes the model as a Transformers folder.
   virtual void save(const std::filesystem::path& folder) const = 0;

@@ -28,6 +28,13 @@ struct TaskOptions {
   int64_t max_answer_length = 30;
   /// The share of tokens that a masked LM has to guess.
   double mlm_probability = 0.15;
+  /// Whether a question may get the empty answer. By default, as the model's folder says.
+  std::optional<bool> handle_impossible_answer;
+  /// By how much the logits for no answer must then beat those of the best one.
+  double null_score_diff_threshold = 0;
+
+  /// Throws if one is set that `task` has no use for.
+  void require_for(TaskKind task) const;
 };
 
 }  // namespace tapegrad::train

@@ -12,9 +12,10 @@ namespace tapegrad::train {
 class TextEncoder {
  public:
   /// Without a `max_length`, the one that the model was fine-tuned with, or else the longest that
-  /// it takes. Throws if the tokenizer in `folder` or the length does not fit `config`.
+  /// it takes, up to `usual_length`. Throws if the tokenizer in `folder` or the length does not fit
+  /// `config`.
   TextEncoder(const std::filesystem::path& folder, const models::BertConfig& config,
-              std::optional<int64_t> max_length);
+              std::optional<int64_t> max_length, int64_t usual_length = INT64_MAX);
 
   const io::Tokenizer& tokenizer() const { return tokenizer_; }
   int64_t max_length() const { return max_length_; }

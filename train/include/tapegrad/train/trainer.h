@@ -34,6 +34,8 @@ struct Callbacks {
   std::function<void(const StepReport&)> on_step;
   /// Asked after each step. The run then writes a checkpoint and returns.
   std::function<bool()> should_stop;
+  /// Is told how many texts were cut to the length limit, if any were.
+  std::function<void(const std::string& message)> warn;
 };
 
 struct TrainingResult {
