@@ -19,7 +19,7 @@ define environment
 	@touch $@
 endef
 
-.PHONY: build demo test lint sanitize stress parity bench bench-ranks gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
+.PHONY: build demo test lint sanitize races stress parity bench bench-ranks gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
 
 build: configure
 	$(BUILD) --target bert_finetune whisper_transcribe _C
@@ -47,8 +47,16 @@ sanitize: configure
 	cmake --build --preset sanitize --parallel $(JOBS) --target $(LAYERS:=_test)
 	ctest --preset sanitize --parallel $(JOBS) --tests-regex "^($$(echo $(LAYERS) | xargs | tr ' ' '|'))"
 
+# ThreadSanitizer, on the thread pool and the cache of packed weights. It cannot cope with all the
+# address randomization of newer kernels.
+races: configure
+	cmake --preset races
+	cmake --build --preset races --parallel $(JOBS)
+	setarch -R build/races/tests/core_test --gtest_filter='ParallelFor.*' --gtest_repeat=20 --gtest_brief=1
+	setarch -R build/races/tests/ops_test --gtest_filter='Memory.*:TunedOps.*ThreadCount' --gtest_brief=1
+
 # DATA names a folder of public tables to read as well; see docs/reliability.md.
-stress: test-tools configure
+stress: test-tools races
 	$(BUILD)
 	$(if $(DATA),TAPEGRAD_DATA=$(DATA)) build/tests/io_test --gtest_filter='Stress*:PublicTables*'
 	.venv/bin/pytest -q tests/reliability --stress

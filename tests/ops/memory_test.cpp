@@ -2,6 +2,7 @@
 
 #include <random>
 #include <sstream>
+#include <thread>
 
 #include "support/temporary_folder.h"
 #include "support/tensors.h"
@@ -235,6 +236,19 @@ TEST_F(Memory, EachViewOfAWeightHasItsOwnCopyAndTheyDoNotPileUp) {
     }
   }
   EXPECT_LE(live_bytes(), before + 3 * weights.nbytes());
+}
+
+TEST_F(Memory, ThreadsPackAndEvictTheCopiesOfOneWeightAtOnce) {
+  const Tensor x = square();
+  const Tensor weights = uniform({4 * kSide, kSide}, -1, 1);
+  const auto multiply_by_each_part = [&] {
+    for (int64_t first = 0; first < 3 * kSide; ++first) {
+      const Tensor part = weights.slice(0, first, first + kSide);
+      ASSERT_TRUE(identical(linear(x, part).value(), matmul(x, part.transpose(0, 1)).value()));
+    }
+  };
+  std::array<std::jthread, 4> threads;
+  for (std::jthread& thread : threads) thread = std::jthread(multiply_by_each_part);
 }
 
 }  // namespace

@@ -97,3 +97,19 @@ def test_transformers_loads_what_is_saved():
     assert not any(kind.from_pretrained("saved", output_loading_info=True)[1].values())
     samples = tg.audio.read(CLIPS[0])
     assert their_text("saved", samples) == their_text(MODELS[0], samples)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_silence_and_hiss_give_no_words(name):
+    hiss = np.random.default_rng(0).normal(0, 0.003, 160_000).astype(np.float32)
+    for samples in (np.zeros(160_000, np.float32), hiss):
+        assert tg.Transcriber(name)(samples, 16000).text == ""
+
+
+@needs_speech
+@pytest.mark.parametrize("name", MODELS)
+def test_speech_after_a_long_silence_is_heard_whole(name):
+    transcribe, speech = tg.Transcriber(name, return_timestamps=True), tg.audio.read(CLIPS[-1])
+    alone = transcribe(speech, 16000)
+    late = transcribe(np.concatenate([np.zeros(60 * 16000, np.float32), speech]), 16000)
+    assert (late.language, late.text) == (alone.language, alone.text)
