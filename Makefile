@@ -42,10 +42,11 @@ lint: test-tools configure
 	@scripts/install-packages lint
 	scripts/lint
 
+# The ops cover each instruction set, so the models need only one.
 sanitize: configure
 	cmake --preset sanitize
 	cmake --build --preset sanitize --parallel $(JOBS) --target $(LAYERS:=_test)
-	ctest --preset sanitize --parallel $(JOBS) --tests-regex "^($$(echo $(LAYERS) | xargs | tr ' ' '|'))"
+	ctest --preset sanitize --parallel $(JOBS) --exclude-regex 'models_(avx512|sse4)' --tests-regex "^($$(echo $(LAYERS) | xargs | tr ' ' '|'))"
 
 # ThreadSanitizer, on the thread pool and the cache of packed weights. It cannot cope with all the
 # address randomization of newer kernels.

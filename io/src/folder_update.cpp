@@ -6,6 +6,7 @@
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/files.h"
 #include "tapegrad/io/folder_lock.h"
+#include "tapegrad/io/output_guard.h"
 #include "temporary.h"
 #include "tokenizer/file_names.h"
 
@@ -63,8 +64,9 @@ void move_into_place(const fs::path& folder) {
 
 }  // namespace
 
-FolderUpdate::FolderUpdate(fs::path folder)
-    : folder_(std::move(folder)), staging_(new_temporary_in(folder_)) {
+FolderUpdate::FolderUpdate(fs::path folder) : folder_(std::move(folder)) {
+  require_outside_hub_cache(folder_);
+  staging_ = new_temporary_in(folder_);
   create_folder(staging_);
   lock_ = std::make_unique<File>(staging_);
   lock_->try_lock();

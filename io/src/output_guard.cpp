@@ -20,6 +20,8 @@ fs::path real_path(const fs::path& path) {
   return error ? path : real.has_filename() ? real : real.parent_path();
 }
 
+}  // namespace
+
 void require_outside_hub_cache(const fs::path& output) {
   for (const fs::path& path : {real_path(output), real_path(folder_of(output))}) {
     const auto is_cache = [](const fs::path& model, const fs::path& part) {
@@ -31,8 +33,6 @@ void require_outside_hub_cache(const fs::path& output) {
             output);
   }
 }
-
-}  // namespace
 
 bool is_model_file(const std::string& name) {
   const auto is_among = [&](const auto& names) { return std::ranges::count(names, name) > 0; };

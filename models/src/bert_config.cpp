@@ -113,6 +113,7 @@ BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {
   if (const Json ours = reader.take("tapegrad"); ours.is_object()) {
     config.labels_from_data = ours.value("labels_from_data", Json()) == true;
     config.may_have_no_answer = ours.value("may_have_no_answer", Json()) == true;
+    config.tokenizer_was_checked = ours.value("tokenizer_was_checked", Json()) == true;
     config.text_columns = reader.texts("text_columns", ours.value("text_columns", Json()));
     config.max_seq_length =
         reader.integer("max_seq_length", ours.value("max_seq_length", Json()), 1, kLargestSize);
@@ -144,12 +145,25 @@ std::string BertConfig::to_json() const {
   if (max_seq_length) json["tapegrad"]["max_seq_length"] = *max_seq_length;
   if (labels_from_data) json["tapegrad"]["labels_from_data"] = true;
   if (may_have_no_answer) json["tapegrad"]["may_have_no_answer"] = true;
+  if (tokenizer_was_checked) json["tapegrad"]["tokenizer_was_checked"] = true;
   json.update(Json::parse(other_keys));
   return json.dump(2) + '\n';
 }
 
 int64_t BertConfig::first_position() const {
   return family->counts_positions_from_padding ? pad_token_id.value() + 1 : 0;
+}
+
+void BertConfig::require_whole_vocabulary(int64_t tokens, const fs::path& folder) const {
+  // A table may hold a few rows in reserve, or be padded to a round size.
+  int64_t spare = std::max<int64_t>(vocab_size / 20, 16);
+  if (vocab_size % 8 == 0) spare = std::max(spare, std::min<int64_t>(127, vocab_size / 2));
+  // Earlier releases fine-tuned with any tokenizer, and their folders still open.
+  if (!text_columns.empty() && !tokenizer_was_checked) spare = vocab_size;
+  require(vocab_size - tokens <= spare,
+          "{}: the tokenizer has only {} tokens for the model's {} word embeddings; its vocabulary "
+          "is cut short, or is another model's",
+          folder, tokens, vocab_size);
 }
 
 void BertConfig::set_dropout(double probability) {

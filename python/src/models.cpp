@@ -22,6 +22,16 @@ struct Pretrained {
 
 BertConfig parse_config(const std::string& json) { return BertConfig::parse(json, "the config"); }
 
+/// A reranker that is made a regression loses its activation.
+BertConfig changed_config(const std::string& json, const BertConfig& before,
+                          io::CompanionFiles& companions) {
+  BertConfig config = parse_config(json);
+  if (config.problem_type == "regression" && before.problem_type != config.problem_type) {
+    models::declare_raw_scores(config, companions);
+  }
+  return config;
+}
+
 void bind_modules(py::module_& module) {
   py::class_<nn::Module>(module, "Module")
       .def("named_parameters", &nn::Module::named_parameters)
@@ -71,7 +81,9 @@ void bind_bert(py::module_& module) {
           "save",
           [](const BertModel& model, const TensorsByName& weights, const std::string& json,
              const fs::path& folder) {
-            models::save_model(to_tensors(weights), parse_config(json), folder, model.companions());
+            io::CompanionFiles companions = model.companions();
+            const BertConfig config = changed_config(json, model.config(), companions);
+            models::save_model(to_tensors(weights), config, folder, companions);
           },
           kReleasesGil)
       .def("has_pooler", &BertModel::has_pooler)
@@ -115,7 +127,9 @@ auto bind_head(py::module_& module, const char* name) {
       .def_static(
           "load",
           [](Pretrained& saved, const std::string& json, bool new_head, const Notify& notify) {
-            return Model::from_weights(parse_config(json), std::move(saved.weights),
+            const BertConfig config =
+                changed_config(json, saved.config, saved.weights.companions());
+            return Model::from_weights(config, std::move(saved.weights),
                                        new_head ? Model::Head::kNew : Model::Head::kSaved, notify);
           },
           kComputes);

@@ -84,6 +84,13 @@ TensorsByName encode_padded(const io::Tokenizer& tokenizer, const Texts& texts,
   return arrays;
 }
 
+/// Nothing if the tokenizer lies alone, or with another kind of model.
+std::optional<models::BertConfig> bert_config_beside(const io::Tokenizer& tokenizer) try {
+  return models::BertConfig::load(tokenizer.folder());
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 void bind_tokenizer(py::module_& module) {
@@ -92,15 +99,19 @@ void bind_tokenizer(py::module_& module) {
       .value("only_first", io::Truncation::kOnlyFirst)
       .value("only_second", io::Truncation::kOnlySecond);
   py::class_<io::Tokenizer>(module, "Tokenizer")
-      .def(py::init(
-          [](const std::string& name_or_path, const std::string& revision, const Notify& notify) {
-            const Unlocked unlocked;
-            const io::HubOptions options{.parts = {io::ModelPart::kTokenizer},
-                                         .revision = revision,
-                                         .progress = poll_during_download,
-                                         .notify = notify};
-            return io::Tokenizer::from_pretrained(io::resolve_model(name_or_path, options));
-          }))
+      .def(py::init([](const std::string& name_or_path, const std::string& revision,
+                       const Notify& notify) {
+        const Unlocked unlocked;
+        const io::HubOptions options{.parts = {io::ModelPart::kTokenizer},
+                                     .revision = revision,
+                                     .progress = poll_during_download,
+                                     .notify = notify};
+        auto tokenizer = io::Tokenizer::from_pretrained(io::resolve_model(name_or_path, options));
+        if (const auto config = bert_config_beside(tokenizer)) {
+          config->require_whole_vocabulary(tokenizer.vocab_size(), tokenizer.folder());
+        }
+        return tokenizer;
+      }))
       .def("for_speech", &io::Tokenizer::for_speech, kReleasesGil)
       .def("encode_padded", encode_padded, kComputes)
       .def("decode",
@@ -113,7 +124,8 @@ void bind_tokenizer(py::module_& module) {
       .def("model_max_length", &io::Tokenizer::model_max_length)
       .def("model_positions",
            [](const io::Tokenizer& tokenizer) {
-             return models::BertConfig::load(tokenizer.folder()).max_length();
+             const auto config = bert_config_beside(tokenizer);
+             return config ? std::optional(config->max_length()) : std::nullopt;
            })
       .def("token_to_id", &io::Tokenizer::token_to_id)
       .def("id_to_token", &io::Tokenizer::id_to_token)

@@ -91,10 +91,9 @@ class Tokenizer:
         if truncation in (False, "do_not_truncate"):
             max_length = None
         elif truncation and max_length is None:
-            try:
-                max_length = self.model_max_length or self._native.model_positions()
-            except (OSError, ValueError):
-                raise ValueError("truncation needs a max_length: the folder states none") from None
+            max_length = self.model_max_length or self._native.model_positions()
+            if max_length is None:
+                raise ValueError("truncation needs a max_length: the folder states none")
         return max_length, rules.get(str(truncation), _C.Truncation.longest_first)
 
     def __len__(self) -> int:

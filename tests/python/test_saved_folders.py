@@ -182,3 +182,29 @@ def test_merges_that_are_cut_short_are_refused():
     Path("merges.txt").write_text("#version: 0.2\n")
     with pytest.raises(ValueError, match="is it cut short"):
         tg.Tokenizer(".")
+
+
+def test_a_fine_tuned_folders_vocabulary_is_checked_by_every_loader():
+    tg.finetune(TINY, "reviews.csv", output_dir="out", max_steps=1)
+    Path("out/vocab.txt").write_text("\n".join((TINY / "vocab.txt").read_text().split()[:22]))
+    for load in (tg.Pipeline, tg.Tokenizer):
+        with pytest.raises(ValueError, match="cut short"):
+            load("out")
+
+
+@pytest.mark.parametrize("options", [{}, {"problem_type": "regression"}])
+def test_a_reranker_that_learns_scores_in_a_loop_gives_them_raw(options):
+    logit = reranker(sentence_transformers={"activation_fn": "torch.nn.Sigmoid"})
+    model = Classifier.from_pretrained("model", **options)
+    model(**tg.Tokenizer(TINY)(*PAIR), labels=[3.0])
+    model.save_pretrained("model")
+    assert tg.Pipeline("model")(PAIR)[0]["score"] == pytest.approx(logit, abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*were cut")
+def test_a_rerankers_length_limit_is_followed():
+    reranker()
+    expected = tg.Pipeline("model", max_seq_length=7)(PAIR)
+    write_json("model/config_sentence_transformers.json", {"model_type": "CrossEncoder"})
+    write_json("model/sentence_bert_config.json", {"max_seq_length": 7})
+    assert tg.Pipeline("model")(PAIR) == expected

@@ -4,8 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.fixtures import PROGRAM, TINY
-from support.folders import copy_of
+from support.fixtures import FAMILIES, PROGRAM, TINY
+from support.folders import copy_of, update_json
 from support.programs import files_in, run
 
 import tapegrad as tg
@@ -112,3 +112,27 @@ def test_no_other_output_replaces_a_runs_own_files(flag):
     before = files_in("out")
     run(*RESUME, flag, "out/checkpoint-2.h5", status=1)
     assert files_in("out") == before
+
+
+def test_resuming_keeps_files_that_only_share_a_name_with_the_tokenizers():
+    options = {"output_dir": "out", "max_steps": 1, "ignore_mismatched_sizes": True}
+    tg.finetune(FAMILIES["roberta"], "reviews.csv", **options)
+    names = ["vocab.json", "merges.txt", "normalizer.json"]
+    for name in names:
+        Path("out", name).write_text(OWN)
+    tg.finetune(FAMILIES["roberta"], "reviews.csv", resume_from_checkpoint=True, **options)
+    assert [Path("out", name).read_text() for name in names] == [OWN] * 3
+
+
+def test_resuming_never_undoes_an_edit_of_the_config():
+    run(*TRAIN, REVIEWS)
+    update_json("out/config.json", id2label=dict(enumerate("abc")))
+    assert "config.json is not as this run wrote it" in run(*RESUME, status=1).stderr
+
+
+def test_python_writes_neither_into_the_hub_cache_nor_a_checkpoint_over_a_model():
+    model = tg.models.AutoModel.from_pretrained(copy_of())
+    with pytest.raises(ValueError, match="a model's file"):
+        tg.save_checkpoint("model/model.safetensors", model)
+    with pytest.raises(ValueError, match="hub cache"):
+        model.save_pretrained("hub/models--a--b/snapshots/0")

@@ -112,10 +112,13 @@ TrainingResult finetune(const FinetuneOptions& options, Examples training,
   options.group.together(
       [&] { task = prepare(options, std::move(training), validation, earlier, timing, summary); });
   RunFolder& folder = claimed ? *claimed : claimed.emplace(options.output, options.group);
-  options.group.on_first([&] {
-    require_lossless_export(task->text_task(), options.output);
-    if (!options.report_file.empty()) const io::AtomicFile can_be_written(options.report_file);
-  });
+  timing.on_checked = [&] {
+    options.group.on_first([&] {
+      require_lossless_export(task->text_task(), options.output);
+      if (!options.report_file.empty()) const io::AtomicFile can_be_written(options.report_file);
+    });
+    if (callbacks.on_checked) callbacks.on_checked();
+  };
 
   timing.on_step = [&](const StepReport& report) {
     summary.tokens += report.tokens;

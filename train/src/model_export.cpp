@@ -8,11 +8,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_fine_tuned_here(const fs::path& folder) {
-  const fs::path config = folder / "config.json";
-  return exists(config) &&
-         io::Json::parse(io::read_json_text(config), nullptr, /*allow_exceptions=*/false)
-             .contains("tapegrad");
+/// Whether a run wrote the folder's config.json, and nobody has since given it a setting that
+/// `config` lacks.
+bool is_unedited(const fs::path& file, const models::BertConfig& config) {
+  if (!exists(file)) return false;
+  auto found = io::SortedJson::parse(io::read_json_text(file), nullptr, /*allow_exceptions=*/false);
+  if (!found.contains("tapegrad")) return false;
+  // These are ours to change.
+  for (const char* key : {"tapegrad", "name_or_path", "sentence_transformers",
+                          "sbert_ce_default_activation_function"}) {
+    found.erase(key);
+  }
+  const auto written = io::SortedJson::parse(config.to_json());
+  for (const auto& [key, value] : found.items()) {
+    if (!written.contains(key) || written[key] != value) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -22,7 +33,7 @@ void export_model(const TextTask& task, const OutputOptions& options) {
   task.model().save(update);
   task.encoder().tokenizer().save(update, options.overwrite_output_dir);
   // Those of the model that is replaced would change this one's results.
-  if (options.overwrite_output_dir && !options.resume_from_checkpoint) {
+  if (options.overwrite_output_dir) {
     task.model().bert().companions().remove_others(update);
   }
   update.commit();
@@ -39,7 +50,8 @@ void require_lossless_export(const TextTask& task, const OutputOptions& options)
             folder / name);
   };
   for (const char* name : {"config.json", "model.safetensors"}) {
-    refuse_unless(!exists(folder / name) || is_fine_tuned_here(folder), name);
+    refuse_unless(!exists(folder / name) || is_unedited(folder / "config.json", task.config()),
+                  name);
   }
 
   const io::Tokenizer& tokenizer = task.encoder().tokenizer();

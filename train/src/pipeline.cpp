@@ -1,5 +1,6 @@
 #include "tapegrad/train/pipeline.h"
 
+#include "sentence_config.h"
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
 #include "tasks/catalogue.h"
@@ -24,6 +25,7 @@ Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& optio
   options.task_options.require_for(kind_);
   config.labels = head->labels;
 
+  if (!config.max_seq_length) config.max_seq_length = reranker_length(folder);
   // Windows cover a text whatever their length, and these models do best at the usual one.
   if (kind_ == TaskKind::kQuestionAnswering && !config.max_seq_length) {
     config.max_seq_length = std::min(definition_of(kind_).usual_length, config.max_length());

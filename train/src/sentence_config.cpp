@@ -66,7 +66,8 @@ class SentenceSettings {
   io::Json json_;
 };
 
-void read_encoder_settings(const fs::path& folder, SentenceConfig& config) {
+void read_encoder_settings(const fs::path& folder, SentenceConfig& config,
+                           bool is_reranker = false) {
   const auto* name = std::ranges::find_if(
       io::kEncoderSettingsFiles, [&](const char* one) { return fs::exists(folder / one); });
   if (name == io::kEncoderSettingsFiles.end()) return;
@@ -94,6 +95,10 @@ void read_encoder_settings(const fs::path& folder, SentenceConfig& config) {
   processing.refuse_rest();
 
   settings.skip({"unpad_inputs"});
+  if (is_reranker) {
+    settings.skip({"module_output_name", "modality_config"});
+    return settings.refuse_rest({{"transformer_task", "sequence-classification"}});
+  }
   settings.refuse_rest(io::SortedJson::parse(R"({
     "transformer_task": "feature-extraction",
     "module_output_name": "token_embeddings",
@@ -135,6 +140,18 @@ void read_pooling(const fs::path& file, SentenceConfig& config) {
 }
 
 }  // namespace
+
+std::optional<int64_t> reranker_length(const fs::path& folder) try {
+  if (SentenceSettings(folder / io::kSentenceSettingsFile).take<std::string>("model_type") !=
+      "CrossEncoder")
+    return std::nullopt;
+  SentenceConfig config;
+  read_encoder_settings(folder, config, /*is_reranker=*/true);
+  require(!config.lowers_case, "{}: a reranker's do_lower_case is not supported", folder);
+  return config.max_seq_length;
+} catch (const io::Json::exception& error) {
+  fail("{}: a sentence-transformers file is malformed: {}", folder, error.what());
+}
 
 SentenceConfig SentenceConfig::load(const fs::path& folder) try {
   SentenceConfig config{.has_modules = fs::exists(folder / io::kModulesFile)};

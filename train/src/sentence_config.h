@@ -27,4 +27,8 @@ struct SentenceConfig {
   static SentenceConfig load(const std::filesystem::path& folder);
 };
 
+/// The length limit in a CrossEncoder's folder, if it is one and states one. Refuses settings as
+/// above.
+std::optional<int64_t> reranker_length(const std::filesystem::path& folder);
+
 }  // namespace tapegrad::train

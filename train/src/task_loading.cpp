@@ -106,6 +106,7 @@ LoadedTask load_task(TaskKind kind, const FinetuneOptions& options, const Exampl
       options.max_seq_length ? options.max_seq_length : number_in(earlier, "max_seq_length"),
       number_in(earlier, "usual_length").value_or(definition.usual_length));
   config.max_seq_length = encoder.max_length();
+  config.tokenizer_was_checked |= config.text_columns.empty();
   config.text_columns = training.text_columns;
   if (options.dropout) config.set_dropout(*options.dropout);
   if (kind == TaskKind::kRegression) models::declare_raw_scores(config, weights.companions());

@@ -10,14 +10,6 @@ namespace {
 
 constexpr int64_t kTextsInATask = 64;
 
-/// A table may be padded to a round size, or hold a few rows in reserve. One that was fine-tuned
-/// here has been used with its tokenizer before.
-int64_t most_spare_embeddings(const models::BertConfig& config) {
-  const int64_t half = config.vocab_size / 2;
-  if (!config.text_columns.empty()) return half;
-  return std::max(config.vocab_size / 20, std::min<int64_t>(127, half));
-}
-
 }  // namespace
 
 TextEncoder::TextEncoder(const std::filesystem::path& folder, const models::BertConfig& config,
@@ -32,10 +24,7 @@ TextEncoder::TextEncoder(const std::filesystem::path& folder, const models::Bert
   require(tokenizer_.vocab_size() <= config.vocab_size,
           "{}: the tokenizer has ids up to {}, but the model has only {} word embeddings", folder,
           tokenizer_.vocab_size() - 1, config.vocab_size);
-  require(config.vocab_size - tokenizer_.vocab_size() <= most_spare_embeddings(config),
-          "{}: the tokenizer has only {} tokens for the model's {} word embeddings; its vocabulary "
-          "is cut short, or is another model's",
-          folder, tokenizer_.vocab_size(), config.vocab_size);
+  config.require_whole_vocabulary(tokenizer_.vocab_size(), folder);
   const int64_t shortest = tokenizer_.special_count(/*pair=*/true) + 2;
   require(max_length_ >= shortest && max_length_ <= config.max_length(),
           "max_seq_length is {}, but must be from {} to the model's {} positions", max_length_,

@@ -36,6 +36,7 @@ class Trainer {
   TrainingResult run() {
     if (auto saved = folder_.open_checkpoint(callbacks_.notify)) resume(*std::move(saved));
     stepper_.optimizer().set_schedule(plan_.schedule());
+    if (callbacks_.on_checked) callbacks_.on_checked();
     folder_.begin(state_.step);
     if (callbacks_.on_start) callbacks_.on_start();
 

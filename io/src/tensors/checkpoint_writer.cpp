@@ -7,6 +7,7 @@
 #include "tapegrad/io/checkpoint_file.h"
 #include "tapegrad/io/digest.h"
 #include "tapegrad/io/files.h"
+#include "tapegrad/io/output_guard.h"
 #include "tapegrad/io/text.h"
 #include "tensors/checkpoint_seal.h"
 #include "tensors/hdf5_handle.h"
@@ -156,6 +157,9 @@ Layout lay_out(const Tree& tree, const fs::path& path) try {
 }  // namespace
 
 void write_checkpoint_file(const fs::path& path, const CheckpointFile& checkpoint) {
+  require(!is_model_file(path.filename()),
+          "{} is the name of a model's file; a checkpoint needs another, such as run.h5", path);
+  require_outside_hub_cache(path);
   const Layout layout = lay_out(tree_of(checkpoint, path), path);
 
   AtomicFile file(path);

@@ -10,12 +10,34 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A file that only another kind of tokenizer has is somebody's own, whatever its name.
+bool lists_the_tokens(const std::string& json, const Vocabulary& vocabulary) {
+  const auto ids = SortedJson::parse(json, nullptr, /*allow_exceptions=*/false);
+  return ids.contains(vocabulary.token(0)) && ids[vocabulary.token(0)] == 0;
+}
+
+/// Loading passes over some files. One that is not this tokenizer's in another form is somebody's
+/// own, whatever its name.
 void drop_unrelated_files(TokenizerFiles& files, const Pipeline& pipeline) {
-  if (!std::holds_alternative<WordPiece>(pipeline.model)) files.erase(kVocabularyFile);
-  if (!std::holds_alternative<Unigram>(pipeline.model)) files.erase(kSentencePieceFile);
-  if (std::holds_alternative<BytePairs>(pipeline.model)) return;
-  for (const char* name : {kBytePairVocabularyFile, kMergesFile, kSpellingsFile}) files.erase(name);
+  const Vocabulary& vocabulary = pipeline.vocabulary;
+  const auto keep_if = [&](const char* name, const auto& is_related) {
+    if (files.contains(name) && !is_related(files[name])) files.erase(name);
+  };
+  const bool has_description = files.contains(kPipelineFile);
+  keep_if(kVocabularyFile, [&](const std::string& text) {
+    return std::holds_alternative<WordPiece>(pipeline.model) &&
+           (!has_description || text.starts_with(vocabulary.token(0)));
+  });
+  keep_if(kBytePairVocabularyFile, [&](const std::string& text) {
+    return std::holds_alternative<BytePairs>(pipeline.model) &&
+           (!has_description || lists_the_tokens(text, vocabulary));
+  });
+  keep_if(kMergesFile, [&](const std::string&) { return files.contains(kBytePairVocabularyFile); });
+  keep_if(kSpellingsFile,
+          [&](const std::string&) { return vocabulary.find("<|startoftranscript|>").has_value(); });
+  keep_if(kSentencePieceFile, [&](const std::string& bytes) {
+    return std::holds_alternative<Unigram>(pipeline.model) &&
+           bytes.find("<unk>") != std::string::npos;
+  });
 }
 
 /// Where its config is silent, Transformers takes its class's default, and we take tokenizer.json.
@@ -57,8 +79,8 @@ TokenizerFiles files_to_save(TokenizerFiles files, const Pipeline& pipeline) {
       SortedJson::parse(files.contains(kTokenizerConfigFile) ? files[kTokenizerConfigFile] : "{}");
   SortedJson config = unusual_settings(pipeline);
   for (const auto& [key, value] : loaded.items()) {
-    const bool is_path =
-        value.is_string() && (key.ends_with("name_or_path") || key.ends_with("_file"));
+    const bool is_path = value.is_string() && (key.ends_with("_path") || key.ends_with("_file") ||
+                                               key.ends_with("_dir"));
     if (!is_path && !(value.is_null() && config.contains(key))) config[key] = value;
   }
   if (config != loaded) files[kTokenizerConfigFile] = config.dump(2) + '\n';

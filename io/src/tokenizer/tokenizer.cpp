@@ -144,11 +144,16 @@ Tokens Tokenizer::tokenize(std::string_view text, int64_t enough) const {
 
 std::pair<Tokens, Tokens> Tokenizer::tokenize_pair(std::string_view first, std::string_view second,
                                                    int64_t max_length) const {
-  // Until one is whole, since an odd token goes to the longer text.
+  // An odd token goes to the longer text, so go on until one is whole. Of two enormous ones, the
+  // longer in bytes is taken for that.
+  constexpr int64_t kEnormous = 1 << 18;
   for (int64_t enough = std::max<int64_t>(max_length, 1);; enough *= 8) {
     std::pair tokens(tokenize(first, enough), tokenize(second, enough));
     if (std::min(std::ssize(tokens.first.ids), std::ssize(tokens.second.ids)) <= enough)
       return tokens;
+    if (enough < kEnormous) continue;
+    (first.size() > second.size() ? tokens.second : tokens.first).ids.resize(enough);
+    return tokens;
   }
 }
 

@@ -44,6 +44,8 @@ struct BertConfig {
   bool labels_from_data = false;
   /// Whether some of the training questions had no answer.
   bool may_have_no_answer = false;
+  /// Whether the tokenizer passed require_whole_vocabulary then.
+  bool tokenizer_was_checked = false;
 
   /// The file's other keys, as a JSON object. They are written back as they were.
   std::string other_keys = "{}";
@@ -58,6 +60,9 @@ struct BertConfig {
   /// The position of a text's first token, and so the most tokens that it can have.
   int64_t first_position() const;
   int64_t max_length() const { return max_position_embeddings - first_position(); }
+
+  /// Throws if a tokenizer of that many tokens leaves too much of the word table unused.
+  void require_whole_vocabulary(int64_t tokens, const std::filesystem::path& folder) const;
 
   /// Sets every dropout probability.
   void set_dropout(double probability);

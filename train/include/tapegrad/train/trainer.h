@@ -36,6 +36,9 @@ struct Callbacks {
   std::function<bool()> should_stop;
   /// Is told how many texts were cut to the length limit, if any were.
   std::function<void(const std::string& message)> warn;
+  /// Once any checkpoint has been accepted, and before the folder changes. It throws to refuse the
+  /// run.
+  std::function<void()> on_checked;
 };
 
 struct TrainingResult {
