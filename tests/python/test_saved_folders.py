@@ -1,4 +1,4 @@
-"""A model folder goes out with all that it came in with, and its settings are followed or refused."""
+"""A folder is saved with all that it came with, and its settings are followed or refused."""
 
 import json
 import math

@@ -44,7 +44,7 @@ def test_resuming_keeps_what_was_added_to_the_folder():
     added = {"README.md": "## Notes\n", "metrics.jsonl": "a remark\n", "vocab.json": OWN}
     added["checkpoint-1.h5"] = "another program's"
     for name, text in added.items():
-        with open(f"out/{name}", "a") as file:
+        with Path("out", name).open("a") as file:
             file.write(text)
     run(*(x for x in RESUME if x != "--max_steps=2"), "--max_steps=3", "--save_total_limit=1")
     for name, text in added.items():
@@ -92,7 +92,7 @@ def test_an_output_never_replaces_an_input_or_another_output(flags):
 def test_an_output_never_replaces_standard_input():
     copy_of()
     before = files_in(".")
-    with open("reviews.csv") as texts:
+    with Path("reviews.csv").open() as texts:
         run(*EMBED[:3], "--test_file=-", "--output_file=reviews.csv", stdin=texts, status=1)
     assert files_in(".") == before
 
@@ -100,7 +100,7 @@ def test_an_output_never_replaces_standard_input():
 def test_a_link_to_standard_output_is_not_replaced():
     copy_of()
     Path("link").symlink_to("/dev/stdout")
-    with open("redirected", "w") as file:
+    with Path("redirected").open("w") as file:
         result = subprocess.run([*EMBED, "--output_file=link"], stdout=file, check=False)
     assert result.returncode == 1
     assert Path("link").is_symlink()

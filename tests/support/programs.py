@@ -19,7 +19,7 @@ def files_in(folder):
 
 
 def peak_memory(*command, status=0):
-    """In bytes. A small Python starts the command, as a child's count begins at its parent's size."""
+    """In bytes. A small Python starts it, as a child's count begins at its parent's size."""
     script = (
         "import resource, subprocess, sys\n"
         "status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode\n"

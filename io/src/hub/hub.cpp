@@ -127,7 +127,7 @@ class Resolver {
   std::optional<fs::path> cached_snapshot() const {
     const std::optional<std::string> commit = cache_.commit_of(options_.revision);
     if (!commit) return std::nullopt;
-    const fs::path snapshot = cache_.snapshot(*commit);
+    fs::path snapshot = cache_.snapshot(*commit);
     const auto is_there = [&](const std::string& file) { return file_exists(snapshot / file); };
     if (gather(options_.parts, snapshot, is_there)) return std::nullopt;
 
