@@ -59,3 +59,14 @@ def test_conversion_command_converts_a_folder_with_an_awkward_name(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     subprocess.run(command, shell=True, check=True)
     assert tg.Pipeline("converted")(TEXTS) == tg.Pipeline(TINY)(TEXTS)
+
+
+def test_a_whole_snapshot_serves_offline():
+    download = "from huggingface_hub import snapshot_download as get; get({!r}); print(0)"
+    uses = {
+        "openai/whisper-tiny": "len(tg.Transcriber({!r})([0.0] * 160, 16000).text)",
+        "google-bert/bert-base-cased": "tg.Embedder({!r})('a').sum()",
+    }
+    for name, use in uses.items():
+        run(download.format(name), offline=False)
+        run(f"import tapegrad as tg; print({use.format(name)})", offline=True)

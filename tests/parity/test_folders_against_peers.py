@@ -34,7 +34,7 @@ def assert_same_vectors(folder, expected):
 
 
 def small_sentence_model():
-    update_json(sentence_model() / "1_Pooling/config.json", word_embedding_dimension=24)
+    update_json(sentence_model() / "1_Pooling/config.json", word_embedding_dimension=16)
     return "model"
 
 

@@ -30,7 +30,10 @@ def sentence_model(name="model"):
     modules = {"": "Transformer", "1_Pooling": "Pooling", "2_Normalize": "Normalize"}
     write_json(
         folder / "modules.json",
-        [{"path": p, "type": f"sentence_transformers.models.{t}"} for p, t in modules.items()],
+        [
+            {"name": kind, "path": path, "type": f"sentence_transformers.models.{kind}"}
+            for path, kind in modules.items()
+        ],
     )
     write_json(folder / "1_Pooling/config.json", {"pooling_mode_cls_token": True})
     write_json(folder / "sentence_bert_config.json", {"max_seq_length": 16})
