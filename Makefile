@@ -61,7 +61,7 @@ stress: test-tools races
 	$(BUILD)
 	$(if $(DATA),TAPEGRAD_DATA=$(DATA)) build/tests/io_test --gtest_filter='Stress*:PublicTables*'
 	.venv/bin/pytest -q tests/reliability --stress
-	scripts/fuzz
+	scripts/fuzz $(FUZZ_SECONDS)
 
 parity: build $(PEER)/installed
 	TAPEGRAD_DATA=$(DATA) $(PEER)/bin/pytest -q -s tests/parity
