@@ -7,6 +7,7 @@ set(cpu_sources
   src/cpu/elementwise.cpp
   src/cpu/indexing.cpp
   src/cpu/instruction_set.cpp
+  src/cpu/integer_product.cpp
   src/cpu/layer_norm.cpp
   src/cpu/lstm.cpp
   src/cpu/matmul.cpp
@@ -14,6 +15,7 @@ set(cpu_sources
   src/cpu/packing.cpp
   src/cpu/product.cpp
   src/cpu/reduce.cpp
+  src/cpu/rounding.cpp
   src/cpu/runs.cpp
   src/cpu/softmax.cpp)
 

@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 #include <hwy/targets.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -36,6 +40,27 @@ std::string choose_instruction_set() {
   return wanted;
 }
 
+bool cpu_has_vnni([[maybe_unused]] std::string_view set) {
+#ifdef __x86_64__
+  // CPUID leaf 7: ECX bit 11 of its subleaf 0, and EAX bit 4 of its subleaf 1.
+  std::array<unsigned, 4> registers{};
+  auto& [eax, ebx, ecx, edx] = registers;
+  __get_cpuid_count(7, set == "avx512" ? 0 : 1, &eax, &ebx, &ecx, &edx);
+  return (set == "avx512" && (ecx >> 11 & 1) != 0) || (set == "avx2" && (eax >> 4 & 1) != 0);
+#else
+  return false;
+#endif
+}
+
+Vnni choose_vnni() {
+  const char* variable = std::getenv("TAPEGRAD_VNNI");
+  const std::string_view wanted = variable == nullptr ? "" : variable;
+  if (wanted.empty()) return cpu_has_vnni(instruction_set()) ? Vnni::kNative : Vnni::kNone;
+  require(wanted == "none" || wanted == "emulated",
+          "TAPEGRAD_VNNI is {:?}, but must be none or emulated", wanted);
+  return wanted == "none" ? Vnni::kNone : Vnni::kEmulated;
+}
+
 }  // namespace
 
 std::vector<std::string> supported_instruction_sets() {
@@ -49,6 +74,11 @@ std::vector<std::string> supported_instruction_sets() {
 
 const std::string& instruction_set() {
   static const std::string chosen = choose_instruction_set();
+  return chosen;
+}
+
+Vnni vnni() {
+  static const Vnni chosen = choose_vnni();
   return chosen;
 }
 

@@ -4,24 +4,26 @@
 //
 // The left operand is packed first, for all threads. A task then takes a panel of its rows and a
 // block of the right operand's columns, which it packs itself unless that was done in advance.
+// A Format supplies the packing and the micro-kernel.
 
 #include "cpu/cpu_backend.h"
 #include "cpu/runs.h"
+#include "tapegrad/core/require.h"
+#include "tapegrad/kernels/integer_product.h"
 #include "tapegrad/kernels/tensor_math.h"
 
 #define HWY_TARGET_INCLUDE "cpu/matmul.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/product-inl.h"
+#include "cpu/format-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
 
-// A strip of this depth stays in the first-level cache, and this many rows in the second.
-constexpr int64_t kBlockDepth = 384;
+// This many packed rows stay in the second-level cache.
 constexpr int64_t kBlockRows = 22 * kTileRows;
 // Narrow, so that threads finish together.
-constexpr int64_t kBlockColumns = 64;
+constexpr int64_t kBlockColumns = kMostLinesPacked;
 
 /// Matrix number `batch` of a tensor.
 Matrix matrix_of(const Tensor& x, int64_t batch) {
@@ -34,54 +36,45 @@ Matrix matrix_of(const Tensor& x, int64_t batch) {
           x.size(-1) == 1 ? 1 : x.stride(-1)};
 }
 
-/// Calls `body(first, count)` on even pieces of the inner axis, and once even if that is empty.
-template <class Body>
-HWY_INLINE void for_each_depth(int64_t inner, const Body& body) {
-  const int64_t steps = std::max<int64_t>(divide_up(inner, kBlockDepth), 1);
-  const int64_t depth = round_up(divide_up(inner, steps), 4);
-  for (int64_t step = 0; step < steps; ++step) {
-    body(step * depth, std::min(depth, inner - step * depth));
+/// A block of the inner axis, and where its words lie among those of a packed line.
+struct Block {
+  int64_t first;
+  int64_t length;
+  int64_t first_word;
+  int64_t words;
+};
+
+/// There is one even if the axis is empty.
+std::vector<Block> blocks_of(int64_t inner, const Format& format) {
+  const int64_t longest = format.block_length(inner);
+  std::vector<Block> blocks;
+  for (int64_t first = 0, word = 0; first == 0 || first < inner; first += longest) {
+    const int64_t length = std::min(longest, inner - first);
+    blocks.push_back({first, length, word, format.words(length)});
+    word += blocks.back().words;
   }
-}
-
-/// Where a piece of a block of columns lies in a right operand that was packed whole.
-int64_t packed_offset(int64_t inner, int64_t column, int64_t columns, int64_t depth) {
-  return column * inner + Strips::size(depth, columns);
-}
-
-/// All of `b`, in the order in which tasks read it. It is kept until `b` is written to.
-std::shared_ptr<Storage> packed_whole(const Tensor& b) {
-  const Matrix right = matrix_of(b, 0);
-  const Storage::CopyKey key{
-      "packed", {b.offset(), right.rows, right.columns, right.row_stride, right.column_stride}};
-  return b.storage()->arranged_copy(key, [&]() HWY_ATTR {
-    const Tensor copy = Tensor::empty({Strips::size(right.rows, right.columns)});
-    auto* out = copy.mutable_data<float>();
-    parallel_for(right.columns, kBlockColumns, [&](int64_t begin, int64_t end) HWY_ATTR {
-      for_each_depth(right.rows, [&](int64_t first, int64_t count) HWY_ATTR {
-        pack_strips(right.some_columns(begin, end - begin).some_rows(first, count),
-                    out + packed_offset(right.rows, begin, end - begin, first));
-      });
-    });
-    return copy.storage();
-  });
+  return blocks;
 }
 
 class Product {
  public:
-  Product(const Tensor& a, const Tensor& b, Lifetime lifetime, const Epilogue& epilogue,
-          const Tensor& out)
+  Product(const Tensor& a, const Tensor& b, std::optional<IntegerFormat> rounding,
+          Lifetime lifetime, const Epilogue& epilogue, const Tensor& out)
       : a_(a),
         b_(b),
         epilogue_(epilogue),
+        format_(rounding ? integer_format(*rounding) : float32_format()),
         m_(out.size(-2)),
         n_(out.size(-1)),
-        inner_(a.size(-1)),
+        blocks_(blocks_of(a.size(-1), format_)),
+        words_(blocks_.back().first_word + blocks_.back().words),
+        scratch_size_(round_up(format_.scratch_size(blocks_[0].length), kCacheLine)),
         batches_(out.numel() / (m_ * n_)),
         column_blocks_(divide_up(n_, kBlockColumns)),
         panel_rows_(choose_panel_rows()),
         panels_in_batch_(divide_up(m_, panel_rows_)),
-        packed_b_(lifetime == Lifetime::kManyCalls && b.rank() == 2 ? packed_whole(b) : nullptr),
+        packed_b_(lifetime == Lifetime::kManyCalls && b.rank() == 2 ? packed_whole(rounding)
+                                                                    : nullptr),
         results_(out.mutable_data<float>()),
         products_(epilogue.pre_activation.defined() ? epilogue.pre_activation.mutable_data<float>()
                                                     : results_) {}
@@ -90,7 +83,7 @@ class Product {
     // So many panels at a time that the copy stays small beside a large or broadcast operand.
     constexpr int64_t kMostPacked = int64_t{4} << 20;
     const int64_t panels = batches_ * panels_in_batch_;
-    const int64_t panel_size = Tiles::size(panel_rows_, inner_);
+    const int64_t panel_size = Tiles::size(panel_rows_, words_);
     const int64_t at_once = std::min(panels, 1 + kMostPacked / (panel_size + 1));
     const Tensor buffer = Tensor::empty({at_once, panel_size});
     for (int64_t first = 0; first < panels; first += at_once) {
@@ -102,13 +95,40 @@ class Product {
   }
 
  private:
-  /// A packed panel is the Tiles of each piece of the inner axis in turn.
+  /// A packed panel is the Tiles of each block of the inner axis in turn.
   struct Panels {
     int64_t first;
     int64_t count;
     float* data;
     int64_t stride;
   };
+
+  /// Where a block of some columns lies in a right operand that was packed whole.
+  int64_t packed_offset(int64_t column, int64_t columns, const Block& block) const {
+    return column * words_ + Strips::size(block.first_word, columns);
+  }
+
+  /// All of `b`, in the order in which tasks read it. It is kept until `b` is written to.
+  std::shared_ptr<Storage> packed_whole(std::optional<IntegerFormat> rounding) const {
+    constexpr std::array kNames{"packed int16", "packed int8", "packed rotated int8"};
+    const Matrix right = matrix_of(b_, 0);
+    const Storage::CopyKey key{
+        rounding ? kNames.at(static_cast<size_t>(*rounding)) : "packed",
+        {b_.offset(), right.rows, right.columns, right.row_stride, right.column_stride}};
+    return b_.storage()->arranged_copy(key, [&]() HWY_ATTR {
+      const Tensor copy = Tensor::empty({Strips::size(words_, right.columns)});
+      auto* out = copy.mutable_data<float>();
+      for_each_task(column_blocks_, 1, scratch_size_, [&](int64_t task, float* scratch) HWY_ATTR {
+        const int64_t column = task * kBlockColumns;
+        const Matrix some = right.some_columns(column, kBlockColumns);
+        for (const Block& block : blocks_) {
+          format_.pack_right(some.some_rows(block.first, block.length),
+                             out + packed_offset(column, some.columns, block), scratch);
+        }
+      });
+      return copy.storage();
+    });
+  }
 
   /// Each panel reads the right operand again, so rows are cut mainly to give threads work.
   int64_t choose_panel_rows() const {
@@ -127,25 +147,27 @@ class Product {
   void pack_panels(const Panels& panels) const {
     constexpr int64_t kRows = 8 * kTileRows;
     const int64_t parts = divide_up(panel_rows_, kRows);
-    const auto pack_part = [&](int64_t panel, int64_t row) HWY_ATTR {
+    const auto pack_part = [&](int64_t task, float* scratch) HWY_ATTR {
+      const int64_t panel = task / parts;
+      const int64_t row = task % parts * kRows;
       const Matrix left = rows_of(panels.first + panel);
       if (row >= left.rows) return;
-      for_each_depth(inner_, [&](int64_t first, int64_t count) HWY_ATTR {
-        pack_tiles(left.some_rows(row, kRows).some_columns(first, count),
-                   panels.data + panel * panels.stride + panel_rows_ * first + row * count);
-      });
+      for (const Block& block : blocks_) {
+        format_.pack_left(left.some_rows(row, kRows).some_columns(block.first, block.length),
+                          panels.data + panel * panels.stride + panel_rows_ * block.first_word +
+                              row * block.words,
+                          scratch);
+      }
     };
-    parallel_for(panels.count * parts, rows_per_task(std::min(panel_rows_, kRows) * inner_),
-                 [&](int64_t begin, int64_t end) HWY_ATTR {
-                   for (int64_t i = begin; i < end; ++i) pack_part(i / parts, i % parts * kRows);
-                 });
+    for_each_task(panels.count * parts, rows_per_task(std::min(panel_rows_, kRows) * a_.size(-1)),
+                  scratch_size_, pack_part);
   }
 
   void multiply_panels(const Panels& panels) const {
     const int64_t columns = std::min(n_, kBlockColumns);
     for_each_task(panels.count * column_blocks_,
-                  rows_per_task(panel_rows_ * columns * inner_ / kLanes),
-                  packed_b_ ? 0 : Strips::size(std::min(inner_, kBlockDepth), columns),
+                  rows_per_task(panel_rows_ * columns * words_ / kLanes),
+                  packed_b_ ? 0 : scratch_size_ + Strips::size(blocks_[0].words, columns),
                   [&](int64_t task, float* scratch) HWY_ATTR {
                     const int64_t panel = task / column_blocks_;
                     multiply_block(panels.first + panel, panels.data + panel * panels.stride,
@@ -161,20 +183,21 @@ class Product {
     const float* bias = epilogue_.bias.defined() ? epilogue_.bias.data<float>() : nullptr;
     const Destination out = Destination{products_, n_, bias}.from(first_row, column);
 
-    for_each_depth(inner_, [&](int64_t first, int64_t count) HWY_ATTR {
-      const Tiles left{tiles + panel_rows_ * first, rows, count};
+    for (const Block& block : blocks_) {
+      const Tiles left{tiles + panel_rows_ * block.first_word, rows, block.words};
       const Strips strips = packed_b_
                                 ? Strips{reinterpret_cast<const float*>(packed_b_->data()) +
-                                             packed_offset(inner_, column, right.columns, first),
-                                         count, right.columns}
-                                : pack_strips(right.some_rows(first, count), scratch);
-      const bool adds = first > 0 || epilogue_.write == Write::kAccumulate;
+                                             packed_offset(column, right.columns, block),
+                                         block.words, right.columns}
+                                : format_.pack_right(right.some_rows(block.first, block.length),
+                                                     scratch + scratch_size_, scratch);
+      const bool adds = block.first > 0 || epilogue_.write == Write::kAccumulate;
       for (int64_t row = 0; row < rows; row += kBlockRows) {
         const Tiles some = left.some_rows(row, kBlockRows);
-        multiply(some, strips, (adds ? out.accumulating() : out).from(row, 0));
-        if (first + count == inner_) activate(first_row + row, some.rows, column, right.columns);
+        format_.multiply(some, strips, (adds ? out.accumulating() : out).from(row, 0));
+        if (&block == &blocks_.back()) activate(first_row + row, some.rows, column, right.columns);
       }
-    });
+    }
   }
 
   void activate(int64_t row, int64_t rows, int64_t column, int64_t columns) const {
@@ -188,9 +211,12 @@ class Product {
   const Tensor& a_;
   const Tensor& b_;
   const Epilogue& epilogue_;
+  const Format& format_;
   int64_t m_;
   int64_t n_;
-  int64_t inner_;
+  std::vector<Block> blocks_;
+  int64_t words_;  // In a packed line.
+  int64_t scratch_size_;
   int64_t batches_;
   int64_t column_blocks_;
   int64_t panel_rows_;
@@ -200,9 +226,10 @@ class Product {
   float* products_;  // Before the activation.
 };
 
-void multiply_tensors(const Tensor& a, const Tensor& b, Lifetime lifetime, const Epilogue& epilogue,
-                      const Tensor& out) {
-  Product(a, b, lifetime, epilogue, out).run();
+void multiply_tensors(const Tensor& a, const Tensor& b, std::optional<IntegerFormat> rounding,
+                      Lifetime lifetime, const Epilogue& epilogue, const Tensor& out) {
+  if (epilogue.row_sums.defined()) sum_rows(a, epilogue.row_sums);
+  if (out.numel() > 0) Product(a, b, rounding, lifetime, epilogue, out).run();
 }
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE
@@ -215,8 +242,16 @@ HWY_EXPORT(multiply_tensors);
 
 void CpuBackend::matmul(const Tensor& a, const Tensor& b, Lifetime lifetime,
                         const Epilogue& epilogue, const Tensor& out) const {
-  if (epilogue.row_sums.defined()) sum_rows(a, epilogue.row_sums);
-  if (out.numel() > 0) HWY_DYNAMIC_DISPATCH(multiply_tensors)(a, b, lifetime, epilogue, out);
+  HWY_DYNAMIC_DISPATCH(multiply_tensors)(a, b, std::nullopt, lifetime, epilogue, out);
+}
+
+void integer_matmul(const Tensor& a, const Tensor& b, IntegerFormat format, Lifetime lifetime,
+                    const Epilogue& epilogue, const Tensor& out) {
+  require(format != IntegerFormat::kRotatedInt8 || a.size(-1) <= 1 ||
+              (a.stride(-1) == 1 && b.stride(-2) == 1),
+          "a rotated product needs factors that are contiguous along the inner axis");
+  instruction_set();
+  HWY_DYNAMIC_DISPATCH(multiply_tensors)(a, b, format, lifetime, epilogue, out);
 }
 
 }  // namespace tapegrad::kernels

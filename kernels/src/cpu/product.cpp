@@ -1,148 +1,65 @@
-#include <utility>
+// The float32 micro-kernel.
 
 #define HWY_TARGET_INCLUDE "cpu/product.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/product-inl.h"
+#include "cpu/format-inl.h"
+#include "cpu/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
 
 namespace {
 
-/// A tile of results. The loops over it are unrolled, so that it lives in registers.
-template <int Rows, int Vectors>
-class Sums {
+struct FloatArithmetic {
+  static constexpr int64_t kHeader = 0;
+
+  static HWY_INLINE Floats start(const float* /*header*/) { return splat(0); }
+  static HWY_INLINE Floats add(Floats sums, Floats left, Floats right) {
+    return hn::MulAdd(left, right, sums);
+  }
+  static HWY_INLINE Floats finish(Floats sums, const float* /*left*/, const float* /*right*/) {
+    return sums;
+  }
+};
+
+class FloatFormat final : public Format {
  public:
-  HWY_INLINE explicit Sums(const Destination& out) : out_(out) {
-#pragma GCC unroll 24
-    for (int n = 0; n < Rows * Vectors; ++n) {
-      sums_[n] = splat(0);
-      prefetch(out.data + n / Vectors * out.stride + n % Vectors * kLanes);
-    }
-  }
+  int64_t block_length(int64_t inner) const override { return even_block_length(inner, 384, 4); }
+  int64_t words(int64_t length) const override { return length; }
+  int64_t scratch_size(int64_t /*length*/) const override { return 0; }
 
-  /// Adds the outer product of a column of the left operand and a row of a strip.
-  HWY_INLINE void add(const float* column, int64_t stride, const float* row) {
-#pragma GCC unroll 24
-    for (int n = 0; n < Rows * Vectors; ++n) {
-      sums_[n] = hn::MulAdd(splat(column[n / Vectors * stride]),
-                            hn::LoadU(kTag, row + n % Vectors * kLanes), sums_[n]);
-    }
+  Tiles pack_left(const Matrix& block, float* out, float* /*scratch*/) const override {
+    return pack_tiles(block, out);
   }
-
-  HWY_INLINE void store() const {
-#pragma GCC unroll 24
-    for (int n = 0; n < Rows * Vectors; ++n) {
-      const Destination at = out_.from(n / Vectors, n % Vectors * kLanes);
-      hn::StoreU(out_.addend != nullptr ? sums_[n] + hn::LoadU(kTag, at.addend) : sums_[n], kTag,
-                 at.data);
-    }
+  Strips pack_right(const Matrix& block, float* out, float* /*scratch*/) const override {
+    return pack_strips(block, out);
   }
-
- private:
-  Destination out_;
-  std::array<Floats, size_t{Rows} * Vectors> sums_;
+  void multiply(const Tiles& a, const Strips& b, const Destination& out) const override {
+    multiply_packed<FloatArithmetic>(a, b, out);
+  }
 };
-
-/// One of Tiles, and the memory to fetch while it is multiplied: from `ahead` on, `pace` elements
-/// for each kUnrolled of its columns.
-struct PackedTile {
-  static constexpr int64_t kUnrolled = 4;
-
-  const float* data;
-  int64_t rows;
-  int64_t columns;
-  const float* ahead;
-  int64_t pace;
-};
-
-template <int Rows, int Vectors>
-void multiply_tile(const Matrix& a, const float* strip, const Destination& out) {
-  Sums<Rows, Vectors> sums(out);
-  const float* column = a.data;
-  const float* const end = strip + a.columns * kTileColumns;
-#pragma GCC unroll 2
-  for (; strip != end; strip += kTileColumns, column += a.column_stride) {
-    sums.add(column, a.row_stride, strip);
-  }
-  sums.store();
-}
-
-template <int Rows, int Vectors>
-void multiply_tile(const PackedTile& a, const float* strip, const Destination& out) {
-  constexpr int64_t kUnrolled = PackedTile::kUnrolled;
-  Sums<Rows, Vectors> sums(out);
-  const float* column = a.data;
-  const float* ahead = a.ahead;
-  int64_t left = a.columns;
-  for (; left >= kUnrolled; left -= kUnrolled, ahead += a.pace) {
-    // Half of what these steps read: two tiles can fetch a strip between them.
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < kUnrolled * kTileColumns / 2; i += kCacheLine) {
-      __builtin_prefetch(ahead + i, /*write=*/0, /*second-level cache*/ 2);
-    }
-#pragma GCC unroll 4
-    for (int k = 0; k < kUnrolled; ++k, strip += kTileColumns, column += kTileRows) {
-      sums.add(column, 1, strip);
-    }
-  }
-  for (; left > 0; --left, strip += kTileColumns, column += kTileRows) sums.add(column, 1, strip);
-  sums.store();
-}
-
-template <class Left, size_t... Index>
-constexpr auto tile_kernels(std::index_sequence<Index...> /*sizes*/) {
-  using Kernel = void (*)(const Left&, const float*, const Destination&);
-  return std::array{Kernel{multiply_tile<1 + Index / kTileVectors, 1 + Index % kTileVectors>}...};
-}
-
-/// Any tile up to the full size.
-template <class Left>
-HWY_INLINE void multiply_any_tile(const Left& a, const float* strip, int64_t columns,
-                                  const Destination& out) {
-  static constexpr auto kKernels =
-      tile_kernels<Left>(std::make_index_sequence<kTileRows * kTileVectors>());
-  const auto kernel = kKernels[(a.rows - 1) * kTileVectors + (columns - 1) / kLanes];
-  if (columns % kLanes == 0) return kernel(a, strip, out);
-
-  std::array<float, kTileRows * kTileColumns> whole;
-  kernel(a, strip, {whole.data(), kTileColumns});
-  for (int64_t i = 0; i < a.rows; ++i) {
-    const Destination row = out.from(i, 0);
-    for_each_vector(columns, [&](Lanes at) HWY_ATTR {
-      const Floats sum = hn::LoadU(kTag, whole.data() + i * kTileColumns + at.index);
-      at.store(row.addend != nullptr ? sum + at.load(row.addend) : sum, row.data);
-    });
-  }
-}
 
 }  // namespace
+
+const Format& float32_format() {
+  static const FloatFormat format;
+  return format;
+}
 
 void multiply(const Matrix& a, const Strips& b, int64_t columns, const Destination& out) {
   // A few rows of `a` stay in the first-level cache while `b` streams past from the second.
   for (int64_t i = 0; i < a.rows; i += kTileRows) {
     const Matrix rows = a.some_rows(i, kTileRows);
     for (int64_t j = 0; j < columns; j += kTileColumns) {
-      multiply_any_tile(rows, b.at(j), std::min(kTileColumns, columns - j), out.from(i, j));
+      multiply_any_tile<FloatArithmetic>(rows, b.at(j), std::min(kTileColumns, columns - j),
+                                         out.from(i, j));
     }
   }
 }
 
 void multiply(const Tiles& a, const Strips& b, const Destination& out) {
-  // Here the strip stays and `a` streams, which moves fewer bytes for each multiply-add. Each tile
-  // fetches its share of the next strip.
-  const int64_t pace =
-      divide_up(PackedTile::kUnrolled * kTileColumns, divide_up(a.rows, kTileRows));
-  for (int64_t j = 0; j < b.columns; j += kTileColumns) {
-    const float* ahead = b.at(j + kTileColumns);
-    for (int64_t i = 0; i < a.rows; i += kTileRows) {
-      const Tiles tile = a.some_rows(i, kTileRows);
-      multiply_any_tile(PackedTile{tile.data, tile.rows, tile.columns, ahead, pace}, b.at(j),
-                        std::min(kTileColumns, b.columns - j), out.from(i, j));
-      ahead += pace * (a.columns / PackedTile::kUnrolled);
-    }
-  }
+  multiply_packed<FloatArithmetic>(a, b, out);
 }
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE
