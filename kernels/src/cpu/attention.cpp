@@ -155,6 +155,12 @@ HWY_INLINE void scale_and_mask(float scale, int64_t visible, int64_t keys, float
   });
 }
 
+/// A head's rows lie far apart, where the hardware does not look ahead. Asked for together, short
+/// ones arrive in the time of a few.
+HWY_INLINE void fetch_first_rows(std::initializer_list<Matrix> heads) {
+  for (const Matrix& head : heads) Lookahead(head.some_rows(0, kQueryBlock), 1).step();
+}
+
 void attend(const Head& head, const QueryKeyValue& in, const Tensor& out, const Tensor& log_sum_exp,
             Scratch scratch) {
   const Attention& attention = head.attention;
@@ -162,6 +168,8 @@ void attend(const Head& head, const QueryKeyValue& in, const Tensor& out, const 
   const int64_t heads = in.query.size(1);
   const Matrix queries = head.of_queries(in.query);
   const int64_t keys = attention.keys.length(sequence);
+  if (in.key.dtype() == DType::kFloat32)
+    fetch_first_rows({head.of_keys(in.key), head.of_keys(in.value), queries});
   const Strips keys_transposed = scratch.transposed_keys(head, in.key);
   const Strips values = scratch.values(head, in.value);
   const Destination context = head.write(out, attention.queries);
@@ -197,6 +205,7 @@ void attend_backward(const Head& head, const QueryKeyValue& in, const Tensor& ou
   const Matrix queries = head.of_queries(in.query);
   const Matrix outputs = head.of_queries(output);
   const Matrix grads = head.of_queries(grad);
+  fetch_first_rows({head.of_keys(in.key), head.of_keys(in.value), queries, grads, outputs});
   const Strips key_rows = scratch.pack(head.of_keys(in.key));
   const Strips keys_transposed = scratch.pack(head.of_keys(in.key).transposed());
   const Strips values_transposed = scratch.pack(head.of_keys(in.value).transposed());
@@ -254,8 +263,10 @@ void for_each_head(const Attention& attention, const Tensor& query, const Body& 
     longest = std::max(longest, attention.keys.length(i));
   }
   const int64_t heads = query.size(1);
-  for_each_task(attention.queries.count() * heads, 1, Scratch::size(longest, query.size(2)),
-                [&](int64_t task, float* scratch) HWY_ATTR {
+  // Neighbouring heads share pages, so a thread takes a whole sequence where there are enough.
+  const int64_t grain = attention.queries.count() >= 8 * int64_t{num_threads()} ? heads : 1;
+  for_each_task(attention.queries.count() * heads, std::max<int64_t>(grain, 1),
+                Scratch::size(longest, query.size(2)), [&](int64_t task, float* scratch) HWY_ATTR {
                   body(Head{attention, task / heads, task % heads}, Scratch(scratch));
                 });
 }

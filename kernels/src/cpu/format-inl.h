@@ -32,7 +32,9 @@ class Format {
 
   virtual Tiles pack_left(const Matrix& block, float* out, float* scratch) const = 0;
   virtual Strips pack_right(const Matrix& block, float* out, float* scratch) const = 0;
-  virtual void multiply(const Tiles& a, const Strips& b, const Destination& out) const = 0;
+  /// Each tile of results takes a step of `lookahead`.
+  virtual void multiply(const Tiles& a, const Strips& b, const Destination& out,
+                        Lookahead& lookahead) const = 0;
 };
 
 /// The length of even blocks that are at most `longest`, and a multiple of `unit`.

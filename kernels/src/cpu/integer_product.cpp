@@ -79,7 +79,7 @@ struct IntegerArithmetic : DotProduct {
   }
 };
 
-using Kernel = void (*)(const Tiles&, const Strips&, const Destination&);
+using Kernel = void (*)(const Tiles&, const Strips&, const Destination&, Lookahead&);
 
 Kernel kernel_for(const Rounding& rounding) {
 #ifdef TAPEGRAD_VNNI
@@ -110,14 +110,14 @@ class RoundedFormat final : public Format {
   }
 
   Tiles pack_left(const Matrix& block, float* out, float* scratch) const override {
-    return pack_tiles(round_lines(block, rounding_, Side::kLeft, scratch), out);
+    return round_to_tiles(block, rounding_, out, scratch);
   }
   Strips pack_right(const Matrix& block, float* out, float* scratch) const override {
-    return pack_strips(
-        round_lines(block.transposed(), rounding_, Side::kRight, scratch).transposed(), out);
+    return round_to_strips(block, rounding_, out, scratch);
   }
-  void multiply(const Tiles& a, const Strips& b, const Destination& out) const override {
-    kernel_(a, b, out);
+  void multiply(const Tiles& a, const Strips& b, const Destination& out,
+                Lookahead& lookahead) const override {
+    kernel_(a, b, out, lookahead);
   }
 
  private:

@@ -34,13 +34,13 @@ float normalize_row(const LayerNorm& norm, int64_t row, float* normalized, float
   const auto* weight = norm.weight.data<float>();
   const auto* bias = norm.bias.data<float>();
 
-  Floats total = splat(0);
+  Total total;
   for_each_dropout_vector(norm.dropout, row * width, width, [&](Lanes at, Floats factors) HWY_ATTR {
     const Floats sum = hn::MulAdd(at.load(x), factors, residual ? at.load(residual) : splat(0));
     at.store(sum, normalized);
-    total = total + sum;
+    total.add(sum);
   });
-  const Floats mean = splat(sum_of(total) / static_cast<float>(width));
+  const Floats mean = splat(total.value() / static_cast<float>(width));
   const float squares = sum_over(width, [&](Lanes at) HWY_ATTR {
     const Floats centred = at.load(normalized) - mean;
     return centred * centred;
@@ -61,17 +61,17 @@ void differentiate_row(const LayerNormState& state, const float* weight, const D
   const int64_t width = state.normalized.size(1);
   const float* normalized = state.normalized.data<float>() + row * width;
 
-  Floats total = splat(0);
+  Total total;
   const float projection = sum_over(width, [&](Lanes at) HWY_ATTR {
     const Floats g = at.load(grad);
     const Floats unit = at.load(normalized);
     at.store(hn::MulAdd(g, unit, at.load(out.weight)), out.weight);
     at.store(g + at.load(out.bias), out.bias);
     const Floats scaled = g * at.load(weight);
-    total = total + scaled;
+    total.add(scaled);
     return scaled * unit;
   });
-  const Floats mean = splat(sum_of(total) / static_cast<float>(width));
+  const Floats mean = splat(total.value() / static_cast<float>(width));
   const Floats slope = splat(projection / static_cast<float>(width));
   const Floats inverse_std = splat(state.inverse_std.data<float>()[row]);
 

@@ -145,57 +145,88 @@ class Product {
   }
 
   void pack_panels(const Panels& panels) const {
-    constexpr int64_t kRows = 8 * kTileRows;
-    const int64_t parts = divide_up(panel_rows_, kRows);
+    // Rows that lie side by side are best read a few cache lines at a time.
+    const int64_t part_rows = (a_.stride(-1) == 1 ? 2 : 8) * kTileRows;
+    const int64_t parts = divide_up(panel_rows_, part_rows);
     const auto pack_part = [&](int64_t task, float* scratch) HWY_ATTR {
       const int64_t panel = task / parts;
-      const int64_t row = task % parts * kRows;
+      const int64_t row = task % parts * part_rows;
       const Matrix left = rows_of(panels.first + panel);
       if (row >= left.rows) return;
       for (const Block& block : blocks_) {
-        format_.pack_left(left.some_rows(row, kRows).some_columns(block.first, block.length),
+        format_.pack_left(left.some_rows(row, part_rows).some_columns(block.first, block.length),
                           panels.data + panel * panels.stride + panel_rows_ * block.first_word +
                               row * block.words,
                           scratch);
       }
     };
-    for_each_task(panels.count * parts, rows_per_task(std::min(panel_rows_, kRows) * a_.size(-1)),
-                  scratch_size_, pack_part);
+    for_each_task(panels.count * parts,
+                  rows_per_task(std::min(panel_rows_, part_rows) * a_.size(-1)), scratch_size_,
+                  pack_part);
   }
+
+  /// A panel's rows by a block of columns.
+  struct Task {
+    const float* tiles;
+    int64_t first_row;  // Among those of all batches.
+    int64_t rows;
+    int64_t column;
+    Matrix right;
+  };
 
   void multiply_panels(const Panels& panels) const {
     const int64_t columns = std::min(n_, kBlockColumns);
-    for_each_task(panels.count * column_blocks_,
-                  rows_per_task(panel_rows_ * columns * words_ / kLanes),
-                  packed_b_ ? 0 : scratch_size_ + Strips::size(blocks_[0].words, columns),
-                  [&](int64_t task, float* scratch) HWY_ATTR {
-                    const int64_t panel = task / column_blocks_;
-                    multiply_block(panels.first + panel, panels.data + panel * panels.stride,
-                                   task % column_blocks_ * kBlockColumns, scratch);
-                  });
+    const int64_t count = panels.count * column_blocks_;
+    const auto task_at = [&](int64_t index) HWY_ATTR {
+      if (index == count) return Task{};
+      const int64_t panel = panels.first + index / column_blocks_;
+      const int64_t batch = panel / panels_in_batch_;
+      const int64_t column = index % column_blocks_ * kBlockColumns;
+      return Task{.tiles = panels.data + index / column_blocks_ * panels.stride,
+                  .first_row = batch * m_ + panel % panels_in_batch_ * panel_rows_,
+                  .rows = rows_of(panel).rows,
+                  .column = column,
+                  .right = matrix_of(b_, batch).some_columns(column, kBlockColumns)};
+    };
+    for_each_task_and_next(count, rows_per_task(panel_rows_ * columns * words_ / kLanes),
+                           packed_b_ ? 0 : scratch_size_ + Strips::size(blocks_[0].words, columns),
+                           [&](int64_t index, int64_t next, float* scratch)
+                               HWY_ATTR { multiply_task(task_at(index), task_at(next), scratch); });
   }
 
-  void multiply_block(int64_t panel, const float* tiles, int64_t column, float* scratch) const {
-    const int64_t batch = panel / panels_in_batch_;
-    const int64_t rows = rows_of(panel).rows;
-    const int64_t first_row = batch * m_ + panel % panels_in_batch_ * panel_rows_;
-    const Matrix right = matrix_of(b_, batch).some_columns(column, kBlockColumns);
+  const float* packed_strips(const Task& task, const Block& block) const {
+    return reinterpret_cast<const float*>(packed_b_->data()) +
+           packed_offset(task.column, task.right.columns, block);
+  }
+
+  /// While a block is multiplied, the right operand's next is fetched: in the end, that of `next`.
+  void multiply_task(const Task& task, const Task& next, float* scratch) const {
+    const int64_t columns = task.right.columns;
     const float* bias = epilogue_.bias.defined() ? epilogue_.bias.data<float>() : nullptr;
-    const Destination out = Destination{products_, n_, bias}.from(first_row, column);
+    const Destination out = Destination{products_, n_, bias}.from(task.first_row, task.column);
 
     for (const Block& block : blocks_) {
-      const Tiles left{tiles + panel_rows_ * block.first_word, rows, block.words};
-      const Strips strips = packed_b_
-                                ? Strips{reinterpret_cast<const float*>(packed_b_->data()) +
-                                             packed_offset(column, right.columns, block),
-                                         block.words, right.columns}
-                                : format_.pack_right(right.some_rows(block.first, block.length),
-                                                     scratch + scratch_size_, scratch);
+      const bool is_last = &block == &blocks_.back();
+      const Task& then = is_last ? next : task;
+      const Block& upcoming = is_last ? blocks_[0] : (&block)[1];
+      Strips strips{};
+      Lookahead lookahead;
+      if (packed_b_) {
+        strips = {packed_strips(task, block), block.words, columns, packed_strips(then, upcoming)};
+      } else {
+        strips = format_.pack_right(task.right.some_rows(block.first, block.length),
+                                    scratch + scratch_size_, scratch);
+        strips.following = strips.data;
+        lookahead = {then.right.some_rows(upcoming.first, upcoming.length),
+                     divide_up(task.rows, kTileRows) * divide_up(columns, kTileColumns)};
+      }
+
+      const Tiles left{task.tiles + panel_rows_ * block.first_word, task.rows, block.words};
       const bool adds = block.first > 0 || epilogue_.write == Write::kAccumulate;
-      for (int64_t row = 0; row < rows; row += kBlockRows) {
+      for (int64_t row = 0; row < task.rows; row += kBlockRows) {
         const Tiles some = left.some_rows(row, kBlockRows);
-        format_.multiply(some, strips, (adds ? out.accumulating() : out).from(row, 0));
-        if (&block == &blocks_.back()) activate(first_row + row, some.rows, column, right.columns);
+        format_.multiply(some, strips, (adds ? out.accumulating() : out).from(row, 0), lookahead);
+        if (is_last) activate(task.first_row + row, some.rows, task.column, columns);
       }
     }
   }

@@ -43,12 +43,38 @@ struct Matrix {
   }
 };
 
+/// Brings a matrix into the second-level cache a little at a time, while other work goes on.
+class Lookahead {
+ public:
+  Lookahead() = default;
+  /// In `steps` calls of step().
+  Lookahead(const Matrix& x, int64_t steps)
+      : rest_(x.column_stride == 1 ? x : x.transposed()),
+        lines_in_step_(divide_up(rest_.rows * divide_up(rest_.columns, kCacheLine), steps)) {}
+
+  HWY_INLINE void step() {
+    for (int64_t i = 0; i < lines_in_step_ && rest_.rows > 0; ++i) {
+      __builtin_prefetch(rest_.data + column_, /*write=*/0, /*second-level cache*/ 2);
+      if ((column_ += kCacheLine) < rest_.columns) continue;
+      column_ = 0;
+      rest_ = rest_.some_rows(1, rest_.rows);
+    }
+  }
+
+ private:
+  Matrix rest_{};
+  int64_t column_ = 0;
+  int64_t lines_in_step_ = 0;
+};
+
 /// A right operand in the order in which the kernel reads it: strips of kTileColumns columns, each
 /// row-major, the last padded with zeros.
 struct Strips {
   const float* data;
   int64_t rows;
   int64_t columns;
+  /// What will be read after the last strip, if not the memory that follows.
+  const float* following = nullptr;
 
   static int64_t size(int64_t rows, int64_t columns) {
     return rows * round_up(columns, kTileColumns);

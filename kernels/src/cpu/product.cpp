@@ -35,8 +35,9 @@ class FloatFormat final : public Format {
   Strips pack_right(const Matrix& block, float* out, float* /*scratch*/) const override {
     return pack_strips(block, out);
   }
-  void multiply(const Tiles& a, const Strips& b, const Destination& out) const override {
-    multiply_packed<FloatArithmetic>(a, b, out);
+  void multiply(const Tiles& a, const Strips& b, const Destination& out,
+                Lookahead& lookahead) const override {
+    multiply_packed<FloatArithmetic>(a, b, out, lookahead);
   }
 };
 
@@ -59,7 +60,8 @@ void multiply(const Matrix& a, const Strips& b, int64_t columns, const Destinati
 }
 
 void multiply(const Tiles& a, const Strips& b, const Destination& out) {
-  multiply_packed<FloatArithmetic>(a, b, out);
+  Lookahead nothing;
+  multiply_packed<FloatArithmetic>(a, b, out, nothing);
 }
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE

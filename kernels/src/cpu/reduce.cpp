@@ -22,17 +22,26 @@ HWY_INLINE Floats fold(Reduction op, Floats total, Floats x) {
 
 float reduce_line(Reduction op, const float* x, int64_t length) {
   // Totals take turns, so that one addition need not wait for the one before.
-  Floats a = splat(identity_of(op));
-  Floats b = a;
-  Floats c = a;
+  constexpr int kTotals = 3 * kSumParts;
+  std::array<Floats, kTotals> totals;
+  totals.fill(splat(identity_of(op)));
+  const auto take = [&](Floats some) HWY_ATTR {
+    const Floats next = fold(op, totals[0], some);
+#pragma GCC unroll 6
+    for (int i = 0; i < kTotals; ++i) totals[i] = i + 1 < kTotals ? totals[i + 1] : next;
+  };
   for_each_vector(length, [&](Lanes at) HWY_ATTR {
-    const Floats next = fold(op, a, at.load(x, identity_of(op)));
-    a = b;
-    b = c;
-    c = next;
+    __builtin_prefetch(x + at.index + 64 * kCacheLine);
+    take(at.load(x, identity_of(op)));
   });
-  if (op != Reduction::kMax) return sum_of(a + b + c);
-  const Floats peaks = fold(op, fold(op, a, b), c);
+  if (divide_up(length, kLanes) % kSumParts != 0) take(splat(identity_of(op)));
+
+  Total sum;
+  for (int i = 0; i < kSumParts; ++i)
+    sum.add(totals[i] + totals[kSumParts + i] + totals[2 * kSumParts + i]);
+  if (op != Reduction::kMax) return sum.value();
+  Floats peaks = totals[0];
+  for (const Floats& total : totals) peaks = fold(op, peaks, total);
   return hn::AllTrue(kTag, peaks == peaks) ? max_of(peaks) : NAN;  // NOLINT(*-redundant-*)
 }
 

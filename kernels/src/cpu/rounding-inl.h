@@ -42,12 +42,12 @@ struct Rounding {
   }
 };
 
-enum class Side { kLeft, kRight };
-
 int64_t rounding_scratch_size(const Rounding& rounding, int64_t length);
 
-/// Rounds each row of `lines`. The result has a row of words for each, and lies in `scratch`.
-Matrix round_lines(const Matrix& lines, const Rounding& rounding, Side side, float* scratch);
+/// As pack_tiles and pack_strips, for a block of up to kMostLinesPacked rows and columns
+/// respectively.
+Tiles round_to_tiles(const Matrix& block, const Rounding& rounding, float* out, float* scratch);
+Strips round_to_strips(const Matrix& block, const Rounding& rounding, float* out, float* scratch);
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -14,6 +14,8 @@ namespace tapegrad::kernels::HWY_NAMESPACE {
 
 namespace {
 
+enum class Side { kLeft, kRight };
+
 /// Adding this rounds a float to the nearest integer, whose two's complement is then in the low
 /// bits.
 constexpr float kRounder = 0x1.8p23F;
@@ -184,32 +186,35 @@ Matrix round_rows(const Matrix& lines, const Rounding& rounding, Side side, floa
   return {scratch, lines.rows, words, stride};
 }
 
-/// For lines that lie side by side, as the columns of a row-major matrix do.
-Matrix round_columns(const Matrix& lines, const Rounding& rounding, Side side, float* scratch) {
+/// For lines that lie side by side, as the columns of a row-major matrix do. Their words lie so
+/// too, in groups of `width` lines.
+void round_columns(const Matrix lines, const Rounding& rounding, Side side, float* out,
+                   int64_t width, float* copy) {
   const int64_t words = rounding.words(lines.columns);
   const int64_t run = words - kRoundedHeader;
   const int64_t padded_length = rounding.per_word() * run;
   // For each vector of lines, all their numbers in one piece.
-  float* const copy = scratch + kMostLinesPacked * words;
   const int64_t piece = padded_length | 1;
-  for (int64_t k = 0; k < padded_length; ++k) {
+  for (int64_t k = 0; k < lines.columns; ++k) {
     const float* numbers = lines.at(0, k);
-    const bool is_padding = k >= lines.columns;
-    for_each_vector(lines.rows, [&](Lanes at) HWY_ATTR {
-      prefetch(lines.at(at.index, k + 16));
-      hn::StoreU(is_padding ? splat(0) : at.load(numbers), kTag,
-                 copy + at.index * piece + k * kLanes);
+    for_each_vector(lines.rows, [=](Lanes at) HWY_ATTR {
+      prefetch(numbers + at.index + 16 * lines.column_stride);
+      hn::StoreU(at.load(numbers), kTag, copy + at.index * piece + k * kLanes);
     });
   }
   for (int64_t i = 0; i < lines.rows; i += kLanes) {
-    const Header header = round_runs({copy + i * piece, run, /*is_one_line=*/false}, rounding, side,
-                                     scratch + kRoundedHeader * kMostLinesPacked + i,
-                                     kMostLinesPacked, copy + (i + kLanes) * piece);
-    hn::StoreU(header.unit, kTag, scratch + i);
-    hn::StoreU(header.first_sum, kTag, scratch + kMostLinesPacked + i);
+    float* const numbers = copy + i * piece;
+    std::fill(numbers + lines.columns * kLanes, numbers + padded_length * kLanes, 0.0F);
+    float* const first = out + i / width * width * words + i % width;
+    const Header header =
+        round_runs({numbers, run, /*is_one_line=*/false}, rounding, side,
+                   first + kRoundedHeader * width, width, numbers + kLanes * piece);
+    hn::StoreU(header.unit, kTag, first);
+    hn::StoreU(header.first_sum, kTag, first + width);
   }
-  return {scratch, lines.rows, words, 1, kMostLinesPacked};
 }
+
+bool are_contiguous(const Matrix& lines) { return lines.column_stride == 1 || lines.columns <= 1; }
 
 }  // namespace
 
@@ -217,10 +222,21 @@ int64_t rounding_scratch_size(const Rounding& rounding, int64_t length) {
   return kMostLinesPacked * (row_stride_of(rounding.words(length)) + length + 2 * kCacheLine);
 }
 
-Matrix round_lines(const Matrix& lines, const Rounding& rounding, Side side, float* scratch) {
-  const bool are_contiguous = lines.column_stride == 1 || lines.columns <= 1;
-  return are_contiguous ? round_rows(lines, rounding, side, scratch)
-                        : round_columns(lines, rounding, side, scratch);
+Tiles round_to_tiles(const Matrix& block, const Rounding& rounding, float* out, float* scratch) {
+  if (are_contiguous(block))
+    return pack_tiles(round_rows(block, rounding, Side::kLeft, scratch), out);
+  const int64_t words = rounding.words(block.columns);
+  const int64_t width = round_up(block.rows, kLanes);
+  round_columns(block, rounding, Side::kLeft, scratch, width, scratch + width * words);
+  return pack_tiles({scratch, block.rows, words, 1, width}, out);
+}
+
+Strips round_to_strips(const Matrix& block, const Rounding& rounding, float* out, float* scratch) {
+  const Matrix lines = block.transposed();
+  if (are_contiguous(lines))
+    return pack_strips(round_rows(lines, rounding, Side::kRight, scratch).transposed(), out);
+  round_columns(lines, rounding, Side::kRight, out, kTileColumns, scratch);
+  return {out, rounding.words(block.rows), block.columns};
 }
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE

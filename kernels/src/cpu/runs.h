@@ -3,6 +3,7 @@
 // How the tuned kernels divide their work among threads.
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <initializer_list>
 
@@ -39,6 +40,24 @@ void for_each_task(int64_t count, int64_t grain, int64_t size, const Body& body)
   auto* scratch = buffer.mutable_data<float>();
   parallel_for(count, grain, threads, [&](int64_t begin, int64_t end, int worker) {
     for (int64_t task = begin; task < end; ++task) body(task, scratch + worker * stride);
+  });
+}
+
+/// The same with `body(task, next, scratch)`, where `next` is the task that this thread will do
+/// after it, or `count`. So a task can fetch the memory of the next.
+template <class Body>
+void for_each_task_and_next(int64_t count, int64_t grain, int64_t size, const Body& body) {
+  const int64_t threads = std::min<int64_t>(divide_up(count, grain), num_threads());
+  std::atomic<int64_t> unclaimed = 0;
+  for_each_task(threads, 1, size, [&](int64_t /*thread*/, float* scratch) {
+    for (int64_t task = unclaimed++; task < count;) {
+      poll_interrupt();
+      // The last tasks go to whoever is free.
+      const bool claims_early = unclaimed + threads <= count;
+      const int64_t next = claims_early ? std::min(unclaimed++, count) : count;
+      body(task, next, scratch);
+      task = claims_early ? next : unclaimed++;
+    }
   });
 }
 

@@ -133,14 +133,17 @@ HWY_INLINE void multiply_any_tile(const Left& a, const float* strip, int64_t col
 }
 
 /// The strip stays and `a` streams, which moves fewer bytes for each multiply-add. Each tile
-/// fetches its share of the next strip.
+/// fetches its share of the next strip, and takes a step of `lookahead`.
 template <class Arithmetic>
-void multiply_packed(const Tiles& a, const Strips& b, const Destination& out) {
+void multiply_packed(const Tiles& a, const Strips& b, const Destination& out,
+                     Lookahead& lookahead) {
   const int64_t pace =
       divide_up(PackedTile::kUnrolled * kTileColumns, divide_up(a.rows, kTileRows));
   for (int64_t j = 0; j < b.columns; j += kTileColumns) {
-    const float* ahead = b.at(j + kTileColumns);
+    const bool jumps = b.following != nullptr && j + kTileColumns >= b.columns;
+    const float* ahead = jumps ? b.following : b.at(j + kTileColumns);
     for (int64_t i = 0; i < a.rows; i += kTileRows) {
+      lookahead.step();
       const Tiles tile = a.some_rows(i, kTileRows);
       multiply_any_tile<Arithmetic>(PackedTile{tile.data, tile.rows, tile.columns, ahead, pace},
                                     b.at(j), std::min(kTileColumns, b.columns - j), out.from(i, j));

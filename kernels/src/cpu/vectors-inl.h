@@ -27,7 +27,6 @@ constexpr int64_t kLanes = hn::MaxLanes(kTag);
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Floats splat(float x) { return hn::Set(kTag, x); }
-HWY_INLINE float sum_of(Floats x) { return hn::GetLane(hn::SumOfLanes(kTag, x)); }
 HWY_INLINE float max_of(Floats x) { return hn::GetLane(hn::MaxOfLanes(kTag, x)); }
 
 /// `x`, or `fallback` in the lanes where `x` is a number. Puts back a NaN that `fallback` lost.
@@ -68,12 +67,44 @@ HWY_FLATTEN inline void for_each_vector(int64_t length, const Body& body) {
   if (index < length) body(Lanes{index, (length - index) % kLanes});
 }
 
+/// The sum of a vector's lanes, which adds its halves until four are left.
+template <class Tag = decltype(kTag)>
+HWY_INLINE float sum_of(hn::Vec<Tag> x) {
+  if constexpr (hn::MaxLanes(Tag()) > 4) {
+    using Half = hn::Half<Tag>;
+    return sum_of<Half>(hn::LowerHalf(Half(), x) + hn::UpperHalf(Half(), x));
+  } else {
+    return hn::GetLane(hn::SumOfLanes(Tag(), x));
+  }
+}
+
+/// With AVX2, sums keep two vectors in place of each of AVX-512's, and so get the same bits.
+constexpr int kSumParts = kLanes == 8 ? 2 : 1;
+
+/// A running sum of the successive vectors of an array.
+class Total {
+ public:
+  HWY_INLINE Total() { parts_.fill(splat(0)); }
+
+  HWY_INLINE void add(Floats x) {
+    const Floats sum = parts_.front() + x;
+    parts_.front() = parts_.back();
+    parts_.back() = sum;
+  }
+  HWY_INLINE float value() const {
+    return sum_of(kSumParts == 1 ? parts_.front() : parts_.front() + parts_.back());
+  }
+
+ private:
+  std::array<Floats, kSumParts> parts_;
+};
+
 /// The sum of `term(Lanes)` over an array.
 template <class Term>
 HWY_INLINE float sum_over(int64_t length, const Term& term) {
-  Floats total = splat(0);
-  for_each_vector(length, [&](Lanes at) HWY_ATTR { total = total + at.trim(term(at)); });
-  return sum_of(total);
+  Total total;
+  for_each_vector(length, [&](Lanes at) HWY_ATTR { total.add(at.trim(term(at))); });
+  return total.value();
 }
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE
