@@ -17,7 +17,8 @@ inline void escape_complaints(CLI::App& app) {
   });
 }
 
-/// --threads, --device, --tf32 and --bf16. A bad device's name throws a ValueError in parsing.
+/// --threads, --device, --precision and Transformers' flags for that. A bad name throws a
+/// ValueError in parsing.
 inline void add_machine_flags(CLI::App& app, std::optional<int>& threads, tapegrad::Device& device,
                               tapegrad::Precision& precision) {
   app.add_option("--threads", threads, "Never changes a result [the CPUs available]")
@@ -26,13 +27,24 @@ inline void add_machine_flags(CLI::App& app, std::optional<int>& threads, tapegr
          "--device", [&device](const std::string& name) { device = tapegrad::Device::parse(name); },
          "auto, cpu, cuda or cuda:N; auto is the CPU")
       ->default_str("auto");
-  // bfloat16 leaves no product to TF32, so it wins whichever comes first.
+  CLI::Option* const named =
+      app.add_option_function<std::string>(
+             "--precision",
+             [&precision](const std::string& name) { precision = tapegrad::parse_precision(name); },
+             "auto, float32, int16 or int8; on a GPU, tf32 or bfloat16. auto trains in int16 on "
+             "the CPU, and is float32 otherwise")
+          ->default_str("auto");
   for (const auto& [name, wanted, help] :
        {std::tuple("--tf32", tapegrad::Precision::kTf32, "On a GPU, products round their factors"),
         {"--bf16", tapegrad::Precision::kBFloat16,
-         "On a GPU, mixed precision with float32 weights"}}) {
-    app.add_flag_callback(
-        name, [&precision, chosen = wanted] { precision = std::max(precision, chosen); }, help);
+         "On a GPU, mixed precision; on the CPU, int8 in training and int16 in inference"},
+        {"--fp16", tapegrad::Precision::kFloat16, "On the CPU, the same"}}) {
+    // The 16-bit floats leave no product to TF32, so they win whichever comes first.
+    const auto choose = [&precision, chosen = wanted] {
+      if (chosen != tapegrad::Precision::kTf32 || precision == tapegrad::Precision::kAuto)
+        precision = chosen;
+    };
+    app.add_flag_callback(name, choose, help)->excludes(named);
   }
 }
 

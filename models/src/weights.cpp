@@ -7,6 +7,7 @@
 #include "tapegrad/core/threads.h"
 #include "tapegrad/io/safetensors.h"
 #include "tapegrad/kernels/creation.h"
+#include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/nn/linear.h"
 
@@ -54,6 +55,7 @@ void Weights::move_into(nn::Module& module, const std::string& prefix) {
 
   const Recording paused(nullptr);
   const std::set<const void*> matrices = matrices_of_linear_layers(module);
+  const Precision precision = PrecisionScope::current();
   // Most of the time goes into the first touch of each page. A whole tensor for each thread keeps
   // them from waiting for the same one.
   parallel_for(std::ssize(saved), 1, [&](int64_t i, int64_t /*end*/) {
@@ -71,6 +73,7 @@ void Weights::move_into(nn::Module& module, const std::string& prefix) {
     require(kernels::all_finite(parameter.value()),
             "{}: {} holds a NaN, or a number that overflows", folder_, name);
     // Its first use packs it. From then on nothing reads the file, which may be overwritten.
+    const PrecisionScope scope(precision);
     if (stays_mapped) linear(zeros({tensor.size(1)}), tensor);
   });
 }

@@ -2,6 +2,7 @@
 
 #include "checks.h"
 #include "tapegrad/autograd/record.h"
+#include "tapegrad/kernels/integer_product.h"
 #include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/ops/views.h"
@@ -11,6 +12,7 @@ namespace {
 
 using kernels::backend_of;
 using kernels::converted;
+using kernels::IntegerFormat;
 using kernels::Lifetime;
 using kernels::Unary;
 
@@ -23,33 +25,71 @@ Shape product_shape(const Tensor& a, const Tensor& b) {
       .append(b.size(-1));
 }
 
+/// How a product treats its factors.
+struct Factors {
+  std::optional<IntegerFormat> rounding;
+  Lifetime lifetime = Lifetime::kOneCall;
+};
+
 void multiply(const Tensor& a, const Tensor& b, const kernels::Epilogue& epilogue,
-              const Tensor& out, Lifetime lifetime = Lifetime::kOneCall) {
+              const Tensor& out, Factors factors = {}) {
   const auto operand = [&](const Tensor& x) {
     const Shape shape = out.shape().with(-2, x.size(-2)).with(-1, x.size(-1));
     return (kernels::has_blas_layout(x) ? x : kernels::clone(x)).broadcast_to(shape);
   };
-  backend_of(out).matmul(operand(a), operand(b), lifetime, epilogue, out);
+  if (factors.rounding) {
+    kernels::integer_matmul(operand(a), operand(b), *factors.rounding, factors.lifetime, epilogue,
+                            out);
+  } else {
+    backend_of(out).matmul(operand(a), operand(b), factors.lifetime, epilogue, out);
+  }
   Op::count_flops(2 * out.numel() * a.size(-1));
 }
 
-Tensor product(const Tensor& a, const Tensor& b, const kernels::Epilogue& epilogue = {}) {
+Tensor product(const Tensor& a, const Tensor& b, const kernels::Epilogue& epilogue = {},
+               Factors factors = {}) {
   Tensor out = Tensor::empty(product_shape(a, b), a.options());
-  multiply(a, b, epilogue, out);
+  multiply(a, b, epilogue, out, factors);
   return out;
 }
 
 /// Adds `a * b` to a gradient: in place, unless batch axes have to be summed away, or it is
 /// narrower.
-void add_product(const Tensor& a, const Tensor& b, const GradSink& sink,
+void add_product(const Tensor& a, const Tensor& b, const GradSink& sink, Factors factors = {},
                  const Tensor& row_sums = {}) {
   const Shape shape = product_shape(a, b);
   if (shape.numel() != sink.shape().numel() ||
       (sink.dtype() != a.dtype() && sink.dtype() != widen(a.dtype()))) {
-    return sink.add(product(a, b, {.row_sums = row_sums}));
+    return sink.add(product(a, b, {.row_sums = row_sums}, factors));
   }
   const auto [target, write] = sink.target();
-  multiply(a, b, {.write = write, .row_sums = row_sums}, target.view(shape));
+  multiply(a, b, {.write = write, .row_sums = row_sums}, target.view(shape), factors);
+}
+
+struct LinearRounding {
+  std::optional<IntegerFormat> forward;
+  std::optional<IntegerFormat> backward;
+};
+
+/// It depends on the weight alone, never on the batch. A narrow layer, such as a head or an
+/// adapter, has too few multiply-adds for each number to pay for rounding it.
+LinearRounding rounding_for(const Tensor& weight, Phase phase) {
+  constexpr int64_t kNarrowest = 128;
+  if (!weight.device().is_cpu() || weight.dtype() != DType::kFloat32 ||
+      std::min(weight.size(0), weight.size(1)) < kNarrowest) {
+    return {};
+  }
+  Precision precision = PrecisionScope::current();
+  if (precision == Precision::kAuto) precision = choose_precision(precision, Device(), phase);
+  if (precision == Precision::kInt16) return {IntegerFormat::kInt16, IntegerFormat::kInt16};
+  if (precision != Precision::kInt8) return {};
+  return {phase == Phase::kTraining ? IntegerFormat::kInt16 : IntegerFormat::kRotatedInt8,
+          IntegerFormat::kInt8};
+}
+
+/// Rotation needs rows that are contiguous.
+Tensor rotatable(const Tensor& x) {
+  return x.stride(1) == 1 && kernels::has_blas_layout(x) ? x : kernels::clone(x);
 }
 
 /// A weight or bias in the dtype of the product. A copy that lasts is kept until the next write.
@@ -131,12 +171,16 @@ Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
   } else if (kernel && wants_grad({x, weight, bias})) {
     for_derivative = epilogue.pre_activation = Tensor::empty(out.shape(), out.options());
   }
-  multiply(rows, transposed(matrix), epilogue, out, lifetime);
+  const LinearRounding rounding =
+      rounding_for(matrix, Tape::current() != nullptr ? Phase::kTraining : Phase::kInference);
+  const bool rotates = rounding.forward == IntegerFormat::kRotatedInt8;
+  multiply(rotates ? rotatable(rows) : rows, transposed(rotates ? rotatable(matrix) : matrix),
+           epilogue, out, {rounding.forward, lifetime});
 
   return record_op(
       op, out.view(x.shape().with(-1, weight.size(0))), {x, weight, bias},
-      [kernel, saved = Saved(for_derivative), rows = save_for(weight, rows),
-       weight = save_for(x, matrix),
+      [kernel, factors = Factors{rounding.backward}, saved = Saved(for_derivative),
+       rows = save_for(weight, rows), weight = save_for(x, matrix),
        precision = PrecisionScope::current()](const Tensor& output_grad, GradSinks inputs) {
         const PrecisionScope scope(precision);
         Tensor grad = kernel ? reuse_or_empty(output_grad) : output_grad;
@@ -147,9 +191,9 @@ Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
         Tensor sums;  // The weight's product can find the bias's gradient on its way.
         if (inputs[1] && inputs[2])
           sums = Tensor::empty({grad.size(1)}, grad.options().with(widen(grad.dtype())));
-        if (inputs[1]) add_product(transposed(grad), *rows, inputs[1], sums);
+        if (inputs[1]) add_product(transposed(grad), *rows, inputs[1], factors, sums);
         inputs[2].add(sums.defined() ? sums : grad);
-        if (inputs[0]) add_product(grad, *weight, inputs[0]);
+        if (inputs[0]) add_product(grad, *weight, inputs[0], factors);
       });
 }
 

@@ -166,6 +166,7 @@ void bind_finetuning(py::module_& module) {
                     "False if the callback stopped the run, which saves a checkpoint but no model.")
       .def_readonly("metrics", &TrainingResult::metrics,
                     "The last line of metrics.jsonl, or that of best_step.")
+      .def_readonly("precision", &TrainingResult::precision, "That of the steps, such as 'int16'.")
       .def_readonly("best_step", &TrainingResult::best_step,
                     "With load_best_model_at_end, the step whose weights were saved.")
       .def("__repr__", [](const TrainingResult& result) {

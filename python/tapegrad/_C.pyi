@@ -1346,6 +1346,11 @@ class TrainingResult:
         The last line of metrics.jsonl, or that of best_step.
         """
     @property
+    def precision(self) -> str:
+        """
+        That of the steps, such as 'int16'.
+        """
+    @property
     def steps(self) -> builtins.int:
         ...
 class PipelineOptions:

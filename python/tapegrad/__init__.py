@@ -85,6 +85,7 @@ from tapegrad._C import (
     where,
     zeros,
 )
+from tapegrad._precision import precision
 from tapegrad.autograd import gradcheck, no_grad, recompute
 from tapegrad.checkpoint import load_checkpoint, save_checkpoint
 from tapegrad.creation import arange, as_tensor, eye, from_dlpack, from_numpy, ones_like, zeros_like
@@ -192,6 +193,7 @@ __all__ = [
     "optim",
     "permute",
     "pow",
+    "precision",
     "profile",
     "rand",
     "randn",

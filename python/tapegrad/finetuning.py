@@ -10,7 +10,7 @@ from typing import Unpack
 from tapegrad import _C
 from tapegrad._examples import Path, Texts, labelled, require_a_file_for_columns, set_options
 from tapegrad._messages import logger, warn
-from tapegrad.cuda import precision_of
+from tapegrad._precision import Precision, precision_of
 from tapegrad.pipeline import ColumnOptions, TaskOptions
 
 
@@ -53,7 +53,9 @@ class Options(ColumnOptions, TaskOptions, total=False):
     overwrite_output_dir: bool
     report_file: Path
     device: str
+    precision: Precision
     bf16: bool
+    fp16: bool
     tf32: bool
 
 
@@ -93,7 +95,10 @@ def finetune(
         settings.output.resume_from_checkpoint = "" if newest else resume_from_checkpoint  # type: ignore[assignment]
 
     settings.training.precision = precision_of(
-        options.pop("bf16", False), options.pop("tf32", False)
+        options.pop("precision", "auto"),
+        options.pop("bf16", False),
+        options.pop("fp16", False),
+        options.pop("tf32", False),
     )
 
     require_a_file_for_columns(options, train_file, validation_file)

@@ -18,7 +18,7 @@ from tapegrad._examples import (
     unlabelled,
 )
 from tapegrad._messages import logger, warn
-from tapegrad.cuda import precision_of
+from tapegrad._precision import Precision, precision_of
 
 
 class ColumnOptions(TypedDict, total=False):
@@ -57,13 +57,17 @@ class Pipeline:
         max_seq_length: int | None = None,
         batch_size: int | None = None,
         device: str = "auto",
+        precision: Precision = "auto",
         bf16: bool = False,
+        fp16: bool = False,
         tf32: bool = False,
         distributed: bool = False,
         **task_options: Unpack[TaskOptions],
     ) -> None:
         self._name = os.fspath(name_or_path)
-        options = _C.PipelineOptions(max_seq_length, batch_size, device, precision_of(bf16, tf32))
+        options = _C.PipelineOptions(
+            max_seq_length, batch_size, device, precision_of(precision, bf16, fp16, tf32)
+        )
         options.revision = revision
         options.group = _C.Group.world() if distributed else _C.Group()
         set_options(task_options, TaskOptions.__annotations__, options.task_options)
@@ -123,11 +127,15 @@ class Embedder:
         max_seq_length: int | None = None,
         batch_size: int | None = None,
         device: str = "auto",
+        precision: Precision = "auto",
         bf16: bool = False,
+        fp16: bool = False,
         tf32: bool = False,
     ) -> None:
         self._name = os.fspath(name_or_path)
-        options = _C.PipelineOptions(max_seq_length, batch_size, device, precision_of(bf16, tf32))
+        options = _C.PipelineOptions(
+            max_seq_length, batch_size, device, precision_of(precision, bf16, fp16, tf32)
+        )
         options.revision = revision
         self._native = _C.Embedder(self._name, options, logger.warning, warn)
 

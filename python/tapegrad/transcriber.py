@@ -10,7 +10,7 @@ from tapegrad import _C
 from tapegrad._examples import Path
 from tapegrad._messages import logger
 from tapegrad.creation import as_tensor
-from tapegrad.cuda import precision_of
+from tapegrad._precision import Precision, precision_of
 from tapegrad.models.whisper import GenerationOptions, native_options
 
 
@@ -40,7 +40,9 @@ class Transcriber:
         *,
         revision: str = "main",
         device: str = "auto",
+        precision: Precision = "auto",
         bf16: bool = False,
+        fp16: bool = False,
         tf32: bool = False,
         **options: Unpack[GenerationOptions],
     ) -> None:
@@ -50,7 +52,7 @@ class Transcriber:
             revision,
             native_options(options),
             device,
-            precision_of(bf16, tf32),
+            precision_of(precision, bf16, fp16, tf32),
             logger.warning,
         )
 

@@ -73,8 +73,8 @@ def test_mixed_precision_stays_near_the_cpu_repeats_and_saves_float32(backend):
 
 def test_a_precision_that_the_cpu_lacks_is_refused():
     assert "tf32 is for GPUs" in train("out", "--tf32", status=1).stderr
-    with pytest.raises(ValueError, match="bfloat16 is for GPUs"):
-        tg.Pipeline(TINY, bf16=True)
+    with pytest.raises(ValueError, match="tf32 is for GPUs"):
+        tg.Pipeline(TINY, precision="tf32")
 
 
 def test_the_trace_has_a_track_for_each_stream_with_kernels_and_copies(backend):

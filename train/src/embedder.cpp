@@ -70,12 +70,15 @@ struct Embedder::State {
 
 Embedder::Embedder(const std::string& name_or_path, const PipelineOptions& options,
                    const Callbacks& callbacks) {
-  require_available(options.device, options.precision);
+  PipelineOptions chosen = options;
+  chosen.precision =
+      choose_precision(options.precision, options.device, Phase::kInference, callbacks.notify);
+  const PrecisionScope scope(chosen.precision);
   require_valid_batch_size(options.batch_size);
   io::HubOptions hub{
       .revision = options.revision, .progress = callbacks.on_download, .notify = callbacks.notify};
   hub.parts.insert(io::ModelPart::kSentenceModules);
-  state_ = std::make_shared<State>(models::resolve_bert(name_or_path, hub), options, callbacks);
+  state_ = std::make_shared<State>(models::resolve_bert(name_or_path, hub), chosen, callbacks);
 }
 
 int64_t Embedder::dimension() const {

@@ -27,7 +27,7 @@ std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, Examples
                                         std::optional<Examples> validation, const Settings& earlier,
                                         const Callbacks& callbacks, RunSummary& summary) {
   options.training.validate();
-  require_available(options.group.own(options.device), options.training.precision);
+  choose_precision(options.training.precision, options.group.own(options.device), Phase::kTraining);
   summary.task = task_of(options);
   options.task_options.require_for(summary.task);
   require(options.class_weights == "none" || options.class_weights == "balanced",
@@ -130,7 +130,7 @@ TrainingResult finetune(const FinetuneOptions& options, Examples training,
 
   if (!task->last_evaluation() ||
       summary.result.best_step.value_or(summary.result.steps) != summary.result.steps) {
-    const PrecisionScope precision(options.training.precision);
+    const PrecisionScope precision(Precision::kFloat32);
     task->validate();
   }
   summary.evaluation = task->last_evaluation();

@@ -9,10 +9,11 @@ namespace tapegrad::train {
 
 Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& options,
                    const Callbacks& callbacks)
-    : precision_(options.precision),
+    : precision_(choose_precision(options.precision, options.group.own(options.device),
+                                  Phase::kInference, callbacks.notify)),
       callbacks_{.notify = callbacks.notify, .warn = callbacks.warn} {
   const Device device = options.group.own(options.device);
-  require_available(device, options.precision);
+  const PrecisionScope scope(precision_);
   const std::filesystem::path folder =
       models::resolve_bert(name_or_path, {.revision = options.revision,
                                           .progress = callbacks.on_download,

@@ -11,7 +11,7 @@ namespace {
 
 std::string text(const auto& value) { return fmt::format("{}", value); }
 
-/// Bits repeat for one instruction set, not across them.
+/// AVX2 and AVX-512 give the same bits. SSE4, which has no fused multiply-add, and GPUs do not.
 std::string arithmetic_of(const nn::Module& model) {
   return model.parameters().at(0).value().device().is_cpu() ? instruction_set() : "cuda";
 }
@@ -63,7 +63,6 @@ RunState::RunState(Task& task, const TrainingOptions& options, int64_t total_ste
              {"max_grad_norm", text(options.max_grad_norm)},
              {"lr_scheduler_type", options.lr_scheduler_type},
              {"warmup_ratio", text(options.warmup_ratio)},
-             {"precision", text(to_string(options.precision))},
              {"arithmetic", arithmetic_of(task.model())},
              {"validation_data", task.validation_set().value_or(ValidationSet{"none"}).identity},
              {"eval_steps", text(options.eval_steps)},

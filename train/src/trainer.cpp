@@ -25,7 +25,10 @@ class Trainer {
         group_(folder.group()),
         plan_(options, task.size(), group_.size()),
         stepper_(task, options, group_),
+        precision_(choose_precision(options.precision, device(), Phase::kTraining,
+                                    std::bind_front(&Trainer::notify, this))),
         state_(task, options, plan_.total_steps(), group_.size()) {
+    state_.tuning["precision"] = to_string(precision_);
     group_.require_same(with_phrases(state_.identity));
     group_.require_same(with_phrases(state_.tuning));
     group_.require_same({{"logging_steps", std::to_string(options.logging_steps)},
@@ -40,7 +43,7 @@ class Trainer {
     folder_.begin(state_.step);
     if (callbacks_.on_start) callbacks_.on_start();
 
-    const PrecisionScope precision(options_.precision);
+    const PrecisionScope precision(precision_);
     if (best_is_stale_)
       best_->rescore(task_.model(), std::bind_front(&Trainer::add_validation_figures, this));
     if (state_.awaits_validation) {
@@ -62,12 +65,18 @@ class Trainer {
           !is_done() && group_.any(callbacks_.should_stop && callbacks_.should_stop());
       if (stopping) report_steps(false, false);
       if ((saving || stopping || is_done()) && saved_step_ != state_.step) save_checkpoint();
-      if (stopping) return {.steps = state_.step, .finished = false, .metrics = state_.last_logged};
+      if (stopping)
+        return {.steps = state_.step,
+                .finished = false,
+                .metrics = state_.last_logged,
+                .precision = precision_};
     }
     return finish();
   }
 
  private:
+  Device device() const { return task_.model().parameters().at(0).device(); }
+
   bool is_done() const {
     return state_.step == plan_.total_steps() || (best_ && best_->is_out_of_patience());
   }
@@ -75,7 +84,10 @@ class Trainer {
   bool is_best() const { return best_ && best_->step() == state_.step; }
 
   TrainingResult finish() {
-    TrainingResult result{.steps = state_.step, .finished = true, .metrics = state_.last_logged};
+    TrainingResult result{.steps = state_.step,
+                          .finished = true,
+                          .metrics = state_.last_logged,
+                          .precision = precision_};
     if (state_.step < plan_.total_steps()) {
       notify(fmt::format("Stopping early after step {}: the last {} validations were no better",
                          state_.step, options_.early_stopping_patience));
@@ -163,6 +175,7 @@ class Trainer {
   void add_validation_figures(Metrics& line) const {
     drop_validation_figures(line);
     task_.model().eval();
+    const PrecisionScope precision(Precision::kFloat32);  // So that `evaluate` repeats the figures.
     for (const auto& [name, value] : validate()) {
       require_finite(std::isfinite(value), state_.step, "the validation result is");
       line["eval_" + name] = value;
@@ -191,8 +204,18 @@ class Trainer {
     saved_step_ = state_.step;
   }
 
+  void keep_precision_of(const RunState& saved) {
+    const auto name = saved.tuning.find("precision");
+    const Precision earlier =
+        name == saved.tuning.end() ? Precision::kFloat32 : parse_precision(name->second);
+    if (!has_effect(earlier, device())) return;
+    precision_ = earlier;
+    state_.tuning["precision"] = to_string(earlier);
+  }
+
   void resume(SavedRun saved) {
     const RunState before = RunState::read(saved);
+    if (options_.precision == Precision::kAuto) keep_precision_of(before);
     auto& [path, checkpoint] = saved;
     const std::vector<std::string> changes = state_.resume(before, path);
     require(state_.next_row >= 0 && state_.next_row < task_.size(), "{}: there is no row {}", path,
@@ -226,6 +249,7 @@ class Trainer {
   Group group_;
   RunPlan plan_;
   Stepper stepper_;
+  Precision precision_;
   RunState state_;
   std::optional<BestModel> best_;
   /// Whether its figures are those of other data, or for another metric.

@@ -9,21 +9,22 @@
 namespace tapegrad::models {
 namespace {
 
-std::filesystem::path resolve_for(const TranscriberOptions& options, const std::string& name,
-                                  const io::HubOptions& hub) {
-  require_available(options.device, options.precision);
-  return resolve_whisper(name, hub);
+TranscriberOptions with_chosen_precision(TranscriberOptions options, const Notify& notify) {
+  options.precision =
+      choose_precision(options.precision, options.device, Phase::kInference, notify);
+  return options;
 }
 
 }  // namespace
 
 Transcriber::Transcriber(const std::string& name_or_path, TranscriberOptions options,
                          const io::HubOptions& hub)
-    : options_(std::move(options)),
-      folder_(resolve_for(options_, name_or_path, hub)),
-      tokenizer_(io::Tokenizer::from_pretrained(folder_)),
-      model_(WhisperForConditionalGeneration::from_folder(
-          folder_, WhisperConfig::load(folder_), hub.notify, purpose_on(options_.device))) {
+    : options_(with_chosen_precision(std::move(options), hub.notify)),
+      folder_(resolve_whisper(name_or_path, hub)),
+      tokenizer_(io::Tokenizer::from_pretrained(folder_)) {
+  const PrecisionScope scope(options_.precision);
+  model_ = WhisperForConditionalGeneration::from_folder(folder_, WhisperConfig::load(folder_),
+                                                        hub.notify, purpose_on(options_.device));
   const GenerationConfig config = model_->generation_config();
   first_special_token_ = config.search.end_token;
   require(tokenizer_.vocab_size() > first_special_token_,

@@ -182,8 +182,7 @@ std::string settings(const RunSummary& run, const models::BertWithHead& model, A
   const Device device = run.options.device;
   rows.push_back({"machine", device.is_cpu()
                                  ? fmt::format("{} threads, {}", num_threads(), instruction_set())
-                                 : fmt::format("{}, {}", to_string(device),
-                                               to_string(run.options.training.precision))});
+                                 : to_string(device)});
   const std::string command = audience == Audience::kOwner ? run.options.command : "";
   return fmt::format("<h2>The run</h2>{}{}",
                      command.empty() ? "" : "<pre>" + in_html(command) + "</pre>",

@@ -74,6 +74,7 @@ std::vector<std::pair<std::string, std::string>> recipe_of(const RunSummary& run
       {"learning rate", fmt::format("{}, {}, warm-up {}", training.learning_rate,
                                     training.lr_scheduler_type, training.warmup_ratio)},
       {"trained parameters", fmt::format("{} of {}", trained, all)},
+      {"precision", std::string(to_string(run.result.precision))},
       {"seed", fmt::to_string(training.seed)}};
   if (run.options.group.size() > 1)
     recipe.emplace_back("processes", fmt::to_string(run.options.group.size()));

@@ -1,27 +1,44 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <string_view>
 
 #include "tapegrad/core/tensor.h"
 
 namespace tapegrad {
 
-/// How a GPU multiplies float32 tensors. The CPU always does so in float32.
+/// How float32 tensors are multiplied. One that is for the other kind of device has no effect.
 enum class Precision {
   kFloat32,
-  /// Tensor cores round the factors of matrix products to 11 bits. Tensors stay float32.
+  /// On a GPU, tensor cores round the factors of matrix products to 11 bits. Tensors stay float32.
   kTf32,
-  /// Mixed precision: products and attention take their operands as bfloat16, and give bfloat16.
-  /// Sums, weights and the weights' gradients stay float32.
+  /// On a GPU, mixed precision: products and attention take their operands as bfloat16, and give
+  /// bfloat16. Sums, weights and the weights' gradients stay float32.
   kBFloat16,
+  /// No device has it. A CPU takes it as it does kBFloat16; see choose_precision.
+  kFloat16,
+  /// On the CPU, linear layers round their factors to 16-bit integers. Tensors stay float32.
+  kInt16,
+  /// The same with 8 bits: for backward under a tape, and for forward outside one.
+  kInt8,
+  /// kInt16 under a tape where that is faster, and otherwise kFloat32.
+  kAuto,
 };
 
-/// "float32", "tf32" or "bfloat16".
+/// Such as "float32", "int8" or "auto".
 std::string_view to_string(Precision precision);
 Precision parse_precision(std::string_view name);
 
-/// Throws a ValueError unless `precision` has an effect on `device`, or is kFloat32.
-void require_available(Device device, Precision precision);
+enum class Phase { kTraining, kInference };
+
+/// What a command that was asked for `wanted` computes in. On a CPU, the 16-bit floats stand for
+/// the integers that are as exact, and `notify` is told. Throws if the device cannot follow it.
+Precision choose_precision(Precision wanted, Device device, Phase phase,
+                           const std::function<void(const std::string&)>& notify = {});
+
+/// Whether ops on `device` follow it.
+bool has_effect(Precision precision, Device device);
 
 /// While it lives, this thread's ops have this precision. Their backward has it too, whenever that
 /// runs. Scopes nest.

@@ -9,7 +9,7 @@ namespace tapegrad::models {
 struct TranscriberOptions {
   GenerationOptions generation;
   Device device;
-  Precision precision = Precision::kFloat32;
+  Precision precision = Precision::kAuto;
 };
 
 struct Transcript {

@@ -14,7 +14,7 @@ namespace tapegrad::models {
 using Notify = std::function<void(const std::string& message)>;
 
 /// For kInference, the matrices of linear layers are not copied out of the mapped file. They are
-/// packed straight from it, so that the model is in memory once.
+/// packed straight from it, for the current precision, so that the model is in memory once.
 enum class Purpose { kAny, kInference };
 
 /// That of a model that will only predict, on `device`. Only the CPU's kernels pack weights.

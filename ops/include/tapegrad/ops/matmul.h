@@ -9,7 +9,8 @@ Variable matmul(const Variable& a, const Variable& b);
 
 enum class Activation { kNone, kRelu, kGelu, kGeluTanh, kTanh };
 
-/// `activation(x * weight^T + bias)` in one pass, for a `weight` of [outputs, inputs].
+/// `activation(x * weight^T + bias)` in one pass, for a `weight` of [outputs, inputs]. On the CPU,
+/// this is the op that follows the integer precisions, if both of those sizes are at least 128.
 Variable linear(const Variable& x, const Variable& weight, const Variable& bias = {},
                 Activation activation = Activation::kNone);
 

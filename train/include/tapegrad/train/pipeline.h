@@ -15,7 +15,7 @@ struct PipelineOptions {
   /// The most rows in a batch. Batches are otherwise filled by their number of tokens.
   std::optional<int64_t> batch_size;
   Device device;
-  Precision precision = Precision::kFloat32;
+  Precision precision = Precision::kAuto;
   TaskOptions task_options;
   /// For a Pipeline: its ranks all pass the same examples, compute a part each, and get the whole
   /// result.

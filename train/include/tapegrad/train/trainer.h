@@ -49,6 +49,8 @@ struct TrainingResult {
   Metrics metrics;
   /// With load_best_model_at_end, the step whose weights were saved.
   std::optional<int64_t> best_step;
+  /// That which the steps were taken in.
+  Precision precision = Precision::kFloat32;
 };
 
 /// Trains the task's model, with the ranks of `folder`'s group, and saves it there. A run that is

@@ -26,8 +26,8 @@ struct TrainingOptions {
   std::string lr_scheduler_type = "linear";
   double warmup_ratio = 0;
   uint64_t seed = 42;
-  /// What Transformers calls bf16 and tf32.
-  Precision precision = Precision::kFloat32;
+  /// Of the steps; validation is in float32. With kAuto, a resumed run keeps its checkpoint's.
+  Precision precision = Precision::kAuto;
   int64_t logging_steps = 10;
   /// A checkpoint is also written at the end, and when the run is asked to stop.
   int64_t save_steps = 500;
