@@ -14,7 +14,7 @@ define environment
 	@scripts/install-packages build
 	@echo "Installing into $(1):" $$(cat $(2))
 	$(PYTHON) -m venv $(1)
-	$(1)/bin/pip install --quiet $(addprefix --requirement ,$(2))
+	$(1)/bin/pip install --quiet --use-pep517 $(addprefix --requirement ,$(2))
 	@for site in $(1)/lib/python*/site-packages; do echo $(CURDIR)/build/python > $$site/tapegrad.pth; done
 	@touch $@
 endef

@@ -10,7 +10,7 @@ from pathlib import Path
 import tapegrad as tg
 from lstm_jobs import LSTM_JOBS
 from measure import Result, Settings, fma_peak, measure_start, measure_steps
-from report import draw_chart, memory_table, speed_table
+from report import draw_chart, memory_table, peer_table, speed_table
 from text_jobs import measure_embedding, measure_lora
 from whisper_jobs import DECODING_JOBS, SPEECH_JOBS
 from workloads import SCALING, SERVERS, WORKLOADS
@@ -27,6 +27,7 @@ OTHERS: dict[str, Callable[[Settings], Result]] = {
 # ONNX Runtime has no such switch.
 AVX2_ONLY = {
     "TAPEGRAD_ISA": "avx2",
+    "TAPEGRAD_VNNI": "none",
     "ATEN_CPU_CAPABILITY": "avx2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
@@ -49,7 +50,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
-    os.environ.update(AVX2_ONLY if args.avx2 else {}, HF_HUB_DISABLE_PROGRESS_BARS="1")
+    # With CI set, OpenVINO and NNCF do not report their use.
+    os.environ.update(AVX2_ONLY if args.avx2 else {}, HF_HUB_DISABLE_PROGRESS_BARS="1", CI="true")
     settings = Settings(
         args.rounds, args.threads, args.sst2, args.without, args.banking77, args.speech
     )
@@ -59,14 +61,17 @@ def main() -> None:
     for name in args.only or usual:
         work = (WORKLOADS | SCALING).get(name)
         results.append(measure_steps(work, settings) if work else OTHERS[name](settings))
-        print(speed_table(results).splitlines()[-1], file=sys.stderr)
+        print(
+            *(show(results[-1:]) for show in (speed_table, peer_table)), sep="\n", file=sys.stderr
+        )
 
-    packages = "torch", "transformers", "onnxruntime", "ctranslate2"
+    packages = "torch", "transformers", "onnxruntime", "openvino", "ctranslate2"
     peers = ", ".join(f"{name} {version(name)}" for name in packages)
     print(
         f"{args.threads} threads, {tg.instruction_set()}, {args.rounds} rounds, "
         f"FMA peak {fma_peak(args.threads) / 1e9:.0f} GFLOP/s; {peers}",
         speed_table(results),
+        peer_table(results),
         memory_table(results),
         sep="\n\n",
     )

@@ -37,8 +37,7 @@ Batch random_batch(const std::string& lengths, int64_t vocabulary) {
 }
 
 void serve(Device device, Precision precision, int64_t layers) {
-  require_available(device, precision);
-  const PrecisionScope scope(precision);
+  const PrecisionScope scope(choose_precision(precision, device, Phase::kTraining));
   models::BertForSequenceClassification model({.num_hidden_layers = layers, .labels = {"0", "1"}});
   model.to(device);
   const std::vector<Variable> parameters = model.parameters();

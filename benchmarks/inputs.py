@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
-import numpy.typing as npt
 
 import tapegrad as tg
-from workloads import REFERENCE, Batch, Workload
+from workloads import BASE, REFERENCE, Batch, Workload
 
 # As many batches as SST-2's training set fills, which is what sorting has to choose from.
 POOL = 216
@@ -29,6 +28,11 @@ def model_folder(model: str, scratch: Path) -> Path:
             num_labels=5,
         )
         kind(config).save_pretrained(folder)
+    elif model.startswith("width"):
+        width = int(model.removeprefix("width"))
+        sizes = {"hidden_size": width, "intermediate_size": 4 * width, "num_attention_heads": 4}
+        tg.Tokenizer.from_pretrained(BASE).save_pretrained(folder)
+        kind(tg.models.BertConfig(num_hidden_layers=4, **sizes)).save_pretrained(folder)
     else:
         tg.Tokenizer.from_pretrained(model).save_pretrained(folder)
         kind.from_pretrained(model, num_labels=2).save_pretrained(folder)
@@ -66,17 +70,3 @@ def make_batches(work: Workload, folder: Path, count: int, sst2: Path | None) ->
             batch["labels"] = random.integers(0, 2, work.rows)
         batches.append(batch)
     return batches
-
-
-def count_flops(work: Workload, folder: Path, batch: Batch) -> float:
-    """In the products that a step needs: no padding, and one query in the last layer."""
-    config = json.loads((folder / "config.json").read_text())
-    width, inner = config["hidden_size"], config["intermediate_size"]
-    lengths = np.count_nonzero(batch["input_ids"], axis=1)
-
-    def layer(queries: npt.NDArray[np.int64]) -> int:
-        per_query = 2 * width + 2 * inner + 2 * lengths
-        return int(2 * width * np.sum(2 * width * lengths + per_query * queries))
-
-    forward = (config["num_hidden_layers"] - 1) * layer(lengths) + layer(np.ones_like(lengths))
-    return float(forward * (3 if work.optimizer else 1))

@@ -18,7 +18,9 @@ INPUTS = 200
 
 def measure_lstm(settings: Settings, time: int, width: int, target: float, steps: int) -> Result:
     """A turn has `steps` passes over sequences of length `time`."""
-    work = Workload(f"LSTM, {time} steps, hidden {width}", "lstm", None, BATCH, time, (), target)
+    work = Workload(
+        f"LSTM, {time} steps, hidden {width}", "lstm", None, BATCH, time, (), {"float32": target}
+    )
     with tempfile.TemporaryDirectory() as folder:
         _write_problem(Path(folder), time, width)
         return take_turns(
@@ -29,7 +31,6 @@ def measure_lstm(settings: Settings, time: int, width: int, target: float, steps
             warm_up=[{}] * steps,
             rounds=[[{}] * steps] * settings.rounds,
             tolerance=1e-5,
-            flops=lambda _: _count_flops(time, width),
         )
 
 
@@ -46,9 +47,3 @@ def _write_problem(folder: Path, time: int, width: int) -> None:
     np.savez(folder / "weights.npz", allow_pickle=False, **weights)
     np.save(folder / "input.npy", tg.randn(time, BATCH, INPUTS))
     np.save(folder / "output_grad.npy", tg.randn(time, BATCH, width))
-
-
-def _count_flops(time: int, width: int) -> int:
-    """Each product is taken once forward and twice backward. The first state, zero, needs none."""
-    inner = time * (INPUTS + (LAYERS - 1) * width) + (time - 1) * LAYERS * width
-    return 3 * 2 * BATCH * 4 * width * inner

@@ -5,17 +5,16 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from engines import Engine, bert
-from inputs import count_flops, make_batches, model_folder
+from inputs import make_batches, model_folder
 from worker import Turn, Worker
-from workloads import BASE, Batch, Workload
+from workloads import BASE, Batch, Workload, precision_of
 
 BUILD = Path(__file__).parents[1] / "build"
 
@@ -43,20 +42,28 @@ class Settings:
 @dataclass
 class Result:
     title: str
-    target: float | None
+    targets: Mapping[str, float]  # By our precision.
     seconds: dict[str, list[float]]  # Of each engine, in each round.
-    peak_shares: list[float] = field(default_factory=list)  # Ours, of the FMA peak.
+    errors: dict[str, float] = field(default_factory=dict)  # Relative L2, against our float32.
     peak_bytes: dict[str, int] = field(default_factory=dict)
     arena_ratio: float | None = None
 
-    def ratios(self, peer: str) -> list[float]:
-        """How many times as fast as `peer` we were, in each round."""
-        return [a / b for a, b in zip(self.seconds[peer], self.seconds["tapegrad"], strict=True)]
+    def ours(self) -> list[str]:
+        return [engine for engine in self.seconds if engine.startswith("tapegrad")]
 
-    def peers(self) -> list[str]:
-        """The fastest first."""
-        peers = [engine for engine in self.seconds if engine != "tapegrad"]
-        return sorted(peers, key=lambda peer: statistics.median(self.ratios(peer)))
+    def ratios(self, ours: str, peer: str) -> list[float]:
+        """How many times as fast as `peer` we were, in each round."""
+        return [a / b for a, b in zip(self.seconds[peer], self.seconds[ours], strict=True)]
+
+    def peers(self, ours: str) -> list[str]:
+        """The fastest first. In inference, only our int8 meets peers of 8 bits."""
+        peers = [
+            engine
+            for engine in self.seconds
+            if engine not in self.ours()
+            and (precision_of(engine) != "int8" or precision_of(ours) == "int8")
+        ]
+        return sorted(peers, key=lambda peer: statistics.median(self.ratios(ours, peer)))
 
 
 def fma_peak(threads: int) -> float:
@@ -73,48 +80,61 @@ def take_turns(
     warm_up: list[Batch],
     rounds: list[list[Batch]],
     tolerance: float | None,
-    flops: Callable[[Batch], float] | None = None,
+    probe: Batch | None = None,
 ) -> Result:
-    """Each engine gets each round's batches. Their last results must agree within `tolerance`."""
-    names = [name for name in engines if name not in settings.without]
-    result = Result(work.title, work.target, {name: [] for name in names})
+    """Each engine gets each round's batches. Those in float32 must agree within `tolerance`.
+
+    Errors are those of the results for the `probe`, or else for the last round.
+    """
+    names = [name for name in engines if name not in settings.without and _suits_the_cpu(name)]
+    result = Result(work.title, work.targets, {name: [] for name in names})
 
     with contextlib.ExitStack() as stack:
-        workers = {}
+        workers, probed = {}, {}
         for name in names:
             workers[name] = Worker(name, engines[name], work, folder, settings.threads)
             stack.callback(workers[name].close)
+            if probe:
+                probed[name] = workers[name].take_turn([probe])
             workers[name].take_turn(warm_up)
 
         for batches in rounds:
-            peak = fma_peak(settings.threads)
             turns = {name: worker.take_turn(batches) for name, worker in workers.items()}
             ours = turns["tapegrad"]
             for name, turn in turns.items():
-                if tolerance is not None and not _agree(turn, ours, tolerance):
+                must_agree = tolerance is not None and precision_of(name) == "float32"
+                if must_agree and not _agree(turn, ours, tolerance or 0):
                     raise SystemExit(f"{name} gave {turn.logits}, and we {ours.logits}")
                 result.seconds[name].append(turn.seconds)
                 result.peak_bytes[name] = turn.peak_bytes
-            if flops:
-                result.peak_shares.append(
-                    statistics.mean(map(flops, batches)) / ours.seconds / peak
-                )
             result.arena_ratio = ours.arena_ratio
+
+    if probe or tolerance:
+        exact = (probed or turns)["tapegrad"].logits
+        for name, turn in (probed or turns).items():
+            result.errors[name] = float(np.linalg.norm(turn.logits - exact) / np.linalg.norm(exact))
     return result
 
 
 def measure_steps(work: Workload, settings: Settings) -> Result:
     folder = model_folder(work.model, BUILD / "bench")
     batches = make_batches(work, folder, settings.rounds * work.steps, settings.sst2)
+    if work.optimizer is None and not (folder / "calibration.npy").exists():
+        others = make_batches(replace(work, tokens=64), folder, 64, None)
+        np.save(folder / "calibration.npy", np.concatenate([one["input_ids"] for one in others]))
     return take_turns(
         work,
-        {name: bert.ENGINES[name] for name in ("tapegrad", *work.peers)},
+        {
+            name: engine
+            for name, engine in bert.ENGINES.items()
+            if name.startswith("tapegrad") or name in work.peers
+        },
         folder,
         settings,
         warm_up=_warm_up_batches(batches),
         rounds=[batches[index :: settings.rounds] for index in range(settings.rounds)],
         tolerance=None if work.optimizer else 1e-4,
-        flops=partial(count_flops, work, folder),
+        probe=batches[len(batches) // 2] | {"probe": np.array(True)} if work.optimizer else None,
     )
 
 
@@ -131,7 +151,12 @@ def measure_start(settings: Settings) -> Result:
         for _ in range(1 + settings.rounds)
     ]
     seconds = {engine: [times[engine] for times in rounds[1:]] for engine in commands}
-    return Result("start to first prediction", 8, seconds)
+    return Result("start to first prediction", {"float32": 8}, seconds)
+
+
+def _suits_the_cpu(engine: str) -> bool:
+    """Without the instructions, bf16 is many times slower than float32."""
+    return precision_of(engine) != "bf16" or "bf16" in Path("/proc/cpuinfo").read_text()
 
 
 def _warm_up_batches(batches: list[Batch]) -> list[Batch]:

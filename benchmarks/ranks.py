@@ -15,11 +15,12 @@ from inputs import make_batches, model_folder
 from measure import BUILD
 from rank_steps import WARM_UP
 from report import table
-from workloads import WORKLOADS, Batch
+from workloads import BASE, MINI, WORKLOADS, Batch
 
 MPIRUN = "mpirun --allow-run-as-root -n 2 --mca pml ob1".split()
 OVER_TCP = "--mca btl self,tcp --mca btl_tcp_if_include lo".split()
 STEPS = {"minilm": 8, "base": 3}
+MODELS = {"minilm": MINI, "base": BASE}
 
 
 def run_job(launcher: list[str], engine: str, model: Path, batches: list[Batch]) -> list[float]:
@@ -33,7 +34,7 @@ def run_job(launcher: list[str], engine: str, model: Path, batches: list[Batch])
 
 def measure(name: str, rounds: int, sst2: Path | None) -> tuple[list[list[str]], list[str]]:
     """A row of speed for each engine, and one of traffic."""
-    work = WORKLOADS[name]
+    work = replace(WORKLOADS["shuffled"], model=MODELS[name])
     model = model_folder(work.model, BUILD / "bench").resolve()
     single, double = (
         make_batches(replace(work, rows=rows), model, WARM_UP + STEPS[name], sst2)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+import tapegrad as tg
 from engines import embedding
-from measure import Result, Settings, take_turns
+from measure import BUILD, Result, Settings, take_turns
 from workloads import BASE, MINI, Workload
 
 SAMPLE = Path(__file__).parents[1] / "examples/bert_finetune/sample/train.csv"
@@ -28,7 +29,7 @@ def note(report):
         print(json.dumps([sum(seconds[1:]) / 3, peak, arena]), flush=True)
         os._exit(0)
 tg.set_num_threads(int(sys.argv[1]))
-tg.finetune(**json.loads(sys.argv[2]), per_device_train_batch_size=32, callback=note)
+tg.finetune(**json.loads(sys.argv[2]), precision="int16", per_device_train_batch_size=32, callback=note)
 """
 
 
@@ -36,11 +37,16 @@ def measure_embedding(settings: Settings) -> Result:
     """A turn embeds every text, with its tokenizing."""
     with (settings.banking77 or SAMPLE).open(encoding="utf-8", newline="") as file:
         texts = np.array([row["text"] for row in csv.DictReader(file)])
-    work = Workload(f"embedding {len(texts)} texts, MiniLM-L6", MINI, None, 0, 0, (), 1.3)
+    work = Workload(f"embedding {len(texts)} texts, MiniLM-L6", MINI, None, 0, 0, (), {"int8": 1.3})
+    folder = BUILD / "bench/embedder"
+    if not folder.exists():
+        tg.models.AutoModel.from_pretrained(MINI).save_pretrained(folder)
+        tg.Tokenizer(MINI).save_pretrained(folder)
+        np.save(folder / "calibration.npy", tg.Tokenizer(MINI)(texts[::10].tolist())["input_ids"])
     return take_turns(
         work,
         embedding.ENGINES,
-        Path(MINI),
+        folder,
         settings,
         warm_up=[{"texts": texts[:256]}],
         rounds=[[{"texts": texts}]] * settings.rounds,
@@ -50,8 +56,8 @@ def measure_embedding(settings: Settings) -> Result:
 
 def measure_lora(settings: Settings) -> Result:
     """The peer is our own step on all weights. In a round, both see the same batches."""
-    ranks = {"all weights": None, "tapegrad": 8}
-    result = Result("BERT-base, LoRA of rank 8", 1.3, {name: [] for name in ranks})
+    ranks = {"all weights-int16": None, "tapegrad-int16": 8}
+    result = Result("BERT-base, LoRA of rank 8", {}, {name: [] for name in ranks})
     for seed in range(settings.rounds):
         for name, rank in ranks.items():
             with tempfile.TemporaryDirectory() as folder:

@@ -35,7 +35,9 @@ def measure_decoding(settings: Settings, beams: int, target: float) -> Result:
         return [{"ids": one, "sources": random.integers(0, beams, beams)} for one in ids]
 
     return take_turns(
-        Workload(f"Whisper, a step with {beams} beam(s)", "", None, beams, 1, (), target),
+        Workload(
+            f"Whisper, a step with {beams} beam(s)", "", None, beams, 1, (), {"float32": target}
+        ),
         decoding.BEAM_ENGINES if beams > 1 else decoding.ENGINES,
         folder,
         settings,
@@ -55,7 +57,9 @@ def measure_transcription(settings: Settings, beams: int) -> Result:
         tg.models.AutoModelForSpeechSeq2Seq.from_pretrained(WHISPER).save_pretrained(folder)
     batches: list[Batch] = [{"samples": tg.audio.read(settings.speech)[: 30 * 16000]}]
     return take_turns(
-        Workload(f"whisper-base, a clip with {beams} beam(s)", WHISPER, None, beams, 1, ()),
+        Workload(
+            f"whisper-base, a clip with {beams} beam(s)", WHISPER, None, beams, 1, (), {"int8": 1.3}
+        ),
         transcription.ENGINES,
         folder,
         settings,

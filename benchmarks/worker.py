@@ -24,7 +24,7 @@ from workloads import Batch, Workload
 @dataclass
 class Turn:
     seconds: float  # For each batch.
-    logits: npt.NDArray[np.float32]  # Of the last.
+    logits: npt.NDArray[np.float32]  # Of all, one after the other.
     peak_bytes: int  # Resident, since the process began.
     arena_ratio: float | None  # tapegrad's arena over its peak of live bytes.
 
@@ -82,11 +82,11 @@ def _serve() -> None:
     while True:  # Until it is killed.
         batches = pickle.load(sys.stdin.buffer)
         start = time.perf_counter()
-        for batch in batches:
-            logits = step(batch)
+        results = [step(batch) for batch in batches]
         seconds = (time.perf_counter() - start) / len(batches)
-        arena = _arena_ratio() if name == "tapegrad" else None
-        pickle.dump((seconds, np.asarray(logits), _peak_bytes(), arena), answers)
+        arena = _arena_ratio() if name.startswith("tapegrad") else None
+        logits = np.concatenate([np.ravel(np.asarray(result)) for result in results])
+        pickle.dump((seconds, logits, _peak_bytes(), arena), answers)
 
 
 if __name__ == "__main__":

@@ -1,102 +1,117 @@
-"""Training and inference of a classifier."""
+"""Training and inference of a classifier.
 
-import subprocess
-import sys
+A batch with the key "probe" is no step. It asks for the gradient of one early weight, without dropout,
+by which the engines' errors are compared.
+"""
+
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from engines import Engine, Step
-from workloads import Batch, Workload
+from engines import Engine, Step, in_each_precision, runtimes
+from workloads import RUNTIMES, Batch, Workload
 
 ADAMW: dict[str, Any] = {"lr": 2e-5, "weight_decay": 0}
 SGD: dict[str, Any] = {"lr": 0.01}
+PROBED = "bert.encoder.layer.0.intermediate.dense.weight"
 
 
-def tapegrad(work: Workload, folder: Path, threads: int) -> Step:
+def tapegrad(work: Workload, folder: Path, threads: int, precision: Any = "float32") -> Step:
     import tapegrad as tg
 
     tg.set_num_threads(threads)
     model = tg.models.AutoModelForSequenceClassification.from_pretrained(folder)
-    if work.optimizer is None:
-        return lambda batch: model(**batch).logits
 
-    model.train()
+    def forward(batch: Batch) -> Any:
+        with tg.precision(precision):
+            return model(**batch)
+
+    if work.optimizer is None:
+        return lambda batch: forward(batch).logits
+
     if work.checkpointing:
         model.gradient_checkpointing_enable()
-    parameters = list(model.parameters())
+    parameters = dict(model.named_parameters())
     adamw = work.optimizer == "adamw"
-    optimizer = tg.optim.AdamW(parameters, **ADAMW) if adamw else tg.optim.SGD(parameters, **SGD)
+    kind, options = (tg.optim.AdamW, ADAMW) if adamw else (tg.optim.SGD, SGD)
+    optimizer = kind(parameters.values(), **options)
 
     def step(batch: Batch) -> Any:
+        probing = batch.pop("probe", None) is not None
+        if model.training == probing:
+            model.train(not probing)
         with tg.Tape() as tape:
-            output = model(**batch)
+            output = forward(batch)
         tape.backward(output.loss)
-        if adamw:
-            tg.optim.clip_grad_norm_(parameters, 1.0)
-        optimizer.step()
+        gradient: Any = parameters[PROBED].grad
+        result = gradient.numpy() if probing else output.logits
+        if not probing:
+            if adamw:
+                tg.optim.clip_grad_norm_(parameters.values(), 1.0)
+            optimizer.step()
         optimizer.zero_grad()
-        return output.logits
+        return result
 
     return step
 
 
-def pytorch(work: Workload, folder: Path, threads: int, compiled: bool = False) -> Step:
+def pytorch(
+    work: Workload, folder: Path, threads: int, compiled: bool = False, bf16: bool = False
+) -> Step:
     import torch
     from transformers import AutoModelForSequenceClassification
 
     torch.set_num_threads(threads)
     model = AutoModelForSequenceClassification.from_pretrained(folder, attn_implementation="sdpa")
-    model.train(work.optimizer is not None)
-    if compiled:
-        # Freezing lets the compiler pack the weights ahead of time.
-        torch._inductor.config.freezing = work.optimizer is None
-        model.compile(dynamic=not isinstance(work.tokens, int))
+    trains = work.optimizer is not None
+    if bf16 and not trains:
+        model.to(torch.bfloat16)  # Autocast would convert the weights in every call.
+    # Freezing lets the compiler pack the weights ahead of time.
+    torch._inductor.config.freezing = not trains
+    fast = torch.compile(model, dynamic=not isinstance(work.tokens, int)) if compiled else model
 
-    def forward(batch: Batch) -> Any:
-        return model(**{name: torch.from_numpy(array) for name, array in batch.items()})
+    def forward(module: Any, batch: Batch) -> Any:
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16 and trains):
+            return module(**{name: torch.from_numpy(array) for name, array in batch.items()})
 
-    if work.optimizer is None:
-        infer: Step = torch.inference_mode()(lambda batch: forward(batch).logits)
+    if not trains:
+        infer: Step = torch.inference_mode()(lambda batch: forward(fast, batch).logits.float())
         return infer
 
-    parameters = list(model.parameters())
+    parameters = dict(model.named_parameters())
     adamw = work.optimizer == "adamw"
     kind, options = (torch.optim.AdamW, ADAMW) if adamw else (torch.optim.SGD, SGD)
-    optimizer = kind(parameters, fused=True, **options)
+    optimizer = kind(parameters.values(), fused=True, **options)
 
     def step(batch: Batch) -> Any:
-        output = forward(batch)
+        probing = batch.pop("probe", None) is not None
+        if model.training == probing:
+            model.train(not probing)
+        output = forward(model if probing else fast, batch)
         output.loss.backward()
-        if adamw:
-            torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-        optimizer.step()
+        result = parameters[PROBED].grad if probing else output.logits.detach().float()
+        if not probing:
+            if adamw:
+                torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
+            optimizer.step()
         optimizer.zero_grad()
-        return output.logits.detach()
+        return result
 
     return step
 
 
-def onnxruntime(_work: Workload, folder: Path, threads: int) -> Step:
-    import onnxruntime as ort
-
-    path = folder / "optimized.onnx"
-    if not path.exists():
-        script = Path(__file__).parents[1] / "onnx_export.py"
-        subprocess.run([sys.executable, "-W", "ignore", script, folder, path], check=True)
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = threads
-    session = ort.InferenceSession(path, options)
-    return lambda batch: session.run(
-        None, {"attention_mask": np.ones_like(batch["input_ids"]), **batch}
-    )[0]
+def runtime(name: str, work: Workload, folder: Path, threads: int) -> Step:
+    run = runtimes.load(name, folder, threads, (work.rows, int(work.tokens)))
+    return lambda batch: run(batch["input_ids"], np.ones_like(batch["input_ids"]))
 
 
 ENGINES: dict[str, Engine] = {
-    "tapegrad": tapegrad,
+    **in_each_precision(tapegrad),
     "pytorch": pytorch,
     "pytorch-compiled": partial(pytorch, compiled=True),
-    "onnxruntime": onnxruntime,
+    "pytorch-bf16": partial(pytorch, bf16=True),
+    "pytorch-compiled-bf16": partial(pytorch, compiled=True, bf16=True),
+    **{name: partial(runtime, name) for name in RUNTIMES},
 }

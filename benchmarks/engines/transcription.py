@@ -1,14 +1,15 @@
 """From English speech at 16 kHz to Whisper's tokens, with as many beams as the work has rows."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from engines import Engine, Step
+from engines import Engine, Step, in_each_precision
 from workloads import Batch, Workload
 
 
-def tapegrad(work: Workload, folder: Path, threads: int) -> Step:
+def tapegrad(work: Workload, folder: Path, threads: int, precision: Any) -> Step:
     import tapegrad as tg
 
     tg.set_num_threads(threads)
@@ -16,7 +17,8 @@ def tapegrad(work: Workload, folder: Path, threads: int) -> Step:
 
     def step(batch: Batch) -> Any:
         features = tg.audio.log_mel_spectrogram(batch["samples"], 16000)
-        return model.generate(features[None], language="en", num_beams=work.rows)[0]
+        with tg.precision(precision):
+            return model.generate(features[None], language="en", num_beams=work.rows)[0]
 
     return step
 
@@ -37,7 +39,7 @@ def transformers(work: Workload, folder: Path, threads: int) -> Step:
     return infer
 
 
-def ctranslate2(work: Workload, folder: Path, threads: int) -> Step:
+def ctranslate2(work: Workload, folder: Path, threads: int, precision: str = "float32") -> Step:
     """It has no front end, and borrows Transformers'."""
     from ctranslate2 import StorageView, converters, models
     from transformers import AutoFeatureExtractor
@@ -46,7 +48,7 @@ def ctranslate2(work: Workload, folder: Path, threads: int) -> Step:
     if not converted.exists():
         converters.TransformersConverter(str(folder)).convert(str(converted))
     extractor = AutoFeatureExtractor.from_pretrained(folder)
-    model = models.Whisper(str(converted), compute_type="float32", intra_threads=threads)
+    model = models.Whisper(str(converted), compute_type=precision, intra_threads=threads)
     prompt = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
     suppressed = json.loads((folder / "generation_config.json").read_text())["suppress_tokens"]
 
@@ -64,7 +66,8 @@ def ctranslate2(work: Workload, folder: Path, threads: int) -> Step:
 
 
 ENGINES: dict[str, Engine] = {
-    "tapegrad": tapegrad,
+    **in_each_precision(tapegrad),
     "transformers": transformers,
     "ctranslate2": ctranslate2,
+    "ctranslate2-int8": partial(ctranslate2, precision="int8"),
 }
