@@ -27,6 +27,17 @@ struct Pairs {
 #endif
     return result;
   }
+
+#if HWY_TARGET == HWY_AVX2
+  /// A full tile takes all 16 registers, and GCC spills some. Zen 3 is also 6% faster in this
+  /// order.
+  static HWY_INLINE void add_row(Ints* sums, Floats left, Floats first, Floats second) {
+    Ints products;
+    asm("vpmaddwd %4, %2, %3; vpmaddwd %5, %2, %2; vpaddd %3, %0, %0; vpaddd %2, %1, %1"
+        : "+x"(sums[0].raw), "+x"(sums[1].raw), "+x"(left.raw), "=&x"(products.raw)
+        : "x"(first.raw), "x"(second.raw));
+  }
+#endif
 };
 
 /// What VnniBytes does, for testing its packing on a CPU without it.

@@ -3,6 +3,7 @@
 //     kHeader                      words at the start of each packed line that are not factors
 //     start(header)                a vector of sums, given its columns' place in a strip
 //     add(sums, left, right)       with one word of the left operand and a vector of the right
+//     add_row(sums, left, a, b)    optional: the same for a row of two vectors
 //     finish(sums, left, right)    as floats, given the headers of its row and its columns
 
 #if defined(TAPEGRAD_CPU_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -34,10 +35,18 @@ class Sums {
 
   /// Adds the outer product of a column of the left operand and a row of a strip.
   HWY_INLINE void add(const float* column, int64_t stride, const float* row) {
+    if constexpr (Vectors == 2 && requires { &Arithmetic::add_row; }) {
+#pragma GCC unroll 6
+      for (int i = 0; i < Rows; ++i) {
+        Arithmetic::add_row(&sums_[2 * i], splat(column[i * stride]), hn::LoadU(kTag, row),
+                            hn::LoadU(kTag, row + kLanes));
+      }
+    } else {
 #pragma GCC unroll 24
-    for (int n = 0; n < Rows * Vectors; ++n) {
-      sums_[n] = Arithmetic::add(sums_[n], splat(column[n / Vectors * stride]),
-                                 hn::LoadU(kTag, row + n % Vectors * kLanes));
+      for (int n = 0; n < Rows * Vectors; ++n) {
+        sums_[n] = Arithmetic::add(sums_[n], splat(column[n / Vectors * stride]),
+                                   hn::LoadU(kTag, row + n % Vectors * kLanes));
+      }
     }
   }
 
