@@ -26,7 +26,11 @@ def for_onnxruntime(model: Any, folder: Path, out: Path, int8: bool) -> None:
     if int8:
         options = {"DefaultTensorType": 1}  # Float, which the fused ops do not declare.
         quantization.quantize_dynamic(
-            out / "model.onnx", out / "model.onnx", per_channel=True, extra_options=options
+            out / "model.onnx",
+            out / "model.onnx",
+            per_channel=True,
+            reduce_range="vnni" not in Path("/proc/cpuinfo").read_text(),  # Or its sums saturate.
+            extra_options=options,
         )
 
 
