@@ -15,7 +15,9 @@ import tapegrad as tg
 import tapegrad.nn.functional as F
 
 HEADS = 12
-EXPECTED = json.loads((Path(__file__).parents[1] / "tests/data/models/bert_step.json").read_text())
+EXPECTED = json.loads(
+    (Path(__file__).parents[1] / "tests/fixtures/models/bert_step.json").read_text()
+)
 
 
 def pattern(stream: int, shape: list[int]) -> npt.NDArray[np.float64]:

@@ -8,7 +8,7 @@ namespace {
 
 // A relative path, so that the test also runs from the bundle.
 TEST_F(OnGpu, BertReproducesTheReferenceStep) {
-  expect_reference_step("tests/data/models/bert_step.json", Device::cuda());
+  expect_reference_step("tests/fixtures/models/bert_step.json", Device::cuda());
 }
 
 // Two ranks cannot share a GPU, so this is as much of NCCL as one can show.

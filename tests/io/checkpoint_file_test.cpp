@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// What tests/data/io/version_1.h5 holds. That file is never rewritten: it stands for the
+/// What tests/fixtures/io/version_1.h5 holds. That file is never rewritten: it stands for the
 /// checkpoints that users have kept.
 io::CheckpointFile sample() {
   return {.tensors = {{"model/bert.pooler.dense.weight",

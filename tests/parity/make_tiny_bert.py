@@ -1,4 +1,4 @@
-"""Writes tests/data/models/tiny_bert with Transformers: a random model and what it computes."""
+"""Writes tests/fixtures/models/tiny_bert with Transformers: a random model and what it computes."""
 
 import json
 import string
@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import save_file
 from transformers import BertConfig, BertForSequenceClassification
 
-FOLDER = Path(__file__).parents[1] / "data/models/tiny_bert"
+FOLDER = Path(__file__).parents[1] / "fixtures/models/tiny_bert"
 WORDS = "good great fine bad awful poor film plot cast the a is was and very . , !".split()
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
 VOCABULARY += [*string.digits, *(f"##{digit}" for digit in string.digits)]

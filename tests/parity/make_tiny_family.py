@@ -1,4 +1,4 @@
-"""Writes tests/data/models/tiny_{distilbert,roberta,xlm_roberta} with Transformers: random masked
+"""Writes tests/fixtures/models/tiny_{distilbert,roberta,xlm_roberta} with Transformers: random masked
 LMs, with small tokenizers of their families' kinds."""
 
 import json
@@ -11,7 +11,7 @@ import torch
 import transformers
 from tokenizers import models, normalizers, pre_tokenizers, processors, trainers
 
-MODELS = Path(__file__).parents[1] / "data/models"
+MODELS = Path(__file__).parents[1] / "fixtures/models"
 WORDS = (MODELS / "tiny_bert/vocab.txt").read_text().split()[5:23]
 CORPUS = [" ".join(WORDS[i:] + WORDS[:i]) for i in range(len(WORDS))] + ["café 12 aaaa"] * 9
 SPECIALS = ["<s>", "<pad>", "</s>", "<unk>", tokenizers.AddedToken("<mask>", lstrip=True)]

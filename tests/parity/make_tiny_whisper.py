@@ -1,11 +1,11 @@
-"""Writes a random Whisper that hears one second at a time, beside its tokenizer in tests/data."""
+"""Writes a random Whisper that hears one second at a time, beside its tokenizer in tests/fixtures."""
 
 from pathlib import Path
 
 import torch
 import transformers
 
-FOLDER = Path(__file__).parents[1] / "data/models/tiny_whisper"
+FOLDER = Path(__file__).parents[1] / "fixtures/models/tiny_whisper"
 END, START, NO_TIMESTAMPS = 262, 263, 271
 TOKENS = {"bos_token_id": END, "eos_token_id": END, "pad_token_id": END}
 TOKENS |= {"decoder_start_token_id": START, "begin_suppress_tokens": [END]}

@@ -219,4 +219,4 @@ def test_whisper_as_transformers_saves_it(whisper_folder, options):
 
 
 def test_the_tiny_whisper_of_the_other_tests():
-    assert_same_whisper(Path(__file__).parents[1] / "data/models/tiny_whisper")
+    assert_same_whisper(Path(__file__).parents[1] / "fixtures/models/tiny_whisper")

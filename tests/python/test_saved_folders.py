@@ -145,7 +145,7 @@ def test_an_unknown_activation_is_refused():
 
 
 def test_a_cased_tokenizer_is_saved_as_cased_and_without_paths():
-    description = read_json(ROOT / "tests/data/io/tokenizer/tokenizer.json")
+    description = read_json(ROOT / "tests/fixtures/io/tokenizer/tokenizer.json")
     description["normalizer"]["lowercase"] = False
     write_json("model/tokenizer.json", description)
     write_json("model/tokenizer_config.json", {"name_or_path": "/home/ann", "vocab_file": "/a/b"})

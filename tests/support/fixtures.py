@@ -4,19 +4,19 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = ROOT / "build/bin/bert_finetune"
-TINY = ROOT / "tests/data/models/tiny_bert"
+TINY = ROOT / "tests/fixtures/models/tiny_bert"
 TRANSCRIBE = PROGRAM.with_name("whisper_transcribe")
 TINY_WHISPER = TINY.with_name("tiny_whisper")
 FAMILIES = {
     name: TINY.with_name(f"tiny_{name}")
     for name in ["bert", "distilbert", "roberta", "xlm_roberta"]
 }
-TRANSFORMERS_VALUES = ROOT / "tests/data/python/transformers_values.npz"
-PYTORCH_VALUES = ROOT / "tests/data/python/pytorch_values.npz"
+TRANSFORMERS_VALUES = ROOT / "tests/fixtures/python/transformers_values.npz"
+PYTORCH_VALUES = ROOT / "tests/fixtures/python/pytorch_values.npz"
 REVIEWS = [
     (f"the {thing} is {verdict}", label)
     for thing in ["film", "plot", "cast"]
     for verdict, label in [("good", "positive"), ("great", "positive"), ("bad", "negative")]
 ]
 TEXTS, LABELS = (list(column) for column in zip(*REVIEWS, strict=True))
-RELEASED = ROOT / "tests/data/released"
+RELEASED = ROOT / "tests/fixtures/released"
