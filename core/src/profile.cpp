@@ -83,7 +83,7 @@ class Profile::Recorder final : public Observer {
       if (x.defined()) event.outputs.push_back(names_.write(x, timeline.ops.size()));
     }
     timeline.ops.push_back(std::move(event));
-    timeline.full = timeline.ops.size() == kMostOps;
+    timeline.full = timeline.ops.size() == kMaxOps;
     if (timeline.full) timeline.end = now();
   }
 

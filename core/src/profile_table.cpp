@@ -30,10 +30,10 @@ Cells names_of(const std::vector<Timeline::Use>& uses) {
 
 /// Without the path of `module`, which has a column of its own, and cut short if there are many.
 std::string list_names(Cells names, const std::string& module) {
-  constexpr size_t kMostNames = 5;
-  if (names.size() > kMostNames) {
-    names[kMostNames - 1] = fmt::format("{} more", names.size() - kMostNames + 1);
-    names.resize(kMostNames);
+  constexpr size_t kMaxNames = 5;
+  if (names.size() > kMaxNames) {
+    names[kMaxNames - 1] = fmt::format("{} more", names.size() - kMaxNames + 1);
+    names.resize(kMaxNames);
   }
   for (std::string& name : names) {
     if (name.starts_with(module + '.')) name.erase(0, module.size());
@@ -107,25 +107,25 @@ std::vector<ProfileRow> to_rows(const Timeline& timeline, GroupBy grouping) {
   return rows;
 }
 
-std::string to_table(const Timeline& timeline, GroupBy grouping, size_t most_rows) {
+std::string to_table(const Timeline& timeline, GroupBy grouping, size_t max_rows) {
   const std::vector<ProfileRow> rows = to_rows(timeline, grouping);
   std::vector<Cells> lines{
       {"module", "op", "pass", "calls", "us", "%", "GFLOP/s", "output", "inputs -> outputs"}};
   ProfileRow total{};
   for (const ProfileRow& row : rows) {
-    if (lines.size() <= most_rows) lines.push_back(cells_of(row));
+    if (lines.size() <= max_rows) lines.push_back(cells_of(row));
     total.microseconds += row.microseconds;
     total.percent += row.percent;
   }
 
   std::string text = grouping == GroupBy::kModule ? align(lines, 0, 9) : align(lines, 1, 7);
-  if (rows.size() > most_rows) text += fmt::format("and {} more rows\n", rows.size() - most_rows);
+  if (rows.size() > max_rows) text += fmt::format("and {} more rows\n", rows.size() - max_rows);
   const size_t steps = timeline.steps.size();
   text += fmt::format(
       "total: {:.0f} us in ops, {:.1f}% of the {:.0f} us {}\n", total.microseconds, total.percent,
       whole_time(timeline),
       steps == 0 ? "profiled" : fmt::format("in {} step{}", steps, steps == 1 ? "" : "s"));
-  if (timeline.full) text += fmt::format("The profile ended after {} ops.\n", Profile::kMostOps);
+  if (timeline.full) text += fmt::format("The profile ended after {} ops.\n", Profile::kMaxOps);
   return text;
 }
 

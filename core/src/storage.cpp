@@ -88,7 +88,7 @@ Storage::Home Storage::home() const {
   return bytes_ < kSmallestArenaBlock ? Home::kHeap : Home::kArena;
 }
 
-std::shared_ptr<Storage> Storage::arranged_copy(
+std::shared_ptr<Storage> Storage::cached_copy(
     const CopyKey& key, const std::function<std::shared_ptr<Storage>()>& make) {
   Copies evicted;
   std::unique_lock lock(copies_mutex);

@@ -10,11 +10,11 @@ namespace {
 
 /// Refuses a shape whose strides or byte count could overflow, so that nothing later has to check.
 void require_valid(const Shape& shape) {
-  constexpr int64_t kMostElements = int64_t{1} << 56;
+  constexpr int64_t kMaxElements = int64_t{1} << 56;
   int64_t span = 1;
   for (const int64_t size : shape) {
     require(size >= 0, "the shape {} has a negative size", shape);
-    require(size <= kMostElements / span, "the shape {} is too large", shape);
+    require(size <= kMaxElements / span, "the shape {} is too large", shape);
     span *= std::max<int64_t>(size, 1);
   }
 }

@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostThreads = CPU_SETSIZE;
+constexpr int kMaxThreads = CPU_SETSIZE;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 /// The quota of one cgroup folder, in CPUs. No quota is written "max" in version 2, -1 in
@@ -35,7 +35,7 @@ double quota_of(const fs::path& cgroup) {
 
 int cpus_in_affinity_mask() {
   cpu_set_t mask;  // Too small only beyond the most threads that we use.
-  return sched_getaffinity(0, sizeof(mask), &mask) == 0 ? CPU_COUNT(&mask) : kMostThreads;
+  return sched_getaffinity(0, sizeof(mask), &mask) == 0 ? CPU_COUNT(&mask) : kMaxThreads;
 }
 
 std::atomic<int>& default_thread_count() {
@@ -46,8 +46,8 @@ std::atomic<int>& default_thread_count() {
 std::atomic<int> chosen_thread_count = 0;
 
 int checked_thread_count(int count) {
-  require(count >= 1 && count <= kMostThreads, "the thread count must be from 1 to {}, got {}",
-          kMostThreads, count);
+  require(count >= 1 && count <= kMaxThreads, "the thread count must be from 1 to {}, got {}",
+          kMaxThreads, count);
   return count;
 }
 

@@ -44,10 +44,10 @@ class JsonConfig : public CLI::Config {
 
  private:
   static nlohmann::json parse_within_limits(std::istream& input) {
-    constexpr std::streamsize kMostBytes = 1 << 20;
-    std::string text(kMostBytes + 1, '\0');
+    constexpr std::streamsize kMaxBytes = 1 << 20;
+    std::string text(kMaxBytes + 1, '\0');
     text.resize(input.read(text.data(), std::ssize(text)).gcount());
-    if (std::ssize(text) > kMostBytes)
+    if (std::ssize(text) > kMaxBytes)
       throw CLI::ConfigError("--config: the file is over the limit of 1 MiB");
 
     std::set<std::string> keys;

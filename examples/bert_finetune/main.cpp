@@ -52,15 +52,15 @@ train::PipelineOptions pipeline_options(const train::FinetuneOptions& options) {
 }
 
 /// Several batches at a time, so that they are full and a file of any size fits in memory.
-void for_each_part(ExampleReader reader, size_t most_rows,
+void for_each_part(ExampleReader reader, size_t max_rows,
                    const std::function<void(std::span<const train::Example>)>& use) {
-  constexpr size_t kMostBytes = 1 << 24;
+  constexpr size_t kMaxBytes = 1 << 24;
   std::vector<train::Example> rows;
   size_t bytes = 0;
   while (std::optional<train::Example> example = reader.next()) {
     bytes += example->text.size() + (example->pair ? example->pair->size() : 0);
     rows.push_back(*std::move(example));
-    if (rows.size() < most_rows && bytes < kMostBytes) continue;
+    if (rows.size() < max_rows && bytes < kMaxBytes) continue;
     use(std::exchange(rows, {}));
     bytes = 0;
   }

@@ -12,9 +12,9 @@ namespace fs = std::filesystem;
 
 /// Such as /dev/stdout, or a link to it. These can lead to an ordinary file, and can be replaced.
 bool leads_through_device(fs::path path) {
-  constexpr int kMostLinks = 40;
+  constexpr int kMaxLinks = 40;
   std::error_code error;
-  for (int links = 0; links < kMostLinks && !error; ++links) {
+  for (int links = 0; links < kMaxLinks && !error; ++links) {
     const fs::path folder = fs::weakly_canonical(folder_of(path), error);
     if (folder == "/dev" || folder.native().starts_with("/proc/")) return true;
     path = folder / fs::read_symlink(path, error);

@@ -19,8 +19,8 @@ constexpr JsonLimits kOrderedLimits{.keys = 25'000, .values = 100'000};
 constexpr JsonLimits kSortedLimits{.keys = 1'000'000, .values = 4'000'000};
 
 void require_parsable_size(size_t bytes, const std::filesystem::path& source) {
-  require(bytes <= kMostJsonBytes, "{} has {} bytes, more than the limit of {} MiB", source, bytes,
-          kMostJsonBytes >> 20);
+  require(bytes <= kMaxJsonBytes, "{} has {} bytes, more than the limit of {} MiB", source, bytes,
+          kMaxJsonBytes >> 20);
 }
 
 /// Finds what the parser lets through: a repeated key, of which it would keep one silently, nesting

@@ -40,9 +40,9 @@ std::optional<std::string_view> LineReader::next() {
   if (!part || !inside_line_) return part;
   long_line_ = *part;
   while (inside_line_ && (part = next_part())) {
-    require(long_line_.size() + part->size() <= kMostLineBytes,
+    require(long_line_.size() + part->size() <= kMaxLineBytes,
             "{}:{}: the line is longer than the limit of {} MiB", path(), number_,
-            kMostLineBytes >> 20);
+            kMaxLineBytes >> 20);
     long_line_ += *part;
   }
   return long_line_;

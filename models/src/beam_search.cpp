@@ -72,9 +72,9 @@ Best<Extension> best_extensions(const std::vector<Hypothesis>& beams, const Tens
 }  // namespace
 
 void SearchOptions::validate() const {
-  constexpr int64_t kMostBeams = 1024;
-  require(beams > 0 && beams <= kMostBeams, "the number of beams must be from 1 to {}, not {}",
-          kMostBeams, beams);
+  constexpr int64_t kMaxBeams = 1024;
+  require(beams > 0 && beams <= kMaxBeams, "the number of beams must be from 1 to {}, not {}",
+          kMaxBeams, beams);
   require(max_new_tokens > 0, "max_new_tokens cannot be {}", max_new_tokens);
 }
 

@@ -86,7 +86,7 @@ BertConfig BertConfig::parse(const std::string& json, const fs::path& source) {
   for (const auto& [name, member] : kSizes) {
     const char* key = key_in(family, name);
     if (key == nullptr) continue;
-    const int64_t most = member == &BertConfig::num_hidden_layers ? kMostLayers : kLargestSize;
+    const int64_t most = member == &BertConfig::num_hidden_layers ? kMaxLayers : kLargestSize;
     config.*member = reader.integer(key, reader.take(key), 1, most).value_or(config.*member);
   }
   require(config.hidden_size % config.num_attention_heads == 0,

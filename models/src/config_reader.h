@@ -11,7 +11,7 @@
 namespace tapegrad::models {
 
 constexpr int64_t kLargestSize = int64_t{1} << 24;
-constexpr int64_t kMostLayers = 1024;
+constexpr int64_t kMaxLayers = 1024;
 
 /// Takes keys out of one of Transformers' configs one by one, checking each. Null counts as absent.
 class ConfigReader {

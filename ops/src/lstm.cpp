@@ -58,7 +58,7 @@ LstmResult recur(const Variable& gates, const Variable& weight, const LstmState&
     return state.defined() ? kernels::clone(state, options.dtype) : zeros(state_shape, options);
   };
 
-  if (layer.lifetime == Lifetime::kOneCall) weight.value().storage()->drop_arranged_copies();
+  if (layer.lifetime == Lifetime::kOneCall) weight.value().storage()->drop_cached_copies();
   const Tensor matrix = kernels::contiguous(kernels::converted(weight.value(), options.dtype));
   const kernels::LstmCarry carry{copy_or_zeros(layer.from_zero ? Tensor() : initial.hidden.value()),
                                  copy_or_zeros(layer.from_zero ? Tensor() : initial.cell.value())};

@@ -96,7 +96,7 @@ Tensor rotatable(const Tensor& x) {
 Tensor converted_weight(const Tensor& weight, DType dtype, Lifetime lifetime) {
   if (weight.dtype() == dtype || lifetime == Lifetime::kOneCall || !weight.is_contiguous())
     return converted(weight, dtype);
-  const auto copy = weight.storage()->arranged_copy(
+  const auto copy = weight.storage()->cached_copy(
       {"converted", {static_cast<int64_t>(dtype), weight.offset(), weight.numel()}},
       [&] { return converted(weight, dtype).storage(); });
   return Tensor::on(copy, weight.shape(), weight.options().with(dtype));
@@ -157,7 +157,7 @@ Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
 
   // In training a weight is about to change, and the memory is needed for activations.
   const Lifetime lifetime = Tape::current() != nullptr ? Lifetime::kOneCall : Lifetime::kManyCalls;
-  if (lifetime == Lifetime::kOneCall) weight.value().storage()->drop_arranged_copies();
+  if (lifetime == Lifetime::kOneCall) weight.value().storage()->drop_cached_copies();
   const Tensor matrix = converted_weight(weight.value(), dtype, lifetime);
   const Tensor rows = as_matrix(converted(x.value(), dtype));
   const Tensor out = Tensor::empty({rows.size(0), weight.size(0)}, rows.options());

@@ -24,8 +24,8 @@ void bind_distributed(py::module_& module) {
            kReleasesGil);
 
   module.def("balanced_shares",
-             [](const std::vector<int64_t>& costs, int ranks, int64_t most_items) {
-               return train::balanced_shares(costs, ranks, most_items);
+             [](const std::vector<int64_t>& costs, int ranks, int64_t max_items) {
+               return train::balanced_shares(costs, ranks, max_items);
              });
 
   py::class_<DataParallel>(module, "DataParallel")

@@ -31,8 +31,8 @@ void bind_profile(py::module_& module) {
       .def("rows",
            [](Profile& profile, bool by_op) { return to_rows(profile.stop(), grouping(by_op)); })
       .def("table",
-           [](Profile& profile, bool by_op, std::optional<size_t> most_rows) {
-             return to_table(profile.stop(), grouping(by_op), most_rows.value_or(SIZE_MAX));
+           [](Profile& profile, bool by_op, std::optional<size_t> max_rows) {
+             return to_table(profile.stop(), grouping(by_op), max_rows.value_or(SIZE_MAX));
            })
       .def("chrome_trace", [](Profile& profile) { return to_chrome_trace(profile.stop()); });
 

@@ -27,9 +27,9 @@ void bind_audio(py::module_& module) {
       kComputes);
   module.def(
       "log_mel_spectrogram",
-      [](const Variable& samples, int64_t rate, int64_t bins, int64_t least_frames) {
+      [](const Variable& samples, int64_t rate, int64_t bins, int64_t min_frames) {
         const Tensor signal = models::at_model_rate(samples.value(), rate);
-        return Variable(models::log_mel_spectrogram(signal, bins, least_frames));
+        return Variable(models::log_mel_spectrogram(signal, bins, min_frames));
       },
       kComputes);
 }

@@ -71,9 +71,9 @@ class Finetune : public ::testing::Test {
 TEST(Batches, AreFilledByTokensAndCappedByRows) {
   std::vector<io::Encoding> texts;
   for (const int length : {4, 6, 1, 30, 2, 2, 2}) texts.emplace_back().ids.resize(length);
-  const auto sizes = [&](std::optional<int64_t> most_rows) {
+  const auto sizes = [&](std::optional<int64_t> max_rows) {
     std::vector<size_t> result;
-    for (const auto batch : train::batches_by_tokens(texts, most_rows, 10))
+    for (const auto batch : train::batches_by_tokens(texts, max_rows, 10))
       result.push_back(batch.size());
     return result;
   };

@@ -65,7 +65,7 @@ TEST(Labels, HowAnAccentIsComposedMakesNoDifference) {
 
 TEST(Labels, TheirNumberIsLimited) {
   Names many;
-  for (size_t i = 0; i <= train::kMostLabels; ++i) many.push_back(std::to_string(i));
+  for (size_t i = 0; i <= train::kMaxLabels; ++i) many.push_back(std::to_string(i));
   EXPECT_TRUE(throws([&] { train::distinct_labels(labelled(many)); }, ":10002: there are more"));
 }
 

@@ -62,9 +62,9 @@ std::vector<std::string> distinct_labels(const Examples& examples) {
           "{}:{}: the label {:?} looks like {:?} on line {}; spell them the same, or clearly apart",
           examples.source, row.line, label, first, first_line);
       if (is_new) labels.push_back(label);
-      require(labels.size() <= kMostLabels,
+      require(labels.size() <= kMaxLabels,
               "{}:{}: there are more than {} different labels; is this the label column?",
-              examples.source, row.line, kMostLabels);
+              examples.source, row.line, kMaxLabels);
     }
   }
   std::ranges::sort(labels);

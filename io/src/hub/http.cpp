@@ -14,7 +14,7 @@ namespace {
 // Since then, credentials do not follow a redirect to another port or protocol of the same host.
 static_assert(CURL_AT_LEAST_VERSION(7, 84, 0));
 
-constexpr long kMostRedirects = 10;
+constexpr long kMaxRedirects = 10;
 
 template <class Value>
 void set(CURL* curl, CURLoption option, Value value) {
@@ -84,7 +84,7 @@ HttpClient::HttpClient(HubEnvironment environment)
 }
 
 HttpResponse HttpClient::head(std::string url) {
-  for (long redirects = 0; redirects <= kMostRedirects; ++redirects) {
+  for (long redirects = 0; redirects <= kMaxRedirects; ++redirects) {
     prepare(url, environment_.metadata_timeout);
     set(curl_.get(), CURLOPT_NOBODY, 1L);
     HttpResponse response = perform([](long, std::string_view) {});
@@ -105,7 +105,7 @@ HttpResponse HttpClient::head(std::string url) {
 HttpResponse HttpClient::get(const std::string& url, int64_t offset, const Receiver& receive) {
   prepare(url, environment_.download_timeout);
   set(curl_.get(), CURLOPT_FOLLOWLOCATION, 1L);
-  set(curl_.get(), CURLOPT_MAXREDIRS, kMostRedirects);
+  set(curl_.get(), CURLOPT_MAXREDIRS, kMaxRedirects);
   set(curl_.get(), CURLOPT_BUFFERSIZE, 1L << 18);
   if (offset > 0) set(curl_.get(), CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
   return perform(receive);

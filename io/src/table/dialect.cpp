@@ -161,9 +161,9 @@ class Survey {
     try {
       RecordReader reader(path_, options_.encoding, dialect);
       while (const std::optional<Record> record = reader.next()) {
-        require<DialectError>(record->cells.size() <= kMostColumns,
+        require<DialectError>(record->cells.size() <= kMaxColumns,
                               "{}:{}: the row has more cells than the limit of {}", path_,
-                              record->line, kMostColumns);
+                              record->line, kMaxColumns);
         if (reading.width == 0) reading.width = record->cells.size();
         if (record->cells.size() != reading.width)
           fail_on_width(*record, reading.width, reading.records);

@@ -67,9 +67,9 @@ class Cursor {
   bool at_end() {
     if (!rest_.empty()) return false;
     if (row_) {
-      require(row_->bytes < kMostLineBytes,
+      require(row_->bytes < kMaxLineBytes,
               "{}:{}: the row that begins here is longer than the limit of {} MiB", path(),
-              row_->line, kMostLineBytes >> 20);
+              row_->line, kMaxLineBytes >> 20);
     }
     rest_ = lines_.next_part().value_or("");
     if (row_) row_->bytes += rest_.size();
@@ -114,8 +114,8 @@ class MemberCollector final : public nlohmann::json::json_sax_t {
 
   bool key(string_t& name) override {
     if (depth_ > 1) return true;
-    require(object_.members.size() < kMostColumns,
-            "{}:{}: the row has more keys than the limit of {}", path_, object_.line, kMostColumns);
+    require(object_.members.size() < kMaxColumns,
+            "{}:{}: the row has more keys than the limit of {}", path_, object_.line, kMaxColumns);
     object_.members.emplace_back(name, std::nullopt);
     return true;
   }
@@ -131,7 +131,7 @@ class MemberCollector final : public nlohmann::json::json_sax_t {
   bool set_text(std::string text) {
     if (depth_ == 1) {
       cell() = Cell{.text = std::move(text)};
-    } else if (cell()->kind == Cell::Kind::kList && items_ < kMostListItems) {
+    } else if (cell()->kind == Cell::Kind::kList && items_ < kMaxListItems) {
       cell()->items.push_back(std::move(text));
       ++items_;
     } else {
@@ -215,8 +215,8 @@ class JsonSource final : public RowSource {
       for (const auto& [key, cell] : object->members) {
         const auto [entry, is_new] = positions_.try_emplace(key, columns_.size());
         if (is_new) columns_.push_back(key);
-        require(columns_.size() <= kMostColumns, "{}:{}: the rows have more than {} different keys",
-                path, object->line, kMostColumns);
+        require(columns_.size() <= kMaxColumns, "{}:{}: the rows have more than {} different keys",
+                path, object->line, kMaxColumns);
         last_row_of_column.resize(columns_.size(), -1);
         require(std::exchange(last_row_of_column[entry->second], row) != row,
                 "{}:{}: the key \"{}\" appears twice", path, object->line, key);

@@ -16,7 +16,7 @@ constexpr unsigned char kNoDelimiter = 0xFE;
 constexpr unsigned char kNoQuote = 0xFF;
 
 bool is_blank(const Record& record) {
-  return record.cells.size() <= kMostColumns &&
+  return record.cells.size() <= kMaxColumns &&
          std::ranges::all_of(record.cells, [](const auto& cell) { return trim(cell).empty(); });
 }
 
@@ -56,9 +56,9 @@ bool RecordReader::read_record() {
       return false;
     }
     bytes += line->size();
-    require<DialectError>(bytes <= kMostLineBytes,
+    require<DialectError>(bytes <= kMaxLineBytes,
                           "{}:{}: a quote opens here and is not closed within the limit of {} MiB",
-                          lines_.path(), record_.line, kMostLineBytes >> 20);
+                          lines_.path(), record_.line, kMaxLineBytes >> 20);
     if (lines_.number() == record_.line) starts_with_quote_ = line->starts_with('"');
     parse(*line);
   }
@@ -91,7 +91,7 @@ void RecordReader::parse(std::string_view line) {
 size_t RecordReader::feed(std::string_view bytes) {
   const auto end_cell = [](void* text, size_t size, void* self) {
     std::vector<std::string>& cells = static_cast<RecordReader*>(self)->record_.cells;
-    if (cells.size() <= kMostColumns) cells.emplace_back(static_cast<char*>(text), size);
+    if (cells.size() <= kMaxColumns) cells.emplace_back(static_cast<char*>(text), size);
   };
   const auto end_record = [](int, void* self) {
     static_cast<RecordReader*>(self)->complete_ = true;

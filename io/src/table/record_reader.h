@@ -31,7 +31,7 @@ struct Record {
   int64_t last_line = 0;
   /// Whether a quote was taken as text in a dialect that has quoting.
   bool has_stray_quote = false;
-  /// Cut off at one more than kMostColumns.
+  /// Cut off at one more than kMaxColumns.
   std::vector<std::string> cells;
 };
 

@@ -88,7 +88,7 @@ std::optional<std::span<const std::string>> TableReader::list(const Row& row, si
   if (cell == nullptr) return std::nullopt;
   require(cell->kind == Cell::Kind::kList,
           "{}:{}: \"{}\" is not a list of texts or numbers alone (at most {} in a row)", path_,
-          row.line, columns()[column], kMostListItems);
+          row.line, columns()[column], kMaxListItems);
   return cell->items;
 }
 

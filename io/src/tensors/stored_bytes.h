@@ -30,10 +30,10 @@ inline std::span<std::byte> bytes_to_fill(const Tensor& tensor) {
 
 /// The size of a tensor whose shape comes from a file, or nothing if the shape is absurd.
 inline std::optional<int64_t> stored_size(const Shape& shape, int64_t element_bytes) {
-  constexpr int64_t kMostBytes = int64_t{1} << 56;
+  constexpr int64_t kMaxBytes = int64_t{1} << 56;
   int64_t span = element_bytes;
   for (const int64_t size : shape) {
-    if (size < 0 || size > kMostBytes / span) return std::nullopt;
+    if (size < 0 || size > kMaxBytes / span) return std::nullopt;
     span *= std::max<int64_t>(size, 1);
   }
   return shape.numel() * element_bytes;

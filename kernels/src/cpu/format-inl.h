@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
 
 /// The most rows or columns that are packed in one call.
-constexpr int64_t kMostLinesPacked = 64;
+constexpr int64_t kMaxLinesPacked = 64;
 
 /// Factors are packed as 32-bit words, a block of the inner axis at a time. Only a format looks
 /// inside a word, so floats stand for words of any kind.

@@ -36,10 +36,10 @@ struct Block {
 /// weights it can then fetch ahead.
 template <class Body>
 void for_each_block(int64_t rows, int64_t width, const Body& body) {
-  constexpr int64_t kMostRows = 22 * kTileRows;
+  constexpr int64_t kMaxRows = 22 * kTileRows;
   const int64_t threads = num_threads();
   const int64_t columns = divide_up(width, kBlockUnits);
-  const int64_t wanted = std::max(divide_up(threads, columns), divide_up(rows, kMostRows));
+  const int64_t wanted = std::max(divide_up(threads, columns), divide_up(rows, kMaxRows));
   const int64_t panel_rows = round_up(divide_up(rows, wanted), kTileRows);
   const int64_t panels = divide_up(rows, panel_rows);
   const int64_t work = std::min(rows, panel_rows) * kGates * kBlockUnits * width / kLanes;
@@ -61,7 +61,7 @@ class GateWeights {
     const auto pack = [&]() HWY_ATTR { return packed(matrices).storage(); };
     const Storage::CopyKey key{"gates", {matrices.offset(), width_, matrices.stride(1)}};
     storage_ =
-        lifetime == Lifetime::kManyCalls ? matrices.storage()->arranged_copy(key, pack) : pack();
+        lifetime == Lifetime::kManyCalls ? matrices.storage()->cached_copy(key, pack) : pack();
   }
 
   Strips of(int64_t gate, const Block& block) const {

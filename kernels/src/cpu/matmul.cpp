@@ -23,7 +23,7 @@ namespace tapegrad::kernels::HWY_NAMESPACE {
 // This many packed rows stay in the second-level cache.
 constexpr int64_t kBlockRows = 22 * kTileRows;
 // Narrow, so that threads finish together.
-constexpr int64_t kBlockColumns = kMostLinesPacked;
+constexpr int64_t kBlockColumns = kMaxLinesPacked;
 
 /// Matrix number `batch` of a tensor.
 Matrix matrix_of(const Tensor& x, int64_t batch) {
@@ -81,10 +81,10 @@ class Product {
 
   void run() const {
     // So many panels at a time that the copy stays small beside a large or broadcast operand.
-    constexpr int64_t kMostPacked = int64_t{4} << 20;
+    constexpr int64_t kMaxPacked = int64_t{4} << 20;
     const int64_t panels = batches_ * panels_in_batch_;
     const int64_t panel_size = Tiles::size(panel_rows_, words_);
-    const int64_t at_once = std::min(panels, 1 + kMostPacked / (panel_size + 1));
+    const int64_t at_once = std::min(panels, 1 + kMaxPacked / (panel_size + 1));
     const Tensor buffer = Tensor::empty({at_once, panel_size});
     for (int64_t first = 0; first < panels; first += at_once) {
       const Panels some{first, std::min(at_once, panels - first), buffer.mutable_data<float>(),
@@ -115,7 +115,7 @@ class Product {
     const Storage::CopyKey key{
         rounding ? kNames.at(static_cast<size_t>(*rounding)) : "packed",
         {b_.offset(), right.rows, right.columns, right.row_stride, right.column_stride}};
-    return b_.storage()->arranged_copy(key, [&]() HWY_ATTR {
+    return b_.storage()->cached_copy(key, [&]() HWY_ATTR {
       const Tensor copy = Tensor::empty({Strips::size(words_, right.columns)});
       auto* out = copy.mutable_data<float>();
       for_each_task(column_blocks_, 1, scratch_size_, [&](int64_t task, float* scratch) HWY_ATTR {
@@ -133,9 +133,9 @@ class Product {
   /// Each panel reads the right operand again, so rows are cut mainly to give threads work.
   int64_t choose_panel_rows() const {
     constexpr int64_t kFewestRows = 48;
-    constexpr int64_t kMostRows = 1200;
+    constexpr int64_t kMaxRows = 1200;
     const int64_t wanted = std::max(
-        divide_up(2 * int64_t{num_threads()}, batches_ * column_blocks_), divide_up(m_, kMostRows));
+        divide_up(2 * int64_t{num_threads()}, batches_ * column_blocks_), divide_up(m_, kMaxRows));
     return round_up(std::max(divide_up(m_, wanted), std::min(m_, kFewestRows)), kTileRows);
   }
 

@@ -44,7 +44,7 @@ struct Rounding {
 
 int64_t rounding_scratch_size(const Rounding& rounding, int64_t length);
 
-/// As pack_tiles and pack_strips, for a block of up to kMostLinesPacked rows and columns
+/// As pack_tiles and pack_strips, for a block of up to kMaxLinesPacked rows and columns
 /// respectively.
 Tiles round_to_tiles(const Matrix& block, const Rounding& rounding, float* out, float* scratch);
 Strips round_to_strips(const Matrix& block, const Rounding& rounding, float* out, float* scratch);

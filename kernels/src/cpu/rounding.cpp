@@ -156,7 +156,7 @@ Matrix round_rows(const Matrix& lines, const Rounding& rounding, Side side, floa
   const int64_t padded_run = round_up(run, kLanes);
   const int64_t stride = row_stride_of(words);
   // Zeros pad the end of a line, and each run that is not a whole number of vectors.
-  float* const copy = scratch + kMostLinesPacked * stride;
+  float* const copy = scratch + kMaxLinesPacked * stride;
   const int64_t padded_length = rounding.per_word() * padded_run;
   std::fill_n(copy, padded_length, 0.0F);
 
@@ -219,7 +219,7 @@ bool are_contiguous(const Matrix& lines) { return lines.column_stride == 1 || li
 }  // namespace
 
 int64_t rounding_scratch_size(const Rounding& rounding, int64_t length) {
-  return kMostLinesPacked * (row_stride_of(rounding.words(length)) + length + 2 * kCacheLine);
+  return kMaxLinesPacked * (row_stride_of(rounding.words(length)) + length + 2 * kCacheLine);
 }
 
 Tiles round_to_tiles(const Matrix& block, const Rounding& rounding, float* out, float* scratch) {

@@ -7,7 +7,7 @@ namespace tapegrad::kernels {
 namespace {
 
 constexpr int64_t kLongestRun = 1024;
-constexpr int kOut = Run::kMostInputs;
+constexpr int kOut = Run::kMaxInputs;
 
 template <class From, class To>
 void convert(const From* from, int64_t from_step, To* to, int64_t to_step, int64_t length) {

@@ -63,9 +63,9 @@ void for_each_task_and_next(int64_t count, int64_t grain, int64_t size, const Bo
 
 /// Contiguous float32 pieces of the operands of an element-wise kernel.
 struct Run {
-  static constexpr int kMostInputs = 3;
+  static constexpr int kMaxInputs = 3;
 
-  std::array<const float*, kMostInputs> in;
+  std::array<const float*, kMaxInputs> in;
   float* out;
   int64_t length;
 };

@@ -19,8 +19,8 @@ Array Call::out_any(const Tensor& x) const {
 
 const int64_t* Call::indices(const Tensor& x) {
   if (!x.defined()) return nullptr;
-  kept_.push_back(x.storage()->arranged_copy({"uploaded", {gpu_.index(), x.offset(), x.numel()}},
-                                             [&] { return x.to(gpu_).storage(); }));
+  kept_.push_back(x.storage()->cached_copy({"uploaded", {gpu_.index(), x.offset(), x.numel()}},
+                                           [&] { return x.to(gpu_).storage(); }));
   return reinterpret_cast<const int64_t*>(kept_.back()->data());
 }
 

@@ -6,7 +6,7 @@
 namespace tapegrad::kernels::cuda {
 namespace {
 
-std::array<std::atomic<Context*>, Context::kMostDevices> contexts;
+std::array<std::atomic<Context*>, Context::kMaxDevices> contexts;
 
 }  // namespace
 

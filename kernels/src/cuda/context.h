@@ -10,7 +10,7 @@ namespace tapegrad::kernels::cuda {
 /// outlive the CUDA runtime's own teardown.
 class Context {
  public:
-  static constexpr int kMostDevices = 64;
+  static constexpr int kMaxDevices = 64;
   static Context& of(Device gpu);
   /// Of every GPU that has been used.
   static void report_all_work();

@@ -12,10 +12,10 @@ namespace {
 using namespace cudnn;
 
 constexpr int64_t kVector = 8;  // 16 bytes, to which cuDNN needs every head aligned.
-constexpr int64_t kMostSlots = 32768;
+constexpr int64_t kMaxSlots = 32768;
 /// To repeat its bits, backward keeps two bytes for each pair of tokens, as if all sequences were
 /// as long as the longest. Our own kernels need no such memory.
-constexpr int64_t kMostWorkspaceBytes = int64_t{4} << 30;
+constexpr int64_t kMaxWorkspaceBytes = int64_t{4} << 30;
 
 bool is_of_keys(int role) {
   return role == kKey || role == kValue || role == kKeyGrad || role == kValueGrad;
@@ -45,7 +45,7 @@ bool suits_cudnn(const Attention& attention, const QueryKeyValue& in) {
   return in.query.dtype() == DType::kBFloat16 && in.query.numel() > 0 &&
          in.query.size(2) % kVector == 0 && in.query.size(2) <= 128 &&
          attention.dropout.probability < 1 &&
-         std::max(attention.queries.count(), in.query.size(1)) <= kMostSlots;
+         std::max(attention.queries.count(), in.query.size(1)) <= kMaxSlots;
 }
 
 /// Built on first use and kept, as is the answer that there is none.
@@ -58,7 +58,7 @@ const Graph* graph_for(Device gpu, const cudnn::Problem& problem) {
   if (found == graphs.end()) {
     const DeviceScope scope(gpu.index());
     std::unique_ptr<Graph> graph = build(problem);
-    if (graph && graph->workspace_bytes() > kMostWorkspaceBytes) graph.reset();
+    if (graph && graph->workspace_bytes() > kMaxWorkspaceBytes) graph.reset();
     found = graphs.emplace(key, std::move(graph)).first;
   }
   return found->second.get();

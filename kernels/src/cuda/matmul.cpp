@@ -18,7 +18,7 @@ namespace tapegrad::kernels::cuda {
 namespace {
 
 constexpr int64_t kWorkspaceBytes = int64_t{32} << 20;
-constexpr int64_t kMostBatches = 65535;
+constexpr int64_t kMaxBatches = 65535;
 
 void check_blas(cublasStatus_t status, const char* action) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
@@ -161,10 +161,10 @@ void multiply(const Backend& backend, const Tensor& a, const Tensor& b, const Ep
       on_parts([i](const Tensor& x) { return x.select(0, i); });
     return;
   }
-  if (out.size(0) > kMostBatches) {
-    for (int64_t i = 0; i < out.size(0); i += kMostBatches) {
+  if (out.size(0) > kMaxBatches) {
+    for (int64_t i = 0; i < out.size(0); i += kMaxBatches) {
       on_parts(
-          [i](const Tensor& x) { return x.slice(0, i, std::min(i + kMostBatches, x.size(0))); });
+          [i](const Tensor& x) { return x.slice(0, i, std::min(i + kMaxBatches, x.size(0))); });
     }
     return;
   }

@@ -17,7 +17,7 @@ class CudaAccelerator final : public Accelerator {
     check(status, "count the GPUs");
   }
 
-  int device_count() const override { return std::min(count_, Context::kMostDevices); }
+  int device_count() const override { return std::min(count_, Context::kMaxDevices); }
   const Backend& backend() const override { return backend_; }
 
   std::byte* allocate(Device device, int64_t bytes) override {

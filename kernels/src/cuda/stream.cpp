@@ -6,7 +6,7 @@ namespace tapegrad::kernels::cuda {
 namespace {
 
 /// Beyond this many, the CPU waits for them, so that a long observation holds few events.
-constexpr size_t kMostTimings = 8192;
+constexpr size_t kMaxTimings = 8192;
 
 }  // namespace
 
@@ -48,7 +48,7 @@ void Stream::keep_timing(Event start, std::string_view copy, int64_t bytes) {
                 mark(cudaEventDefault)};
   std::unique_lock lock(timings_mutex_);
   timings_.push_back(std::move(timing));
-  if (timings_.size() < kMostTimings) return;
+  if (timings_.size() < kMaxTimings) return;
   lock.unlock();
   report_work();
 }

@@ -25,7 +25,7 @@ class WindowDecoder {
   const std::string& language() const { return language_; }
 
   /// That the last window had room for.
-  int64_t most_tokens() const { return most_tokens_; }
+  int64_t max_tokens() const { return max_tokens_; }
 
   /// Nothing for a window without speech. Its features are padded after `spoken` frames.
   std::optional<std::vector<int32_t>> operator()(const Variable& features, int64_t spoken) {
@@ -56,7 +56,7 @@ class WindowDecoder {
     if (prompt.size() == 1) state_.reset();
     const std::vector<int64_t> unread(prompt.begin() + state_.length(), prompt.end());
     SearchOptions options = config_.search;
-    most_tokens_ = options.max_new_tokens =
+    max_tokens_ = options.max_new_tokens =
         std::min(options.max_new_tokens, model_.config().max_target_positions - std::ssize(prompt));
     const auto next = [&](const std::vector<int64_t>& tokens, const std::vector<int64_t>& sources) {
       if (tokens.empty()) return last_logits({Tensor::from(unread).unsqueeze(0), audio});
@@ -116,7 +116,7 @@ class WindowDecoder {
   const GenerationConfig& config_;
   std::string language_;
   bool knows_language_;
-  int64_t most_tokens_ = 0;
+  int64_t max_tokens_ = 0;
   DecoderState state_;
 };
 
@@ -164,7 +164,7 @@ Generated generate(const WhisperForConditionalGeneration& model, const Tensor& f
     if (tokens && config.timestamps) {
       first += take_segments(config, *tokens, first, heard, result.segments);
     } else {
-      result.is_cut_off = tokens && std::ssize(*tokens) == decode.most_tokens();
+      result.is_cut_off = tokens && std::ssize(*tokens) == decode.max_tokens();
       if (tokens) result.segments.push_back({0, seconds_of(spoken), *tokens});
       first += heard;
     }

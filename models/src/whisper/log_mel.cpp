@@ -81,9 +81,9 @@ Tensor at_model_rate(const Tensor& samples, int64_t sample_rate) {
   return io::resample(kernels::contiguous(signal), sample_rate, kSampleRate);
 }
 
-Tensor log_mel_spectrogram(const Tensor& samples, int64_t bins, int64_t least_frames) {
-  require(bins > 0 && bins <= kLargestSize && least_frames > 0 && least_frames <= kLargestSize,
-          "a spectrogram cannot have {} bins and {} frames", bins, least_frames);
+Tensor log_mel_spectrogram(const Tensor& samples, int64_t bins, int64_t min_frames) {
+  require(bins > 0 && bins <= kLargestSize && min_frames > 0 && min_frames <= kLargestSize,
+          "a spectrogram cannot have {} bins and {} frames", bins, min_frames);
   const Recording paused(nullptr);
   const Tensor signal = at_model_rate(samples, kSampleRate);
   const std::span all(signal.data<float>(), signal.numel());
@@ -93,7 +93,7 @@ Tensor log_mel_spectrogram(const Tensor& samples, int64_t bins, int64_t least_fr
             "audio must be from -1 to 1, but has a sample of {}; divide 16-bit ones by 32768",
             sample);
   }
-  const int64_t length = std::max(signal.numel(), least_frames * kHopSamples);
+  const int64_t length = std::max(signal.numel(), min_frames * kHopSamples);
   const int64_t frames = length / kHopSamples;
 
   static const Tensor fourier = fourier_filters();

@@ -17,7 +17,7 @@ namespace emulation {
 namespace {
 
 constexpr unsigned kLanes = 32;
-constexpr unsigned kMostThreads = 128;
+constexpr unsigned kMaxThreads = 128;
 constexpr size_t kStackBytes = 32768;
 
 struct Fibre {
@@ -35,7 +35,7 @@ struct Thread : Fibre {
 };
 
 Fibre scheduler;
-std::array<Thread, kMostThreads> threads;
+std::array<Thread, kMaxThreads> threads;
 std::array<uint64_t, kLanes> exchanged;
 const std::function<void()>* running_kernel = nullptr;
 bool on_fibre = false;
@@ -137,7 +137,7 @@ uint64_t exchange(unsigned mask, uint64_t value, int flip) {
 
 void enqueue_grid(const cudaLaunchConfig_t& config, std::function<void()> thread) {
   expect(config.gridDim.x > 0 && config.gridDim.y == 1 && config.blockDim.x % kLanes == 0 &&
-             config.blockDim.x <= kMostThreads,
+             config.blockDim.x <= kMaxThreads,
          "a grid must be a line of small blocks of whole warps");
   enqueue(config.stream, [config, body = std::move(thread)] {
     running_kernel = &body;

@@ -68,10 +68,10 @@ class ConllSource final : public ExampleSource {
       }
       if (words.empty()) first_line = lines_.number();
       bytes += whole->size();
-      require(bytes <= io::kMostLineBytes && words.size() < io::kMostListItems,
+      require(bytes <= io::kMaxLineBytes && words.size() < io::kMaxListItems,
               "{}:{}: the sentence is over the limit of {} MiB or {} words; are the blank lines "
               "missing?",
-              lines_.path(), first_line, io::kMostLineBytes >> 20, io::kMostListItems);
+              lines_.path(), first_line, io::kMaxLineBytes >> 20, io::kMaxListItems);
       const std::vector<std::string_view> fields = fields_of(line);
       require_usual_width(fields.size());
       words.emplace_back(fields.front());

@@ -89,8 +89,8 @@ class SquadSource final : public ExampleSource {
     std::string text;
     while (const auto part = lines_.next_part()) {
       text += *part;
-      require(text.size() <= io::kMostJsonBytes, "{} is over {} MiB; use JSON Lines", lines_.path(),
-              io::kMostJsonBytes >> 20);
+      require(text.size() <= io::kMaxJsonBytes, "{} is over {} MiB; use JSON Lines", lines_.path(),
+              io::kMaxJsonBytes >> 20);
       if (!text.ends_with('\n') && !text.ends_with('\r')) continue;
       if (io::trim(text).empty()) {
         if (is_lines_ == true) text.clear();
@@ -129,8 +129,8 @@ class SquadSource final : public ExampleSource {
   void add(const SortedJson& question, const SortedJson& paragraph) {
     const std::string& asked = text_at(question, keys_[0]);
     const std::string& context = text_at(paragraph, keys_[1]);
-    require(asked.size() + context.size() <= io::kMostLineBytes,
-            "with its context, it is over the limit of {} MiB", io::kMostLineBytes >> 20);
+    require(asked.size() + context.size() <= io::kMaxLineBytes,
+            "with its context, it is over the limit of {} MiB", io::kMaxLineBytes >> 20);
     std::vector<Example::Answer> answers;
     if (wants_answers_) answers = answers_in(question, answers_key_);
     waiting_.push_back(Example::from_question(asked, context, answers));

@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// MPI counts in ints.
-constexpr int64_t kMostCount = int64_t{1} << 30;
+constexpr int64_t kMaxCount = int64_t{1} << 30;
 constexpr int kFarewellTag = 0;
 
 std::optional<double> number_in(const char* variable) {
@@ -130,8 +130,8 @@ Mpi::Request* Communicator::begin(std::string_view kind, int64_t bytes,
 void Communicator::begin_sum(const Tensor& x, const Tensor& out) {
   const Mpi::Type type = mpi_type(mpi_, x.dtype());
   const int64_t width = size_of(x.dtype());
-  for (int64_t first = 0; first < x.numel(); first += kMostCount / width) {
-    const int64_t count = std::min(kMostCount / width, x.numel() - first);
+  for (int64_t first = 0; first < x.numel(); first += kMaxCount / width) {
+    const int64_t count = std::min(kMaxCount / width, x.numel() - first);
     check(mpi_.iallreduce(x.bytes() + first * width, out.mutable_bytes() + first * width,
                           static_cast<int>(count), type, mpi_.sum, all_,
                           begin("all-reduce", count * width, {x, out})));
@@ -139,8 +139,8 @@ void Communicator::begin_sum(const Tensor& x, const Tensor& out) {
 }
 
 void Communicator::begin_broadcast(const Tensor& x) {
-  for (int64_t first = 0; first < x.nbytes(); first += kMostCount) {
-    const int64_t bytes = std::min(kMostCount, x.nbytes() - first);
+  for (int64_t first = 0; first < x.nbytes(); first += kMaxCount) {
+    const int64_t bytes = std::min(kMaxCount, x.nbytes() - first);
     check(mpi_.ibcast(x.mutable_bytes() + first, static_cast<int>(bytes), mpi_.byte, /*root=*/0,
                       all_, begin("broadcast", bytes, {x})));
   }

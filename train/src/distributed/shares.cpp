@@ -8,9 +8,9 @@
 namespace tapegrad::train {
 
 std::vector<std::vector<int64_t>> balanced_shares(std::span<const int64_t> costs, int ranks,
-                                                  int64_t most_items) {
-  require(ranks > 0 && most_items >= (std::ssize(costs) + ranks - 1) / ranks,
-          "{} ranks cannot take {} items, with at most {} each", ranks, costs.size(), most_items);
+                                                  int64_t max_items) {
+  require(ranks > 0 && max_items >= (std::ssize(costs) + ranks - 1) / ranks,
+          "{} ranks cannot take {} items, with at most {} each", ranks, costs.size(), max_items);
   std::vector<int64_t> largest_first(costs.size());
   std::iota(largest_first.begin(), largest_first.end(), 0);
   std::ranges::stable_sort(largest_first, std::greater(), [&](int64_t i) { return costs[i]; });
@@ -22,7 +22,7 @@ std::vector<std::vector<int64_t>> balanced_shares(std::span<const int64_t> costs
   for (const int64_t item : largest_first) {
     const auto [load, count, rank] = open.extract(open.begin()).value();
     shares[rank].push_back(item);
-    if (std::ssize(shares[rank]) < most_items) open.emplace(load + costs[item], count + 1, rank);
+    if (std::ssize(shares[rank]) < max_items) open.emplace(load + costs[item], count + 1, rank);
   }
   for (std::vector<int64_t>& share : shares) std::ranges::sort(share);
   return shares;

@@ -66,8 +66,8 @@ std::string chart_frame(const Axis& x, const Axis& y, double bottom, std::string
 
 /// The means of runs of points, if there are more than a chart has room for.
 Points thinned(const Points& points) {
-  constexpr size_t kMostPoints = 400;
-  const size_t run = (points.size() + kMostPoints - 1) / kMostPoints;
+  constexpr size_t kMaxPoints = 400;
+  const size_t run = (points.size() + kMaxPoints - 1) / kMaxPoints;
   Points means;
   for (size_t first = 0; first < points.size(); first += run) {
     const auto some = std::span(points).subspan(first, std::min(run, points.size() - first));
@@ -97,7 +97,7 @@ std::string in_html(std::string_view text, int64_t longest) {
 
 std::string line_chart(const std::vector<Series>& all, std::string_view x_name) {
   constexpr double kBottom = 220;
-  constexpr size_t kMostMarked = 30;
+  constexpr size_t kMaxMarked = 30;
   std::vector<double> xs{0};
   std::vector<double> ys;
   for (const Series& series : all) {
@@ -117,7 +117,7 @@ std::string line_chart(const std::vector<Series>& all, std::string_view x_name) 
     std::string marks;
     for (const auto& [at, value] : points) {
       path += fmt::format("{:.1f},{:.1f} ", x(at), y(value));
-      if (points.size() > kMostMarked) continue;
+      if (points.size() > kMaxMarked) continue;
       marks +=
           fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{:.4g}</title></circle>)",
                       x(at), y(value), value);
@@ -130,7 +130,7 @@ std::string line_chart(const std::vector<Series>& all, std::string_view x_name) 
 
 std::string scatter_chart(const Points& scores) {
   constexpr double kBottom = kTop + kRight - kLeft;
-  constexpr size_t kMostDots = 2000;
+  constexpr size_t kMaxDots = 2000;
   std::vector<double> values;
   for (const auto& [expected, predicted] : scores)
     values.insert(values.end(), {expected, predicted});
@@ -140,7 +140,7 @@ std::string scatter_chart(const Points& scores) {
   std::string svg = chart_frame(x, y, kBottom, "expected");
   svg += fmt::format(R"(<path class="grid" d="M{} {}L{} {}"/><g class="c0" opacity=".4">)", kLeft,
                      kBottom, kRight, kTop);
-  for (size_t i = 0; i < scores.size(); i += (scores.size() + kMostDots - 1) / kMostDots) {
+  for (size_t i = 0; i < scores.size(); i += (scores.size() + kMaxDots - 1) / kMaxDots) {
     svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2"/>)", x(scores[i].first),
                        y(scores[i].second));
   }

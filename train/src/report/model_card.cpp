@@ -22,7 +22,7 @@ std::string in_markdown(std::string_view text) {
 }  // namespace
 
 std::string model_card(const RunSummary& run, const models::BertWithHead& model) {
-  constexpr size_t kMostLabelsShown = 100;
+  constexpr size_t kMaxLabelsShown = 100;
   const std::string& source = run.options.model_name_or_path;
   const TaskDefinition& task = definition_of(run.task);
 
@@ -34,7 +34,7 @@ std::string model_card(const RunSummary& run, const models::BertWithHead& model)
                       run.is_from_hub ? " from " + in_markdown(source) : "", task.name);
 
   const std::vector<std::string>& labels = model.config().labels;
-  if (task.has_classes && labels.size() <= kMostLabelsShown) {
+  if (task.has_classes && labels.size() <= kMaxLabelsShown) {
     std::vector<std::string> shown(labels.size());
     std::ranges::transform(labels, shown.begin(), in_markdown);
     card += fmt::format("\nLabels: {}\n", fmt::join(shown, ", "));

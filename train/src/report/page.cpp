@@ -110,11 +110,11 @@ std::string commonest_confusions(const Evaluation::Confusion& confusion) {
 }
 
 std::string confusions(const RunSummary& run) {
-  constexpr size_t kMostDrawn = 200;
+  constexpr size_t kMaxDrawn = 200;
   const Evaluation::Confusion& confusion = run.evaluation->confusion;
   const size_t count = confusion.labels.size();
   if (count == 0) return "";
-  const bool is_drawn = count <= kMostDrawn;
+  const bool is_drawn = count <= kMaxDrawn;
   return fmt::format(R"(<h2>Confusion matrix</h2><p>{}{}</p><div class="side">{}{}</div>)",
                      is_drawn ? "A row is what was expected, and a column what was predicted. "
                                 "Shades are shares of the row."

@@ -71,11 +71,11 @@ void TextTask::describe(const Examples& examples, const Dataset& data,
 
 void TextTask::for_each_part(std::span<const io::Encoding> inputs, const Outputs& outputs,
                              const std::function<void(const Tensor&)>& use) const {
-  constexpr int64_t kMostValues = int64_t{1} << 23;
-  const int64_t most_rows = std::max<int64_t>(kMostValues / outputs.columns, 1);
+  constexpr int64_t kMaxValues = int64_t{1} << 23;
+  const int64_t max_rows = std::max<int64_t>(kMaxValues / outputs.columns, 1);
   if (group_.size() > 1) group_.require_same({{"the texts", digest_of(inputs, {})}});
-  for (const auto part : outputs.are_for_tokens ? batches_by_tokens(inputs, {}, most_rows)
-                                                : batches_by_tokens(inputs, most_rows, INT64_MAX)) {
+  for (const auto part : outputs.are_for_tokens ? batches_by_tokens(inputs, {}, max_rows)
+                                                : batches_by_tokens(inputs, max_rows, INT64_MAX)) {
     std::vector<Variable> own{Tensor::empty({0, outputs.columns})};
     group_.together([&] {
       const auto share = part_by_tokens(part, group_.rank(), group_.size());

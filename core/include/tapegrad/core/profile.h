@@ -41,7 +41,7 @@ struct Timeline {
 
   Moment start;
   Moment end;
-  /// Whether it ended by itself, on reaching Profile::kMostOps.
+  /// Whether it ended by itself, on reaching Profile::kMaxOps.
   bool full = false;
   std::vector<OpEvent> ops;
   std::vector<Span> steps;
@@ -59,7 +59,7 @@ struct Timeline {
 ///     std::cout << to_table(profile.stop());
 class Profile {
  public:
-  static constexpr size_t kMostOps = 100'000;
+  static constexpr size_t kMaxOps = 100'000;
 
   Profile();
   ~Profile();
@@ -95,9 +95,9 @@ struct ProfileRow {
 /// The slowest first.
 std::vector<ProfileRow> to_rows(const Timeline& timeline, GroupBy grouping = GroupBy::kModule);
 
-/// The first `most_rows` of those as text, and the total of all.
+/// The first `max_rows` of those as text, and the total of all.
 std::string to_table(const Timeline& timeline, GroupBy grouping = GroupBy::kModule,
-                     size_t most_rows = SIZE_MAX);
+                     size_t max_rows = SIZE_MAX);
 
 /// JSON in Chrome's trace format, which Perfetto opens.
 std::string to_chrome_trace(const Timeline& timeline);

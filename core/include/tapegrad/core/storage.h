@@ -44,7 +44,7 @@ class Storage {
   /// For the end of a write as well, if another thread may have arranged a copy in the meantime.
   void count_write() {
     ++version_;
-    drop_arranged_copies();
+    drop_cached_copies();
   }
 
   uint64_t version() const { return version_; }
@@ -52,9 +52,9 @@ class Storage {
   /// A backend's own arrangement of some of the contents, such as a packed matrix. It is made on
   /// first use, and kept under `key` until the next write.
   using CopyKey = std::pair<std::string_view, std::array<int64_t, 5>>;  // A kind, and its details.
-  std::shared_ptr<Storage> arranged_copy(const CopyKey& key,
-                                         const std::function<std::shared_ptr<Storage>()>& make);
-  void drop_arranged_copies() {
+  std::shared_ptr<Storage> cached_copy(const CopyKey& key,
+                                       const std::function<std::shared_ptr<Storage>()>& make);
+  void drop_cached_copies() {
     if (has_copies_) clear_copies();
   }
 

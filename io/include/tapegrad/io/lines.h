@@ -12,7 +12,7 @@ namespace tapegrad::io {
 class TextInput;
 
 /// The limit on a line, and on a row of a table however many lines it has.
-constexpr size_t kMostLineBytes = size_t{64} << 20;
+constexpr size_t kMaxLineBytes = size_t{64} << 20;
 
 /// The lines of a text, as UTF-8. They may end in LF, CRLF or CR. A byte order mark is dropped.
 class LineReader {

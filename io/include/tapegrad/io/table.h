@@ -14,9 +14,9 @@ namespace tapegrad::io {
 class RowSource;
 
 /// The limit on a table's columns, which for JSON are the keys of all its rows.
-constexpr size_t kMostColumns = 10'000;
+constexpr size_t kMaxColumns = 10'000;
 /// The limit on the items in all the lists of one JSON row.
-constexpr size_t kMostListItems = 1'000'000;
+constexpr size_t kMaxListItems = 1'000'000;
 
 struct TableOptions {
   /// The columns of a CSV or TSV file that has no header.

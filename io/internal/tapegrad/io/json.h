@@ -19,7 +19,7 @@ using SortedJson = nlohmann::json;
 template <class Value>
 Value parse_json(std::string_view text, const std::filesystem::path& source);
 
-constexpr size_t kMostJsonBytes = size_t{128} << 20;
+constexpr size_t kMaxJsonBytes = size_t{128} << 20;
 
 /// The content of a file that is to be parsed whole. One that is too large is refused unread.
 std::string read_json_text(const std::filesystem::path& path);

@@ -21,8 +21,8 @@ inline constexpr std::array kProcessorFiles{"preprocessor_config.json", "process
 Tensor at_model_rate(const Tensor& samples, int64_t sample_rate);
 
 /// The features of mono samples at kSampleRate, as [bins, frames] in float32 on the CPU. Silence is
-/// added to reach `least_frames`, and nothing is ever cut off.
-Tensor log_mel_spectrogram(const Tensor& samples, int64_t bins, int64_t least_frames);
+/// added to reach `min_frames`, and nothing is ever cut off.
+Tensor log_mel_spectrogram(const Tensor& samples, int64_t bins, int64_t min_frames);
 
 /// The preprocessor_config.json that makes Transformers compute the same.
 std::string preprocessor_config(int64_t bins, int64_t window);

@@ -9,9 +9,9 @@
 namespace tapegrad::train {
 
 /// Divides items among ranks so that their costs come out about equal, with no more than
-/// `most_items` for any. Each share has the positions of its items, in order, and may be empty.
+/// `max_items` for any. Each share has the positions of its items, in order, and may be empty.
 std::vector<std::vector<int64_t>> balanced_shares(std::span<const int64_t> costs, int ranks,
-                                                  int64_t most_items);
+                                                  int64_t max_items);
 
 /// Keeps the ranks' copies of a model the same, by giving them all the sum of their gradients.
 ///

@@ -5,7 +5,7 @@
 
 namespace tapegrad::train {
 
-constexpr size_t kMostLabels = 10'000;
+constexpr size_t kMaxLabels = 10'000;
 
 /// The distinct labels of `examples`, sorted, and as numbers if they all are. Two spellings of what
 /// is probably one label, such as "Spam" and "spam" or "1" and "1.0", are an error.
