@@ -6,7 +6,6 @@
 
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/random.h"
-#include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
 
 namespace tapegrad {
@@ -92,9 +91,7 @@ std::vector<Variable> recompute(std::function<std::vector<Variable>()> function)
   }
   // Equal results alone would not show a changed x in 0 * x, whose gradient does change.
   tape->replace_since(
-      start, [function = std::move(function), streams, results, watch = Watch(reads),
-              precision = PrecisionScope::current()]() mutable {
-        const PrecisionScope scope(precision);
+      start, [function = std::move(function), streams, results, watch = Watch(reads)]() mutable {
         const size_t draws = streams.size();
         const RandomReplay replay(streams, RandomReplay::Run::kSecond);
         return watch.saw_no_write() && std::ranges::equal(function(), results, same_result) &&

@@ -161,6 +161,7 @@ void Tape::backward(const Variable& output, const Tensor& seed, const LeafHook& 
 
 void Tape::differentiate(Node& node, std::span<Gradient> slots) {
   const OriginScope origin(node.module, Pass::kBackward);
+  const PrecisionScope precision(node.precision);
   const Op op(node.op.c_str());
   std::vector<Tensor> grads;
   for (Gradient& slot : slots.subspan(node.first_slot, node.output_count)) {
@@ -190,6 +191,7 @@ void Tape::differentiate(Node& node, std::span<Gradient> slots) {
 /// backward goes on exactly as if they had never been forgotten.
 std::vector<Tape::Node> Tape::record_again(const Node& node, uint64_t id) {
   const OriginScope origin(node.module, Pass::kRecompute);
+  const PrecisionScope precision(node.precision);
   Tape again;
   again.id_ = id;
   again.slot_count_ = node.first_slot;

@@ -71,9 +71,8 @@ LstmResult recur(const Variable& gates, const Variable& weight, const LstmState&
   const int64_t flops = 2 * recurrent_rows(layer).count * matrix.numel();
   Op::count_flops(flops);
 
-  const auto backward = [=, matrix = Saved(matrix), precision = PrecisionScope::current()](
-                            std::span<const Tensor> grads, GradSinks sinks) {
-    const PrecisionScope scope(precision);
+  const auto backward = [=, matrix = Saved(matrix)](std::span<const Tensor> grads,
+                                                    GradSinks sinks) {
     const Tensor grad =
         grads[0].defined() ? kernels::contiguous(grads[0]) : zeros(output_shape, options);
     const kernels::LstmCarry state_grad{copy_or_zeros(grads[1]), copy_or_zeros(grads[2])};

@@ -136,13 +136,12 @@ Variable matmul(const Variable& a, const Variable& b) {
   const Op op("matmul");
   const Tensor left = converted(a.value(), dtype);
   const Tensor right = converted(b.value(), dtype);
-  return record_op(op, product(left, right), {a, b},
-                   [a = save_for(b, left), b = save_for(a, right),
-                    precision = PrecisionScope::current()](const Tensor& grad, GradSinks inputs) {
-                     const PrecisionScope scope(precision);
-                     if (inputs[0]) add_product(grad, transposed(*b), inputs[0]);
-                     if (inputs[1]) add_product(transposed(*a), grad, inputs[1]);
-                   });
+  return record_op(
+      op, product(left, right), {a, b},
+      [a = save_for(b, left), b = save_for(a, right)](const Tensor& grad, GradSinks inputs) {
+        if (inputs[0]) add_product(grad, transposed(*b), inputs[0]);
+        if (inputs[1]) add_product(transposed(*a), grad, inputs[1]);
+      });
 }
 
 Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
@@ -180,9 +179,8 @@ Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
   return record_op(
       op, out.view(x.shape().with(-1, weight.size(0))), {x, weight, bias},
       [kernel, factors = Factors{rounding.backward}, saved = Saved(for_derivative),
-       rows = save_for(weight, rows), weight = save_for(x, matrix),
-       precision = PrecisionScope::current()](const Tensor& output_grad, GradSinks inputs) {
-        const PrecisionScope scope(precision);
+       rows = save_for(weight, rows),
+       weight = save_for(x, matrix)](const Tensor& output_grad, GradSinks inputs) {
         Tensor grad = kernel ? reuse_or_empty(output_grad) : output_grad;
         if (kernel) {
           backend_of(grad).unary_backward(*kernel, saved->view(grad.shape()), output_grad, grad);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tapegrad/autograd/variable.h"
+#include "tapegrad/kernels/precision.h"
 
 namespace tapegrad {
 
@@ -19,7 +20,7 @@ class GradSink {
       : gradient_(&gradient), shape_(shape), options_(options) {}
 
   explicit operator bool() const { return gradient_ != nullptr; }
-  /// The input's.
+  /// The input's shape and dtype.
   const Shape& shape() const { return shape_; }
   DType dtype() const { return options_.dtype; }
 
@@ -121,6 +122,8 @@ class Tape {
     Backward backward;
     std::function<bool()> replay;
     uint64_t replaced_wiring = 0;
+    /// Backward runs in the precision of the forward pass.
+    Precision precision = PrecisionScope::current();
   };
 
   struct FirstUse {
@@ -128,7 +131,7 @@ class Tape {
     Edge edge;
   };
 
-  /// Of each leaf, in order.
+  /// The first use of each leaf, in order.
   static std::vector<FirstUse> first_uses(std::span<const Node> nodes);
   /// A digest of where the nodes send their gradients.
   static uint64_t wiring_of(std::span<const Node> nodes);
