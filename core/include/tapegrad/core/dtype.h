@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 #include <type_traits>
 
@@ -10,7 +10,6 @@
 
 namespace tapegrad {
 
-/// Element types. All but the last two are in the order in which mixed operands are promoted.
 enum class DType : uint8_t { kBool, kInt32, kInt64, kFloat32, kFloat64, kBFloat16, kFloat16 };
 
 /// "float32", "int64" and so on.
@@ -44,15 +43,24 @@ inline int64_t size_of(DType dtype) {
   return visit_dtype(dtype, [](auto zero) { return int64_t{sizeof(zero)}; });
 }
 
-constexpr bool is_floating(DType dtype) { return dtype >= DType::kFloat32; }
 constexpr bool is_integer(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
-/// Whether it is one of the 16-bit floats, which are only stored.
-constexpr bool is_narrow(DType dtype) { return dtype >= DType::kBFloat16; }
+/// The 16-bit floats are storage types: ops compute on them in float32.
+constexpr bool is_narrow(DType dtype) {
+  return dtype == DType::kBFloat16 || dtype == DType::kFloat16;
+}
+constexpr bool is_floating(DType dtype) {
+  return dtype == DType::kFloat32 || dtype == DType::kFloat64 || is_narrow(dtype);
+}
 
 /// The type in which elements are computed: their own, or float32 for a narrow one.
 constexpr DType widen(DType dtype) { return is_narrow(dtype) ? DType::kFloat32 : dtype; }
 
 /// The type in which an operation on `a` and `b` is computed.
-constexpr DType promote(DType a, DType b) { return std::max(widen(a), widen(b)); }
+constexpr DType promote(DType a, DType b) {
+  for (const DType wider : {DType::kFloat64, DType::kFloat32, DType::kInt64, DType::kInt32}) {
+    if (widen(a) == wider || widen(b) == wider) return wider;
+  }
+  return DType::kBool;
+}
 
 }  // namespace tapegrad
