@@ -1,5 +1,7 @@
 #include "tokenizer/pipeline.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <set>
@@ -7,10 +9,10 @@
 #include "file.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
+#include "tokenizer/classes.h"
 #include "tokenizer/file_names.h"
 #include "tokenizer/model_files.h"
 #include "tokenizer/setting.h"
-#include "tokenizer/whisper_prefix.h"
 
 namespace tapegrad::io {
 namespace {
@@ -34,36 +36,9 @@ AddedToken parse_added_token(const Setting& token, std::optional<int32_t> id = {
           token["lstrip"].flag_or(false), token["rstrip"].flag_or(false)};
 }
 
-/// Any other class splits text in its own way, whatever the files describe.
-void require_class_of(const Pipeline& pipeline, const Setting& name) {
-  if (!name) return;
-  if (std::holds_alternative<BytePairs>(pipeline.model)) {
-    name.require_one_of(
-        {"RobertaTokenizer", "RobertaTokenizerFast", "WhisperTokenizer", "WhisperTokenizerFast"});
-  } else if (std::holds_alternative<Unigram>(pipeline.model)) {
-    name.require_one_of({"XLMRobertaTokenizer", "XLMRobertaTokenizerFast"});
-  } else {
-    name.require_one_of({"BertTokenizer", "BertTokenizerFast", "DistilBertTokenizer",
-                         "DistilBertTokenizerFast", "ElectraTokenizer", "ElectraTokenizerFast"});
-  }
+bool names_class(const Setting& name, const TokenizerClass& kind) {
+  return name.text() == kind.name || name.text() == fmt::format("{}Fast", kind.name);
 }
-
-/// What a special token is called where no file says.
-struct Role {
-  const char* key;
-  /// Empty where that family has no such token.
-  const char* in_bert = "";
-  const char* in_roberta = "";
-  const char* in_whisper = "";
-};
-
-constexpr Role kUnknown{"unk_token", "[UNK]", "<unk>", kWhisperEndToken};
-constexpr Role kSeparator{"sep_token", "[SEP]", "</s>"};
-constexpr Role kPadding{"pad_token", "[PAD]", "<pad>", kWhisperEndToken};
-constexpr Role kOpener{"cls_token", "[CLS]", "<s>"};
-constexpr Role kMask{"mask_token", "[MASK]", "<mask>"};
-constexpr Role kBeginning{.key = "bos_token", .in_whisper = kWhisperEndToken};
-constexpr Role kEnd{.key = "eos_token", .in_whisper = kWhisperEndToken};
 
 /// Transformers takes the side from tokenizer.json where tokenizer_config.json names none.
 void require_right_side(const Setting& side, const Setting& direction) {
@@ -88,24 +63,24 @@ class Loader {
     if (description) {
       read_description(description, pipeline_);
     } else if (files_.contains(kVocabularyFile)) {
-      read_word_list(files_.at(kVocabularyFile), folder_ / kVocabularyFile, special_token(kUnknown),
-                     pipeline_);
+      read_word_list(files_.at(kVocabularyFile), folder_ / kVocabularyFile,
+                     special_token("unk_token"), pipeline_);
     } else {
       read_byte_pairs(open(kBytePairVocabularyFile), files_.at(kMergesFile), folder_ / kMergesFile,
                       pipeline_);
     }
-    is_whisper_ = is_of_whisper();
+    class_ = &choose_class();
     if (!config_["tokenizer_class"]) {
-      pipeline_.implied_class = class_name()  ? class_name().text()
-                                : is_whisper_ ? "WhisperTokenizer"
-                                              : "";
+      pipeline_.implied_class = class_name()
+                                    ? class_name().text()
+                                    : std::string(class_->implied_by.empty() ? "" : class_->name);
     }
     apply_config(description);
     read_added_tokens(description["added_tokens"]);
 
-    pipeline_.pad_id = id_of(special_token(kPadding));
+    pipeline_.pad_id = id_of(special_token("pad_token"));
     // Whisper's vocabulary has the empty string as a token.
-    if (const std::string mask = special_token(kMask); !mask.empty()) {
+    if (const std::string mask = special_token("mask_token"); !mask.empty()) {
       pipeline_.mask_id = pipeline_.vocabulary.find(mask);
     }
     Templates& templates = pipeline_.templates = read_templates(description);
@@ -120,9 +95,11 @@ class Loader {
     return file == files_.end() ? Setting(folder_ / name) : Setting(folder_ / name, file->second);
   }
 
-  Setting model_config() const {
+  const Setting& model_config() const {
     const fs::path path = folder_ / kModelConfigFile;
-    return file_exists(path) ? Setting(path, read_json_text(path)) : Setting(path);
+    if (!model_config_)
+      model_config_ = file_exists(path) ? Setting(path, read_json_text(path)) : Setting(path);
+    return *model_config_;
   }
 
   int32_t id_of(const std::string& token) const {
@@ -137,12 +114,12 @@ class Loader {
     return config_decides || !special_tokens_[role] ? config_[role] : special_tokens_[role];
   }
 
-  bool is_bert() const { return std::holds_alternative<WordPiece>(pipeline_.model); }
+  Algorithm algorithm() const { return static_cast<Algorithm>(pipeline_.model.index()); }
 
-  std::string special_token(const Role& role) const {
-    if (special(role.key)) return parse_added_token(special(role.key)).content;
-    if (is_whisper_) return role.in_whisper;
-    return is_bert() ? role.in_bert : role.in_roberta;
+  std::string special_token(const std::string& key) const {
+    if (special(key)) return parse_added_token(special(key)).content;
+    const auto* role = std::ranges::find(kSpecialTokenKeys, key);
+    return std::string(class_->special_tokens.at(role - kSpecialTokenKeys.begin()));
   }
 
   Setting class_name() const {
@@ -150,25 +127,43 @@ class Loader {
                                       : model_config()["tokenizer_class"];
   }
 
-  bool is_of_whisper() const {
-    if (!std::holds_alternative<BytePairs>(pipeline_.model)) return false;
-    if (const Setting name = class_name()) return name.text().starts_with("WhisperTokenizer");
+  bool has_model_type(std::string_view wanted) const {
     const Setting type = model_config()["model_type"];
-    return type && type.text() == "whisper";
+    return type && type.text() == wanted;
+  }
+
+  /// The class that the files name or imply, or else the algorithm's default.
+  const TokenizerClass& choose_class() const {
+    const Setting name = class_name();
+    for (const TokenizerClass& kind : kTokenizerClasses) {
+      if (kind.algorithm != algorithm() || (!name && kind.implied_by.empty())) continue;
+      if (name ? names_class(name, kind) : has_model_type(kind.implied_by)) return kind;
+    }
+    return *std::ranges::find(kTokenizerClasses, algorithm(), &TokenizerClass::algorithm);
+  }
+
+  void require_implemented(const Setting& name) const {
+    if (!name || names_class(name, *class_)) return;
+    std::vector<std::string_view> names;
+    for (const TokenizerClass& kind : kTokenizerClasses) {
+      if (kind.algorithm == algorithm()) names.push_back(kind.name);
+    }
+    name.refuse(fmt::to_string(fmt::join(names, ", ")));
   }
 
   Templates read_templates(const Setting& description) const {
     // Transformers builds Whisper's from the config, whatever tokenizer.json describes.
-    if (is_whisper_) {
+    if (class_->has_speech_prefix) {
       std::vector<int32_t> prefix;
       for (const std::string& token : whisper_prefix(config_)) prefix.push_back(id_of(token));
-      return Templates::for_whisper(prefix, id_of(special_token(kEnd)));
+      return Templates::for_whisper(prefix, id_of(special_token("eos_token")));
     }
     if (description) {
       return Templates::parse(description["post_processor"], pipeline_.vocabulary.size());
     }
-    const auto make = is_bert() ? Templates::for_bert : Templates::for_roberta;
-    return make(id_of(special_token(kOpener)), id_of(special_token(kSeparator)));
+    const auto make =
+        algorithm() == Algorithm::kWordPiece ? Templates::for_bert : Templates::for_roberta;
+    return make(id_of(special_token("cls_token")), id_of(special_token("sep_token")));
   }
 
   void apply_config(const Setting& description) {
@@ -188,8 +183,8 @@ class Loader {
     const bool is_generic =
         name && (name.text() == "PreTrainedTokenizerFast" || name.text() == "TokenizersBackend");
     if (description && is_generic) return;
-    require_class_of(pipeline_, name);
-    if (!is_bert()) {
+    require_implemented(name);
+    if (algorithm() != Algorithm::kWordPiece) {
       bool& adds_space = pipeline_.pre_tokenizer.adds_prefix_space;
       adds_space = config_["add_prefix_space"].flag_or(adds_space);
       return;
@@ -205,13 +200,13 @@ class Loader {
 
   std::vector<AddedToken> special_tokens() const {
     std::vector<AddedToken> tokens;
-    for (const Role& role : {kUnknown, kSeparator, kPadding, kOpener, kMask, kBeginning, kEnd}) {
-      const std::string content = special_token(role);
-      if (special(role.key)) {
-        tokens.push_back(parse_added_token(special(role.key)));
+    for (const char* key : kSpecialTokenKeys) {
+      const std::string content = special_token(key);
+      if (special(key)) {
+        tokens.push_back(parse_added_token(special(key)));
       } else if (!content.empty() && pipeline_.vocabulary.find(content)) {
         // RoBERTa's mask stands for a word, and so includes the space before it.
-        tokens.push_back({.content = content, .lstrip = content == kMask.in_roberta});
+        tokens.push_back({.content = content, .lstrip = content == "<mask>"});
       }
     }
     for (const char* list : {"additional_special_tokens", "extra_special_tokens"}) {
@@ -272,7 +267,8 @@ class Loader {
   Setting config_;
   Setting special_tokens_;
   Pipeline pipeline_;
-  bool is_whisper_ = false;
+  mutable std::optional<Setting> model_config_;
+  const TokenizerClass* class_ = kTokenizerClasses.data();
 };
 
 }  // namespace

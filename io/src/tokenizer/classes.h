@@ -1,0 +1,50 @@
+#pragma once
+
+// Transformers' tokenizer classes that are implemented. Any other class splits text in its own way,
+// whatever the files describe, and is refused.
+
+#include <array>
+#include <string_view>
+
+#include "tokenizer/whisper_prefix.h"
+
+namespace tapegrad::io {
+
+/// In the order of the alternatives of Pipeline::model.
+enum class Algorithm { kWordPiece, kBytePairs, kUnigram };
+
+constexpr std::array kSpecialTokenKeys{"unk_token",  "sep_token", "pad_token", "cls_token",
+                                       "mask_token", "bos_token", "eos_token"};
+/// The defaults for those keys. An empty one means that the class has no such token.
+using SpecialTokens = std::array<std::string_view, kSpecialTokenKeys.size()>;
+
+struct TokenizerClass {
+  /// Without "Fast".
+  std::string_view name;
+  Algorithm algorithm;
+  SpecialTokens special_tokens;
+  /// If this is set, a folder of that model type need not name the class.
+  std::string_view implied_by;
+  /// Texts start with the tokens of a language and a task.
+  bool has_speech_prefix = false;
+};
+
+constexpr SpecialTokens kSquareTokens{"[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]"};
+constexpr SpecialTokens kAngleTokens{"<unk>", "</s>", "<pad>", "<s>", "<mask>"};
+
+/// The first class of each algorithm is its default.
+constexpr auto kTokenizerClasses = std::to_array<TokenizerClass>({
+    {"BertTokenizer", Algorithm::kWordPiece, kSquareTokens},
+    {"DistilBertTokenizer", Algorithm::kWordPiece, kSquareTokens},
+    {"ElectraTokenizer", Algorithm::kWordPiece, kSquareTokens},
+    {"RobertaTokenizer", Algorithm::kBytePairs, kAngleTokens},
+    {"WhisperTokenizer",
+     Algorithm::kBytePairs,
+     {kWhisperEndToken, "", kWhisperEndToken, "", "", kWhisperEndToken, kWhisperEndToken},
+     "whisper",
+     true},
+    {"XLMRobertaTokenizer", Algorithm::kUnigram, kAngleTokens},
+    {"CamembertTokenizer", Algorithm::kUnigram, kAngleTokens},
+});
+
+}  // namespace tapegrad::io
