@@ -8,5 +8,9 @@ tapegrad_test(ops
   SOURCES memory_test.cpp op_test.cpp promotion_test.cpp
   LIBRARIES op_records
   TUNED)
-target_compile_definitions(ops_test PRIVATE
-  OPS_HEADERS="${PROJECT_SOURCE_DIR}/ops/include/tapegrad/ops")
+
+set(op_names ${CMAKE_CURRENT_BINARY_DIR}/op_names.txt)
+add_custom_command(TARGET ops_test POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:tapegrad_ops> -DOUTPUT=${op_names}
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/list_ops.cmake)
+target_compile_definitions(ops_test PRIVATE OP_NAMES="${op_names}")

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <filesystem>
 #include <fstream>
 #include <set>
 
@@ -18,14 +17,8 @@ namespace {
 
 TEST(EveryOp, HasARecordWithASmallSampleAndAKnownAnswer) {
   std::set<std::string> declared;
-  for (const auto& header : std::filesystem::directory_iterator(OPS_HEADERS)) {
-    std::ifstream lines(header.path());
-    for (std::string line; std::getline(lines, line);) {
-      const std::string type = line.substr(0, line.find(' '));
-      if (type != "Variable" && type != "std::vector<Variable>" && type != "LstmResult") continue;
-      declared.insert(line.substr(line.find(' ') + 1, line.find('(') - line.find(' ') - 1));
-    }
-  }
+  std::ifstream names(OP_NAMES);
+  for (std::string name; names >> name;) declared.insert(name);
   std::set<std::string> recorded;
   for (const OpRecord& record : all_records()) {
     if (std::ranges::any_of(record.samples, is_small) && !record.answers.empty())

@@ -1,7 +1,5 @@
 """The comparison with results that PyTorch gave: see tests/parity/store_pytorch_values.py."""
 
-import re
-
 import numpy as np
 import pytest
 from support import op_cases, training_cases
@@ -20,10 +18,7 @@ def test_values_and_gradients(name):
 
 
 def test_every_op_of_the_engine_has_a_case():
-    headers = "".join(path.read_text() for path in (ROOT / "ops/include/tapegrad/ops").iterdir())
-    declared = set(
-        re.findall(r"^(?:Variable|std::vector<Variable>|LstmResult) (\w+)\(", headers, re.MULTILINE)
-    )
+    declared = set((ROOT / "build/tests/ops/op_names.txt").read_text().split())
     # Only the engine's own layers use the first, and the second needs a GPU: see test_cuda.py.
     assert declared - op_cases.CASES.keys() == {"adjoin", "to"}
 
