@@ -19,11 +19,12 @@ class Gradient {
   /// only.
   Tensor dense() const;
 
-  /// The same, kept from now on in a buffer that no other gradient shares, so it can be changed.
+  /// Makes the gradient dense, in a buffer that no other gradient shares, so that it can be
+  /// changed.
   const Tensor& materialize();
 
-  /// The whole gradient, or a row for each of ids(). Only the second form has the pending scale
-  /// applied.
+  /// The whole gradient, or a row for each of ids(). Only scaled_values() applies the pending
+  /// scale.
   const Tensor& values() const { return values_; }
   Tensor scaled_values() const;
   /// The rows that a sparse gradient has: ascending and distinct.

@@ -46,7 +46,7 @@ inline Saved save_for(const Variable& input, const Tensor& tensor) {
 void note_read(const Tensor& tensor);
 void note_reads(std::span<const Variable> inputs);
 
-/// Op::finish, for variables.
+/// Calls Op::finish with the variables' values.
 void report(const Op& op, std::span<const Variable> inputs, std::span<const Variable> outputs);
 
 /// Ends `op`, with `output` as its result. If any input wants a gradient, the tape will call

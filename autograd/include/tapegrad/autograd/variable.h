@@ -31,7 +31,7 @@ class Variable {
 
   bool is_leaf() const { return state().tape == 0; }
   bool requires_grad() const { return defined() && state_->requires_grad; }
-  /// Freezes or thaws a floating-point leaf.
+  /// Freezes or unfreezes a floating-point leaf.
   void set_requires_grad(bool required) const;
   /// Gives a leaf another tensor, and drops its gradient.
   void set_value(Tensor value) const;

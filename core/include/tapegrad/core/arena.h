@@ -9,15 +9,15 @@
 
 namespace tapegrad {
 
-/// A best-fit allocator over one range of addresses, which grows at its end by what is lacking.
+/// A best-fit allocator over one range of addresses, which grows at its end as needed.
 /// Released blocks are merged and handed out again, so a training step runs in the pages that the
 /// previous one already faulted in.
 class Arena {
  public:
   static constexpr int64_t kAlignment = 64;
 
-  /// It refuses to grow where that would take the process past `limit` bytes. The system would
-  /// agree, and kill the process once the pages were used.
+  /// The arena refuses to take the process past `limit` bytes. Linux would overcommit, and kill the
+  /// process once the pages were touched.
   explicit Arena(int64_t limit = memory_limit());
   /// Blocks that are still live stay mapped.
   ~Arena();
@@ -27,7 +27,7 @@ class Arena {
   /// The arena behind host tensors.
   static Arena& host();
 
-  /// Throws OutOfMemoryError when there is no more to be had.
+  /// Throws OutOfMemoryError at the limit.
   std::byte* allocate(int64_t bytes);
   /// `bytes` is the size that was asked for.
   void release(std::byte* block, int64_t bytes);
@@ -38,7 +38,7 @@ class Arena {
  private:
   int64_t free_at_end() const;
   void grow(int64_t bytes);
-  /// Gives the system the whole huge pages in a free block.
+  /// Returns the whole huge pages within a free block to the system.
   void unmap_within(std::byte* start, int64_t size);
 
   int64_t limit_;

@@ -6,7 +6,7 @@
 
 namespace tapegrad {
 
-/// Where a tensor's elements are: with the CPU, which is the default, or on one GPU.
+/// Where a tensor's elements are: in host memory, which is the default, or on one GPU.
 class Device {
  public:
   Device() = default;
@@ -15,7 +15,7 @@ class Device {
   static Device parse(std::string_view name);
 
   bool is_cpu() const { return index_ < 0; }
-  /// Of a GPU.
+  /// The GPU's number.
   int index() const { return index_; }
 
   friend bool operator==(Device, Device) = default;

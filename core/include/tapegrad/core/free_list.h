@@ -13,16 +13,16 @@ class FreeList {
  public:
   using Blocks = std::map<std::byte*, int64_t>;
 
-  /// Their sizes, by address.
+  /// The blocks' sizes, by address.
   const Blocks& blocks() const { return by_address_; }
   bool has_room(int64_t bytes) const;
 
-  /// From the start of the smallest block that has room, which one must. A block that reaches
-  /// `growing_end` is the last resort, since only that one can be made larger.
+  /// Allocates from the start of the smallest block that has room; there must be one. A block that
+  /// reaches `growing_end` is the last resort, since only that one can be made larger.
   std::byte* take(int64_t bytes, const std::byte* growing_end = nullptr);
-  /// Merges it with its neighbours.
+  /// Adds a free block, and merges it with its neighbours.
   void add(std::byte* block, int64_t bytes);
-  /// One of blocks(), whole.
+  /// Removes one whole block of blocks().
   void remove(std::byte* block);
 
  private:

@@ -75,7 +75,7 @@ struct GpuWork {
   /// Empty for a kernel. Otherwise "host to device", "device to host", "peer to peer" or
   /// "all-reduce".
   std::string_view copy;
-  int64_t bytes = 0;  ///< Of a copy.
+  int64_t bytes = 0;  ///< The size of a copy.
   uint64_t op = 0;    ///< The id of the run that queued it, or 0.
   Moment start;
   Moment end;
@@ -84,7 +84,7 @@ struct GpuWork {
 /// An exchange with other processes, from its start until this one saw it end.
 struct Transfer {
   std::string_view kind;
-  int64_t bytes = 0;  ///< That this process put in.
+  int64_t bytes = 0;  ///< This process's contribution.
   Moment start;
   Moment end;
 };
@@ -105,12 +105,12 @@ class Op {
 
   const char* name() const { return name_; }
 
-  /// Whether anyone wants to know what it read and wrote. Call finish only then.
+  /// Whether a profile or a memory log wants the op's operands. Call finish only then.
   bool observed() const { return run_ != nullptr; }
   /// Undefined tensors are skipped.
   void finish(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;
 
-  /// Credits the op that this thread is running.
+  /// Adds floating-point operations to the op that this thread is running.
   static void count_flops(int64_t count);
 
  private:

@@ -9,11 +9,11 @@ namespace tapegrad {
 struct MemoryStats {
   int64_t live_bytes = 0;
   int64_t peak_live_bytes = 0;
-  /// The most that it has held of the system's memory.
+  /// The peak size of the arena.
   int64_t arena_bytes = 0;
 };
 
-/// Of the arena behind host tensors, since the process began.
+/// The statistics of the arena behind host tensors, since the process began.
 MemoryStats memory_stats();
 
 /// The most that this process could ever have: the machine's memory and swap, capped by its

@@ -8,7 +8,7 @@
 
 namespace tapegrad {
 
-/// What a Profile recorded. Threads go by the system's ids.
+/// What a Profile recorded. Threads are identified by their system ids.
 struct Timeline {
   /// A parameter has its name, and any other tensor a number, such as %12.
   struct Use {
@@ -45,7 +45,7 @@ struct Timeline {
   bool full = false;
   std::vector<OpEvent> ops;
   std::vector<Span> steps;
-  std::vector<Span> work;  ///< Of the pool's threads.
+  std::vector<Span> work;  ///< When the pool's threads were busy.
   std::vector<GpuEvent> gpu;
   std::vector<Transfer> transfers;
   std::vector<MemorySample> memory;
@@ -64,7 +64,7 @@ class Profile {
   Profile();
   ~Profile();
 
-  /// Waits for any GPU.
+  /// Ends the recording, after waiting for any GPU.
   const Timeline& stop();
 
  private:
@@ -82,20 +82,20 @@ struct ProfileRow {
   int64_t calls = 0;
   /// For an op that runs on a GPU, the time of its kernels there.
   double microseconds = 0;
-  /// Of the steps' time, or of the whole profile's if it has none.
+  /// The share of the steps' time, or of the whole profile if it has no steps.
   double percent = 0;
-  /// Only products and attention count any.
+  /// Counted only for matrix products and attention.
   int64_t flops = 0;
-  /// These three are of the longest call.
+  /// These three describe the longest call.
   Shape output_shape;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
 };
 
-/// The slowest first.
+/// The profile's rows, slowest first.
 std::vector<ProfileRow> to_rows(const Timeline& timeline, GroupBy grouping = GroupBy::kModule);
 
-/// The first `max_rows` of those as text, and the total of all.
+/// The first `max_rows` rows as text, and the total of all rows.
 std::string to_table(const Timeline& timeline, GroupBy grouping = GroupBy::kModule,
                      size_t max_rows = SIZE_MAX);
 

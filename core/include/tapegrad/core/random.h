@@ -27,13 +27,13 @@ inline void manual_seed(uint64_t seed) { set_random_state({.seed = seed}); }
 /// The stream of the next site: subsequence `step << 32 | site`. The site carries into the step.
 Philox next_random_stream();
 
-/// That stream, for a dropout mask. Each lane has other masks, while all other random numbers stay
-/// the same: processes that train together shuffle alike, and drop differently.
+/// The next site's stream, for a dropout mask. Masks depend on the lane and other random numbers do
+/// not, so processes that train together shuffle alike but have different masks.
 Philox next_dropout_stream();
 void set_dropout_lane(uint32_t lane);
 
-/// Lets a computation run twice with the same numbers. The first time, it notes the streams that
-/// this thread draws. The second, it hands them out again and leaves the random state alone.
+/// Lets a computation run twice with the same numbers. The first run records the streams that this
+/// thread draws. The second run gets the same streams, and leaves the random state alone.
 class RandomReplay {
  public:
   enum class Run { kFirst, kSecond };

@@ -41,7 +41,7 @@ class Storage {
     count_write();
     return data_;
   }
-  /// For the end of a write as well, if another thread may have arranged a copy in the meantime.
+  /// Call it after a write too, if another thread may have cached a copy in the meantime.
   void count_write() {
     ++version_;
     drop_cached_copies();
@@ -49,8 +49,8 @@ class Storage {
 
   uint64_t version() const { return version_; }
 
-  /// A backend's own arrangement of some of the contents, such as a packed matrix. It is made on
-  /// first use, and kept under `key` until the next write.
+  /// A copy of some of the contents in a backend's own layout, such as packed weights. It is made
+  /// on first use, and cached under `key` until the next write.
   using CopyKey = std::pair<std::string_view, std::array<int64_t, 5>>;  // A kind, and its details.
   std::shared_ptr<Storage> cached_copy(const CopyKey& key,
                                        const std::function<std::shared_ptr<Storage>()>& make);

@@ -13,7 +13,7 @@
 
 namespace tapegrad {
 
-/// What a tensor is besides its shape. `Tensor::empty(shape, x.options())` makes one of x's kind.
+/// A tensor's dtype and device. `Tensor::empty(shape, x.options())` makes one of x's kind.
 struct TensorOptions {
   DType dtype = DType::kFloat32;
   Device device;
@@ -95,10 +95,10 @@ class Tensor {
   /// The tensor itself if it is on `target`, or else a copy there with the same strides.
   Tensor to(Device target) const;
 
-  /// The elements in row-major order, converted to T. This and the next wait for a GPU.
+  /// The elements in row-major order, converted to T. Like item(), it waits for a GPU.
   template <class T>
   std::vector<T> to_vector() const;
-  /// The only element.
+  /// The value of a tensor that has one element.
   double item() const;
 
   // Views. None of them copies.
@@ -128,8 +128,9 @@ class Tensor {
   DType dtype_ = DType::kFloat32;
 };
 
-/// Spans a write to a tensor that other threads may be reading, as they do a model's weights. What
-/// they compute meanwhile is unspecified, but no copy of the half-written elements outlives it.
+/// A scope around a write to a tensor that other threads may be reading, as they do a model's
+/// weights. What they compute meanwhile is unspecified, but no copy of the half-written elements
+/// outlives it.
 class WriteScope {
  public:
   explicit WriteScope(const Tensor& target) : storage_(*target.storage()) {}

@@ -9,13 +9,14 @@ namespace tapegrad {
 /// The number of threads that kernels use. It never changes a result.
 int num_threads();
 void set_num_threads(int count);
-/// What holds unless set_num_threads is called, before or after.
+/// Sets the default, which any call of set_num_threads overrides.
 void set_default_num_threads(int count);
 
 /// The CPUs that this process may use: its affinity mask, capped by its cgroups' quotas. This is
 /// the default for num_threads(). `root` is where to look for /proc and /sys.
 int available_cpus(const std::filesystem::path& root = "/");
-/// The least of those quotas, which all processes in a cgroup share, or infinity.
+/// The smallest CPU quota of the process's cgroups, or infinity. All processes in a cgroup share
+/// it.
 double cpu_quota(const std::filesystem::path& root = "/");
 
 /// While it lives, this thread calls `poll` between the tasks of its parallel loops. An exception
@@ -33,7 +34,8 @@ class InterruptScope {
   const std::function<void()>* outer_;
 };
 
-/// Calls that `poll`, if there is one. For code that waits outside a parallel loop.
+/// Calls the current InterruptScope's `poll`, if there is one. For code that waits outside a
+/// parallel loop.
 void poll_interrupt();
 
 namespace detail {
@@ -41,8 +43,8 @@ void run_tasks(int64_t count, int threads, const void* task,
                void (*call)(const void* task, int64_t index, int worker));
 }
 
-/// The form of the loop below for work that needs something for each thread: in `body(begin, end,
-/// worker)`, `worker` is below `threads`, and no two calls that run at once have the same.
+/// A parallel loop for work that needs scratch space for each thread: in `body(begin, end,
+/// worker)`, `worker` is below `threads`, and no two calls that run at once have the same `worker`.
 template <class Body>
 void parallel_for(int64_t count, int64_t grain, int threads, const Body& body) {
   const auto task = [&](int64_t index, int worker) {

@@ -20,16 +20,17 @@ struct CheckpointFile {
 /// equal bytes.
 void write_checkpoint_file(const std::filesystem::path& path, const CheckpointFile& checkpoint);
 
-/// Whether a file begins as those do, and so is not another program's.
+/// Whether a file starts with a checkpoint's header.
 bool is_checkpoint_file(const std::filesystem::path& path);
 
-/// A file is not a checkpoint as it was written.
+/// A checkpoint was truncated or changed after it was written.
 class DamagedCheckpointError : public ValueError {
  public:
   using ValueError::ValueError;
 };
 
-/// Throws that, or a plain ValueError for a later format or for content that ours does not allow.
+/// Throws DamagedCheckpointError, or a plain ValueError for a later format version or for content
+/// that the format does not allow.
 CheckpointFile read_checkpoint_file(const std::filesystem::path& path);
 
 }  // namespace tapegrad::io

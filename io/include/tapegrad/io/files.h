@@ -24,7 +24,7 @@ void sync_to_disk(const std::filesystem::path& path);
 /// Renames in one step, over any file at `to`, and syncs the new name.
 void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
 
-/// It is no error if there is none.
+/// A missing file is not an error.
 void remove_file(const std::filesystem::path& path);
 
 /// A file that appears whole or not at all. The bytes go to a temporary beside the destination,
@@ -32,7 +32,8 @@ void remove_file(const std::filesystem::path& path);
 /// at the destination is replaced, never written through, since it may lead into the hub cache.
 class AtomicFile {
  public:
-  /// Creates the folders on the way, and clears the last of temporaries that killed writers left.
+  /// Creates any missing folders, and removes the temporary files that killed writers left beside
+  /// the destination.
   explicit AtomicFile(std::filesystem::path destination);
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;

@@ -12,8 +12,8 @@ class File;
 /// Keeps a second writer out of a folder, by a lock on a file in it: NFS shares the lock of a file
 /// between hosts, but not that of a folder. The lock ends with the object or with the process.
 ///
-/// Where the file system has no locks, writers sign the file, and the first that is not known to be
-/// dead holds it.
+/// Where the file system has no locks, each writer appends its host and process id to the file, and
+/// the first that is not known to be dead holds the lock.
 class FolderLock {
  public:
   /// Creates the folder if need be. Throws IoError if it is still locked after `patience`.
@@ -28,7 +28,7 @@ class FolderLock {
   void release();
 
  private:
-  /// Empty on success, or else the way out for the user.
+  /// Empty on success, or else advice for the user.
   std::string try_to_acquire();
 
   std::filesystem::path path_;

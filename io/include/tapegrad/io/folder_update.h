@@ -11,9 +11,9 @@ class File;
 /// Replaces several files of a model folder as one, so that new weights never lie beside old labels
 /// or an old vocabulary. The folder's other files are left alone.
 ///
-/// The files gather in a temporary folder. `commit` renames that, which decides the matter, and
-/// then moves them into place. Meanwhile the folder has no config.json, so that no program takes it
-/// for a model; if the process dies there, finish_folder_update does the rest.
+/// The files gather in a temporary folder. `commit` renames that folder, which is the commit point,
+/// and then moves the files into place. Meanwhile the folder has no config.json, so that no program
+/// takes it for a model; if the process dies there, finish_folder_update does the rest.
 class FolderUpdate {
  public:
   explicit FolderUpdate(std::filesystem::path folder);

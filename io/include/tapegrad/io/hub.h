@@ -33,19 +33,19 @@ struct HubOptions {
   std::string revision = kMainRevision;
   /// Called as a file's bytes arrive. An exception from it cancels the download.
   std::function<void(std::string_view file, int64_t done, int64_t total)> progress;
-  /// Is told, in a sentence for the user, when the cached snapshot serves or the hub asks to wait.
+  /// Gets a message for the user when the cached snapshot is used, or when the hub asks to wait.
   std::function<void(const std::string& message)> notify;
   /// The wait before the first of five retries. It doubles each time.
   std::chrono::milliseconds retry_delay{250};
-  /// Is shown the model's folder once config.json is there and before anything else is fetched, and
-  /// throws to refuse the model. No folder is returned unseen, be it local, cached or new.
+  /// Called with the model's folder once config.json is there, and before anything else is fetched.
+  /// It throws to refuse the model. Every folder that is returned has been passed to it.
   std::function<void(const std::filesystem::path& folder)> check_config;
 };
 
 /// A local folder that holds the model: `name_or_path` itself if that is a folder, or else the
 /// snapshot of the hub model of that name in the cache that huggingface_hub uses, with what was
 /// missing downloaded. Its files come from one commit, so resolve once and load everything from
-/// the result. When the hub cannot be reached, the cached snapshot serves.
+/// the result. When the hub cannot be reached, the cached snapshot is used.
 ///
 /// Throws FileNotFoundError if there is no such folder or model.
 std::filesystem::path resolve_model(const std::string& name_or_path,

@@ -32,7 +32,7 @@ class LineReader {
   /// The same, but a long line comes in parts of whole characters, and so needs no limit.
   std::optional<std::string_view> next_part();
 
-  /// Of the line that was returned last, from 1.
+  /// The number of the last line returned, from 1.
   int64_t number() const { return number_; }
   /// The file, or "standard input".
   const std::filesystem::path& path() const;

@@ -13,11 +13,11 @@ bool is_model_file(const std::string& name);
 /// Whether two paths lead to one file, by any links, or would once it is written.
 bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 
-/// Other programs trust that cache's files to be the hub's.
+/// Throws for a path in the hub cache, whose files other programs trust to be the hub's.
 void require_outside_hub_cache(const std::filesystem::path& output);
 
-/// All that a command reads and writes, so that it can be refused before it replaces any of that.
-/// A `role` is what messages call a file, such as "--profile".
+/// Collects a command's inputs and outputs, so that it can be refused before it overwrites one of
+/// them. A `role` is what messages call a file, such as "--profile".
 class OutputGuard {
  public:
   /// "-" is standard input, which a shell may have connected to a file.

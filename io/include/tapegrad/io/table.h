@@ -39,12 +39,12 @@ struct Cell {
 struct Row {
   /// The line on which the row begins, from 1.
   int64_t line = 0;
-  /// In the order of their columns, without those that are missing, so that a row costs what it
-  /// holds and not what all the others do. Read them through TableReader.
+  /// In the order of their columns, without those that are missing, so that a row's memory does not
+  /// depend on the number of columns. Read them through TableReader.
   std::vector<Cell> cells;
 };
 
-/// By its name.
+/// Decided by the file's extension.
 bool is_json_file(const std::filesystem::path& path);
 
 /// Reads a CSV, TSV, JSON Lines or JSON array file, a row at a time. The constructor goes

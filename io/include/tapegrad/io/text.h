@@ -39,7 +39,7 @@ std::string compose_accents(std::string_view text);
 std::string fold_appearance(std::string_view text);
 
 /// A finite decimal number, such as "3.5", " +3", "1e-3" or "3,5". Nothing for any other text, nor
-/// for the like of "1,234", whose comma may as well set off thousands.
+/// for one like "1,234", whose comma may be a thousands separator.
 std::optional<double> parse_number(std::string_view text);
 
 }  // namespace tapegrad::io

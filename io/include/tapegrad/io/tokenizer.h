@@ -28,7 +28,7 @@ struct Tokens {
   std::vector<int32_t> ids;
   /// The bytes of the text that each came from. Tokens that split a character share it.
   std::vector<Span> offsets;
-  /// The number of each one's word, as the tokenizer splits words.
+  /// The index of each token's word, as the tokenizer splits words.
   std::vector<int32_t> words;
 };
 
@@ -65,7 +65,8 @@ class Tokenizer {
   Encoding encode(std::string_view text, std::optional<std::string_view> pair = {},
                   int64_t max_length = kNoLimit) const;
 
-  /// The two halves of `encode`. The first may stop once it has more than `enough` tokens.
+  /// `encode` is `tokenize` followed by `frame`. This may stop once it has more than `enough`
+  /// tokens.
   Tokens tokenize(std::string_view text, int64_t enough = kNoLimit) const;
   Encoding frame(std::span<const int32_t> first,
                  std::optional<std::span<const int32_t>> second = {}, int64_t max_length = kNoLimit,
@@ -76,7 +77,7 @@ class Tokenizer {
   /// How many tokens `frame` adds.
   int64_t special_count(bool pair) const;
 
-  /// The text that tokens spell. Byte-level ones may end in the middle of a character.
+  /// Turns tokens back into text. Byte-level tokens may end in the middle of a character.
   std::string decode(std::span<const int32_t> ids) const;
 
   /// One more than the largest id, added tokens included.

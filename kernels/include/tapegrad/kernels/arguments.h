@@ -1,6 +1,6 @@
 #pragma once
 
-// What the kernels of Backend take. An undefined tensor stands for an optional one left out.
+// The arguments of Backend's kernels. An optional tensor that is left out is undefined.
 
 #include <algorithm>
 #include <array>
@@ -54,8 +54,8 @@ struct DropoutMask {
   double scale() const { return probability < 1 ? 1 / (1 - probability) : 0; }
 };
 
-/// How long the right operand of a product stays as it is. A backend may arrange one that lasts to
-/// suit itself, and keep the copy with the operand's Storage. That never changes a result.
+/// How long the right operand of a product stays as it is. A backend may pack a long-lived operand,
+/// and cache the copy with its Storage. That never changes a result.
 enum class Lifetime { kOneCall, kManyCalls };
 
 /// What a matrix product does with its result while that is still in cache.
@@ -86,7 +86,7 @@ struct LayerNormState {
 };
 
 struct LayerNormGradients {
-  Tensor residual;  ///< Of the sum, and so of x too when dropout is off.
+  Tensor residual;  ///< The sum's gradient, which is also x's when dropout is off.
   Tensor x;         ///< Only when dropout is on.
   Tensor weight;
   Tensor bias;
@@ -131,7 +131,7 @@ struct Lstm {
   bool from_zero = false;
   Lifetime lifetime = Lifetime::kOneCall;  ///< Of the weight.
 
-  /// Of the time step that is taken after `turn` others.
+  /// The rows of the time step that is computed after `turn` others.
   TimeSteps::Rows rows(int64_t turn) const {
     return steps.rows(reverse ? steps.count() - 1 - turn : turn);
   }
@@ -146,7 +146,7 @@ struct LstmCarry {
 /// What an LSTM's backward needs from its forward.
 struct LstmTrace {
   Tensor gates;      ///< [tokens, 4 * width]
-  LstmCarry before;  ///< The state that each token met.
+  LstmCarry before;  ///< The state before each token.
 };
 
 struct CrossEntropy {

@@ -6,7 +6,7 @@
 
 namespace tapegrad::kernels {
 
-/// The seam between the engine and a machine. Callers check shapes and ids and allocate the
+/// The interface between the engine and a device. Callers check shapes and ids and allocate the
 /// results, which come last; kernels only compute. Tensors are contiguous unless a kernel says
 /// otherwise, and may be empty. Results never depend on the thread count. Beside bfloat16 tensors,
 /// what is kept for each row or column is float32: LayerNorm's weights, statistics, and so on.
@@ -28,7 +28,7 @@ class Backend {
                        const Tensor& out) const = 0;
   virtual void where(const Tensor& condition, const Tensor& a, const Tensor& b,
                      const Tensor& out) const = 0;
-  /// Its own backward. Both tensors are contiguous.
+  /// Backward is the same kernel. Both tensors are contiguous.
   virtual void dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const = 0;
 
   // Along the middle axis of [outer, length, inner]. Indices are int64.
@@ -81,12 +81,13 @@ class Backend {
 
   // Recurrences. `weight` is [4 * width, width], and `carry` has a row for each sequence.
 
-  /// Takes `carry` from the first state to the last. `trace.gates` has the inputs' share of the
-  /// gates, and becomes their activations. `trace.before` is undefined if no backward will follow.
+  /// Takes `carry` from the first state to the last. On entry `trace.gates` holds the input
+  /// projections, and on return the gates' activations. `trace.before` is undefined if no backward
+  /// will follow.
   virtual void lstm(const Lstm& layer, const Tensor& weight, const LstmTrace& trace,
                     const LstmCarry& carry, const Tensor& out) const = 0;
-  /// Takes `carry` from the last state's gradient to the first's. `trace.gates` becomes the
-  /// gradient of what it held before forward.
+  /// Takes `carry` from the last state's gradient to the first's. `trace.gates` receives the
+  /// gradient of the input projections.
   virtual void lstm_backward(const Lstm& layer, const Tensor& weight, const LstmTrace& trace,
                              const Tensor& grad, const LstmCarry& carry) const = 0;
 

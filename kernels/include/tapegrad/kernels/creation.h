@@ -17,7 +17,7 @@ inline Tensor ones(const Shape& shape, TensorOptions options = {}) {
 /// 0, 1, ..., `count` - 1, as int64.
 Tensor arange(int64_t count);
 
-/// Each of these takes one site of the random state.
+/// Each of these draws one stream from the random state.
 Tensor uniform(const Shape& shape, double low, double high, TensorOptions options = {});
 Tensor normal(const Shape& shape, double mean, double deviation, TensorOptions options = {});
 

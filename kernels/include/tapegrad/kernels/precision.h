@@ -16,7 +16,7 @@ enum class Precision {
   /// On a GPU, mixed precision: products and attention take their operands as bfloat16, and give
   /// bfloat16. Sums, weights and the weights' gradients stay float32.
   kBFloat16,
-  /// No device has it. A CPU takes it as it does kBFloat16; see choose_precision.
+  /// Only for --fp16, which a CPU treats like kBFloat16; see choose_precision.
   kFloat16,
   /// On the CPU, linear layers round their factors to 16-bit integers. Tensors stay float32.
   kInt16,
@@ -32,12 +32,12 @@ Precision parse_precision(std::string_view name);
 
 enum class Phase { kTraining, kInference };
 
-/// What a command that was asked for `wanted` computes in. On a CPU, the 16-bit floats stand for
-/// the integers that are as exact, and `notify` is told. Throws if the device cannot follow it.
+/// Resolves kAuto. On a CPU it also replaces the 16-bit floats by an integer precision, and tells
+/// `notify`. Throws if the device does not support the result.
 Precision choose_precision(Precision wanted, Device device, Phase phase,
                            const std::function<void(const std::string&)>& notify = {});
 
-/// Whether ops on `device` follow it.
+/// Whether the precision applies to ops on `device`.
 bool has_effect(Precision precision, Device device);
 
 /// While it lives, this thread's ops have this precision. Their backward has it too, whenever that

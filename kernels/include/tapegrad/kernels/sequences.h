@@ -25,7 +25,7 @@ class Sequences {
   /// The first row of each sequence.
   Tensor starts() const { return offsets_.slice(0, 0, count()); }
 
-  /// Those, and then the number of tokens.
+  /// The starts, followed by the total number of tokens.
   const Tensor& offsets() const { return offsets_; }
 
  private:

@@ -15,7 +15,7 @@ void add_into(const Tensor& x, const Tensor& out);
 Tensor clone(const Tensor& x, DType dtype);
 inline Tensor clone(const Tensor& x) { return clone(x, x.dtype()); }
 
-// These return `x` itself when it already is what is asked for.
+// These return `x` itself if no conversion is needed.
 Tensor contiguous(const Tensor& x);
 Tensor converted(const Tensor& x, DType dtype);
 /// Unlike Tensor::to, it leaves out the gaps between elements.

@@ -18,7 +18,7 @@ enum class Stopping {
 };
 
 struct SearchOptions {
-  /// One is greedy.
+  /// One beam is greedy search.
   int64_t beams = 1;
   int64_t max_new_tokens = 1;
   /// A text's score is its log-probability over its length to this power.

@@ -21,13 +21,14 @@ struct GenerationConfig {
   /// In steps of 20 ms.
   std::optional<int64_t> latest_first_timestamp;
 
-  // What holds unless the caller chooses.
+  // Defaults, which the caller may override.
   std::optional<std::string> language;
   std::string task = "transcribe";
   bool timestamps = false;
   SearchOptions search;
-  /// A window may be silent if the no-speech token is likelier than the first, and is if its text's
-  /// mean log-probability is then below the second. These are the reference implementation's.
+  /// A window is silent if the no-speech token's probability is above the first threshold, and its
+  /// text's mean log-probability is below the second. The values are the reference
+  /// implementation's.
   double no_speech_threshold = 0.6;
   double logprob_threshold = -1;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Whisper's front end. All its models hear the same rate, through the same frames.
+// Whisper's front end. All its models use the same sample rate and frames.
 
 #include <array>
 #include <filesystem>

@@ -17,7 +17,8 @@ using Notify = std::function<void(const std::string& message)>;
 /// packed straight from it, for the current precision, so that the model is in memory once.
 enum class Purpose { kAny, kInference };
 
-/// That of a model that will only predict, on `device`. Only the CPU's kernels pack weights.
+/// The purpose for a model that will only predict, on `device`. Only the CPU's kernels pack
+/// weights.
 inline Purpose purpose_on(Device device) {
   return device.is_cpu() ? Purpose::kInference : Purpose::kAny;
 }
@@ -41,7 +42,7 @@ class Weights {
   /// A tensor that is missing, has another shape or is not finite is an error.
   void move_into(nn::Module& module, const std::string& prefix);
 
-  /// Says so if any under `prefix` are left over, as when config.json has too few layers.
+  /// Notifies if any tensors under `prefix` were not used, as when config.json has too few layers.
   void report_left_over(const std::string& prefix, const Notify& notify) const;
 
  private:

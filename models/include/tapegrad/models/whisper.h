@@ -41,7 +41,7 @@ class WhisperEncoder : public nn::Module {
 class WhisperDecoder : public nn::Module {
  public:
   /// The logits that follow each of `ids`: [batch, length, vocabulary]. The arguments are those of
-  /// a DecoderStep. It remembers nothing, and has gradients.
+  /// a DecoderStep. It uses no cache, and is differentiable.
   Variable operator()(const Tensor& ids, const Variable& encoder_states) const;
 
   /// The same for tokens that continue `state`, at the cost of those tokens alone. On the CPU the
@@ -67,7 +67,7 @@ class WhisperDecoder : public nn::Module {
 
 class WhisperForConditionalGeneration : public nn::Module {
  public:
-  /// The label of a place that has no loss.
+  /// The label of a position that has no loss.
   static constexpr int64_t kIgnored = -100;
 
   explicit WhisperForConditionalGeneration(WhisperConfig config, nn::Init init = nn::Init::kRandom);
@@ -103,7 +103,7 @@ class WhisperForConditionalGeneration : public nn::Module {
   WhisperDecoder decoder_;
   std::filesystem::path generation_file_ = "generation_config.json";
   std::optional<std::string> generation_json_;
-  /// With the configs of the processor.
+  /// They include the processor's configs.
   io::CompanionFiles companions_;
 };
 

@@ -18,7 +18,7 @@ struct WhisperConfig {
   int64_t decoder_layers = 4;
   int64_t decoder_attention_heads = 6;
   int64_t decoder_ffn_dim = 1536;
-  /// The encoder's states, each of two frames.
+  /// The number of encoder states. Each covers two frames.
   int64_t max_source_positions = 1500;
   int64_t max_target_positions = 448;
   int64_t pad_token_id = 50256;
@@ -42,7 +42,7 @@ struct WhisperConfig {
   /// Throws if training would need LayerDrop or SpecAugment. Inference never does.
   void require_trainable() const;
 
-  /// The frames that the encoder hears at once.
+  /// The number of frames in the encoder's input.
   int64_t window() const { return 2 * max_source_positions; }
 };
 

@@ -13,12 +13,12 @@ struct GenerationOptions {
   std::optional<int64_t> num_beams;
   /// For each window.
   std::optional<int64_t> max_new_tokens;
-  /// Whether to divide the text into timed segments. More than one window always is.
+  /// Whether to divide the text into timed segments. A recording longer than one window always is.
   std::optional<bool> timestamps;
   std::optional<DType> cache_dtype;
-  /// From 0 to 1, where 1 takes no window for silent.
+  /// From 0 to 1, where 1 never treats a window as silent.
   std::optional<double> no_speech_threshold;
-  /// Is told, before each window, how many of the recording's seconds are done.
+  /// Called before each window, with the seconds of the recording that are done.
   std::function<void(double done, double total)> on_window;
 
   /// Throws if the model has no such language or task.

@@ -16,10 +16,10 @@ struct Packed {
 };
 
 struct MultiheadAttentionOptions {
-  /// In training, on the probabilities.
+  /// Dropout on the attention probabilities, in training.
   double dropout = 0;
   bool causal = false;
-  /// It moves all of a query's scores alike, so some models leave it out.
+  /// A key bias shifts all of a query's scores equally, so some models leave it out.
   bool key_bias = true;
   Init init = Init::kRandom;
 
@@ -40,7 +40,7 @@ class MultiheadAttention : public Module {
   /// pass the same rows twice.
   Variable operator()(const Packed& targets, const Packed& sources) const;
 
-  /// The same in two halves, for decoding. The first appends the keys and values of `sources`, of
+  /// Decoding splits that into two calls. This one appends the keys and values of `sources`, of
   /// [sequences, length, width].
   void remember(const Variable& sources, KvCache& cache) const;
   /// `targets` is [batch, length, width]. Unless attention is causal, the batch may be a multiple

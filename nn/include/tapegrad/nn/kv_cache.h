@@ -8,7 +8,7 @@
 namespace tapegrad::nn {
 
 /// The keys and values that one attention layer has seen, for a batch of sequences of one length.
-/// Its memory is taken once, for `capacity` positions, and serves again after truncate.
+/// Its memory is allocated once, for `capacity` positions, and reused after truncate.
 class KvCache {
  public:
   /// Without a `dtype`, it keeps that of the keys.
@@ -26,7 +26,7 @@ class KvCache {
   /// keep their place are not touched.
   void reorder(std::span<const int64_t> sources);
 
-  /// Lets `queries`, of [sequences, length, heads, head size], attend to all that is here.
+  /// Lets `queries`, of [sequences, length, heads, head size], attend to all cached positions.
   Variable attend(const Variable& queries, const AttentionOptions& options) const;
 
  private:

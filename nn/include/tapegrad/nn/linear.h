@@ -21,7 +21,7 @@ class Linear : public Module {
 
   /// Gives a layer without an activation an adapter, called "lora".
   void add_lora(const LoraOptions& options);
-  /// Adds the adapter's share, if there is one, to a `product` of `x` that was computed elsewhere.
+  /// Adds the adapter's output, if there is one, to a `product` of `x` that was computed elsewhere.
   Variable adapted(const Variable& x, Variable product) const;
 
   const Variable& weight() const { return weight_; }

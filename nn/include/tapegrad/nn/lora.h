@@ -15,7 +15,7 @@ class LoraAdapter : public Module {
  public:
   LoraAdapter(const Variable& weight, const LoraOptions& options);
 
-  /// What the correction adds to `x * weight^T`, by way of the narrow product.
+  /// What the correction adds to `x * weight^T`, computed as `(x A^T) B^T`.
   Variable operator()(const Variable& x) const;
   /// What it adds to the weight.
   Variable correction() const;
@@ -26,7 +26,8 @@ class LoraAdapter : public Module {
   double scale_;
 };
 
-/// A module's state with each adapter added into its weight: that of the same module without them.
+/// A module's state with each adapter added into its weight: the state that the module would have
+/// without adapters.
 NamedTensors merged_state_dict(const Module& module);
 
 }  // namespace tapegrad::nn

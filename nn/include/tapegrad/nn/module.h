@@ -38,7 +38,8 @@ class Module {
   /// Visits each module below this one, with its dotted name.
   void for_each_module(const std::function<void(const std::string&, const Module&)>& visit) const;
 
-  /// Freezes or thaws every parameter. Frozen ones cost no gradient work and no optimizer state.
+  /// Freezes or unfreezes every parameter. Frozen ones cost no gradient work and no optimizer
+  /// state.
   void set_requires_grad(bool required);
 
   /// The parameters' own tensors, not copies.

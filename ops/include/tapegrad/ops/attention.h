@@ -10,7 +10,7 @@ namespace tapegrad {
 struct AttentionOptions {
   /// Hides later keys. The last query of a sequence is aligned with its last key.
   bool causal = false;
-  /// On the probabilities.
+  /// Dropout on the attention probabilities.
   double dropout = 0;
   /// 1 / sqrt(head size) by default.
   std::optional<double> scale;

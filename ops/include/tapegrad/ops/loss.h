@@ -14,7 +14,8 @@ struct CrossEntropyOptions {
   Reduction reduction = Reduction::kMean;
 };
 
-/// Of `logits` [rows, classes] and class indices [rows]. The mean of no targets is zero, not NaN.
+/// The cross-entropy of `logits` [rows, classes] and class indices [rows]. The mean of no targets
+/// is zero, not NaN.
 Variable cross_entropy(const Variable& logits, const Tensor& targets,
                        const CrossEntropyOptions& options = {});
 
@@ -27,7 +28,8 @@ struct BinaryCrossEntropyOptions {
 Variable binary_cross_entropy_with_logits(const Variable& logits, const Variable& targets,
                                           const BinaryCrossEntropyOptions& options = {});
 
-/// Of probabilities. As in PyTorch, logarithms stop at -100, so that 0 and 1 give finite results.
+/// Takes probabilities, not logits. As in PyTorch, logarithms stop at -100, so that 0 and 1 give
+/// finite results.
 Variable binary_cross_entropy(const Variable& probabilities, const Variable& targets,
                               Reduction reduction = Reduction::kMean);
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Element-wise functions. Integers are computed as float32, except by abs and relu. The result
-// takes the place of a temporary that backward does not need.
+// Element-wise functions. Integers are computed as float32, except by abs and relu. If the input is
+// a temporary that backward does not need, the op runs in place.
 
 #include "tapegrad/autograd/variable.h"
 

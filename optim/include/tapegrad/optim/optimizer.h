@@ -32,7 +32,7 @@ class Optimizer {
   /// Drops the gradients.
   void zero_grad();
 
-  /// Each group has both its settings. They can be changed between steps.
+  /// Each group's `lr` and `weight_decay` are set. They can be changed between steps.
   std::span<ParameterGroup> groups() { return groups_; }
   std::span<const ParameterGroup> groups() const { return groups_; }
   void add_group(ParameterGroup group);
@@ -62,7 +62,7 @@ class Optimizer {
   struct State {
     int64_t count = 0;
     std::vector<Tensor> moments;
-    /// The rows whose moments may not be zero, ascending. Nothing, once that is any row.
+    /// The rows whose moments may not be zero, ascending. Absent once all rows are active.
     std::optional<std::vector<int64_t>> active_rows;
   };
 
