@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tapegrad VERSION 0.1.0 LANGUAGES C CXX)
+project(tapegrad VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TAPEGRAD_BUILD_PYTHON "Build the Python package" OFF)
 option(TAPEGRAD_BUILD_TESTS "Build the tests" OFF)
@@ -27,7 +27,10 @@ add_subdirectory(ops)
 add_subdirectory(optim)
 add_subdirectory(nn)
 add_subdirectory(io)
+add_subdirectory(data)
 add_subdirectory(models)
+add_subdirectory(tasks)
+add_subdirectory(inference)
 add_subdirectory(train)
 add_subdirectory(examples)
 

@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 # Its target exists only in a build with CUDA.
 EMULATED = $(if $(wildcard build/tests/cuda),emulated_cuda)
-LAYERS ?= core kernels autograd ops optim nn io models train $(EMULATED)
+LAYERS ?= core kernels autograd ops optim nn io data models tasks inference train $(EMULATED)
 SAMPLE := examples/bert_finetune/sample
 BUILD := cmake --build --preset release --parallel $(JOBS)
 PEER := build/peer
@@ -83,7 +83,8 @@ pytorch-values: build $(PEER)/installed
 
 stubs: build
 	.venv/bin/python scripts/stubs.py > build/_C.pyi
-	mv build/_C.pyi python/tapegrad/_C.pyi
+	.venv/bin/python scripts/keywords.py > build/_keywords.py
+	mv build/_C.pyi build/_keywords.py python/tapegrad
 
 wheel: .venv/installed
 	rm -rf dist

@@ -12,7 +12,7 @@
 #include <cmath>
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/random.h"
-#include "tapegrad/models/bert_classifier.h"
+#include "tapegrad/models/encoder_model.h"
 #include "tapegrad/ops/ops.h"
 #include "tapegrad/optim/adamw.h"
 #include "tapegrad/optim/clip.h"
@@ -38,7 +38,10 @@ Batch random_batch(const std::string& lengths, int64_t vocabulary) {
 
 void serve(Device device, Precision precision, int64_t layers) {
   const PrecisionScope scope(choose_precision(precision, device, Phase::kTraining));
-  models::BertForSequenceClassification model({.num_hidden_layers = layers, .labels = {"0", "1"}});
+  auto config =
+      models::ModelConfig::parse(R"({"num_hidden_layers": )" + std::to_string(layers) + "}");
+  config.labels = {"0", "1"};
+  models::EncoderModel model(config, models::HeadKind::kSequenceClassification);
   model.to(device);
   const std::vector<Variable> parameters = model.parameters();
   optim::AdamW optimizer(parameters, {.lr = 2e-5, .weight_decay = 0});
@@ -58,7 +61,7 @@ void serve(Device device, Precision precision, int64_t layers) {
   std::vector<Batch> batches;
   for (std::string line; std::getline(std::cin, line);) {
     if (!line.empty()) {
-      batches.push_back(random_batch(line, model.config().vocab_size));
+      batches.push_back(random_batch(line, config.spec().vocab_size));
       continue;
     }
     const auto start = std::chrono::steady_clock::now();

@@ -13,5 +13,5 @@ install(TARGETS tapegrad EXPORT tapegrad INCLUDES DESTINATION ${CMAKE_INSTALL_IN
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tapegrad)
 install(EXPORT tapegrad NAMESPACE tapegrad:: FILE tapegrad-config.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(tapegrad-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(tapegrad-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tapegrad-config-version.cmake DESTINATION ${package_dir})

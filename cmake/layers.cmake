@@ -15,10 +15,13 @@ target_compile_features(tapegrad PUBLIC cxx_std_20)
 # Declares the current folder as the layer `tapegrad_<name>` and adds it to the one library.
 # A layer sees its own headers and those of the layers it USES, so an upward include fails to
 # compile. Headers in include/ are public. Those in internal/ are for higher layers and may name
-# vendor LIBRARIES, which users never see.
+# vendor LIBRARIES, which users never see. SOURCES are all of src/ unless they are listed.
 function(tapegrad_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;LIBRARIES")
   list(TRANSFORM layer_USES PREPEND tapegrad_)
+  if(NOT layer_SOURCES)
+    file(GLOB_RECURSE layer_SOURCES CONFIGURE_DEPENDS src/*.cpp)
+  endif()
 
   add_library(tapegrad_${name} STATIC ${layer_SOURCES})
   target_include_directories(tapegrad_${name} PUBLIC include internal PRIVATE src)

@@ -17,6 +17,7 @@ pybind11_add_module(_C NO_EXTRAS
   src/ops/reductions.cpp
   src/ops/shapes.cpp
   src/optim.cpp
+  src/options.cpp
   src/prediction.cpp
   src/profiling.cpp
   src/tensor.cpp

@@ -34,7 +34,7 @@ function(tapegrad_test layer)
   endforeach()
 endfunction()
 
-foreach(layer core kernels autograd ops optim nn io models train)
+foreach(layer core kernels autograd ops optim nn io data models tasks inference train)
   add_subdirectory(${layer})
 endforeach()
 add_subdirectory(fuzz)

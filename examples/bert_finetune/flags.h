@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "tapegrad/inference/pipeline.h"
 #include "tapegrad/train/finetune.h"
 
 namespace bert_finetune {
@@ -11,13 +12,16 @@ enum class Command { kTrain, kEvaluate, kPredict, kEmbed };
 struct Flags {
   Command command = Command::kTrain;
   std::string config_file;
+  std::string model;
   std::string train_file;
   std::optional<std::string> validation_file;
   std::string test_file;
   std::string output_file;
-  tapegrad::train::ColumnOptions columns;
-  /// The other commands use its model, length, batch size, device and task options.
-  tapegrad::train::FinetuneOptions options;
+  tapegrad::data::ColumnOptions columns;
+  /// The first is for `train`, and the second for the other commands.
+  tapegrad::train::FinetuneOptions finetune;
+  tapegrad::inference::PipelineOptions inference;
+  tapegrad::train::Group group;
   std::optional<int> threads;
   std::optional<std::string> profile;
   int64_t profile_steps = 5;

@@ -11,8 +11,8 @@
 #include "outputs.h"
 #include "progress.h"
 #include "tapegrad/core/threads.h"
+#include "tapegrad/inference/embedder.h"
 #include "tapegrad/io/npy.h"
-#include "tapegrad/train/embedder.h"
 #include "tapegrad/train/finetune.h"
 
 namespace bert_finetune {
@@ -21,7 +21,7 @@ namespace {
 using namespace tapegrad;
 using console::Console;
 using console::print_result;
-using train::ExampleReader;
+using data::ExampleReader;
 
 std::atomic<int> stop_signal = 0;
 
@@ -41,23 +41,13 @@ void print_metrics(nlohmann::ordered_json first, const train::Metrics& metrics) 
   print_result(first.dump());
 }
 
-train::PipelineOptions pipeline_options(const train::FinetuneOptions& options) {
-  return {.max_seq_length = options.max_seq_length,
-          .batch_size = options.per_device_eval_batch_size,
-          .device = options.device,
-          .precision = options.training.precision,
-          .task_options = options.task_options,
-          .group = options.group,
-          .revision = options.model_revision};
-}
-
 /// Several batches at a time, so that they are full and a file of any size fits in memory.
 void for_each_part(ExampleReader reader, size_t max_rows,
-                   const std::function<void(std::span<const train::Example>)>& use) {
+                   const std::function<void(std::span<const data::Example>)>& use) {
   constexpr size_t kMaxBytes = 1 << 24;
-  std::vector<train::Example> rows;
+  std::vector<data::Example> rows;
   size_t bytes = 0;
-  while (std::optional<train::Example> example = reader.next()) {
+  while (std::optional<data::Example> example = reader.next()) {
     bytes += example->text.size() + (example->pair ? example->pair->size() : 0);
     rows.push_back(*std::move(example));
     if (rows.size() < max_rows && bytes < kMaxBytes) continue;
@@ -75,59 +65,58 @@ void report_rows(Console& console, const Flags& flags, int64_t count, int64_t cu
 }
 
 void run_train(const Flags& flags, Console& console, Instruments& instruments) {
-  const auto read = [&, task = train::task_of(flags.options)](
-                        const std::string& file, const std::vector<std::string>& columns) {
-    return ExampleReader(file, flags.columns, ExampleReader::Labels::kRequired, columns, task)
-        .read_all();
+  const auto read = [&](const data::Schema& schema) {
+    const auto read_file = [&](const std::string& file, const std::vector<std::string>& columns) {
+      return ExampleReader(file, schema, flags.columns, ExampleReader::Labels::kRequired, columns)
+          .read_all();
+    };
+    train::TrainingData examples{read_file(flags.train_file, {})};
+    if (flags.validation_file)
+      examples.validation = read_file(*flags.validation_file, examples.training.text_columns);
+    return examples;
   };
-  train::Examples training = read(flags.train_file, {});
-  std::optional<train::Examples> validation;
-  if (flags.validation_file) validation = read(*flags.validation_file, training.text_columns);
 
   train::Callbacks callbacks = progress_on(console);
   callbacks.on_start = catch_stop_signals;
   callbacks.should_stop = [] { return stop_signal != 0; };
   instruments.profile_steps(callbacks);
-  const train::TrainingResult result =
-      train::finetune(flags.options, std::move(training), validation, callbacks);
+  const train::TrainingResult result = train::finetune(flags.finetune, read, callbacks);
 
-  const std::string folder = flags.options.output.output_dir;
+  const std::string folder = flags.finetune.output.output_dir;
   if (!result.finished) {
     console.say(
         fmt::format("Stopped after step {}, with a checkpoint in {}. To go on, repeat the "
                     "command with --resume_from_checkpoint",
                     result.steps, folder));
     instruments.finish();
-    flags.options.group.barrier();  // The first rank to go takes the others with it.
+    flags.group.barrier();  // The first rank to go takes the others with it.
     // So that a shell or a scheduler sees why the run ended. Only another rank may have been told.
     const int number = stop_signal != 0 ? stop_signal.load() : SIGTERM;
     std::signal(number, SIG_DFL);
     std::raise(number);
   }
   console.say("Saved the model and its report in " + folder);
-  if (flags.options.group.is_first())
+  if (flags.group.is_first())
     print_metrics({{"step", result.best_step.value_or(result.steps)}}, result.metrics);
 }
 
 void run_evaluate(const Flags& flags, Console& console, Instruments& instruments) {
-  const train::Pipeline pipeline(flags.options.model_name_or_path, pipeline_options(flags.options),
-                                 progress_on(console));
+  const inference::Pipeline pipeline(flags.model, flags.inference, progress_on(console).messages());
   instruments.start_profile();
   ExampleReader reader =
       pipeline.open(*flags.validation_file, flags.columns, ExampleReader::Labels::kRequired);
-  const train::Evaluation evaluation = pipeline.evaluate(reader.read_all());
-  if (flags.options.group.is_first()) print_result(evaluation.to_json());
+  const tasks::Evaluation evaluation = pipeline.evaluate(reader.read_all());
+  if (flags.group.is_first()) print_result(evaluation.to_json());
 }
 
 void run_predict(const Flags& flags, Console& console, Instruments& instruments) {
-  const train::Pipeline pipeline(flags.options.model_name_or_path, pipeline_options(flags.options),
-                                 progress_on(console));
+  const inference::Pipeline pipeline(flags.model, flags.inference, progress_on(console).messages());
   instruments.start_profile();
   int64_t count = 0;
   int64_t cut = 0;
-  const auto print = [&](std::span<const train::Example> rows) {
-    for (const train::Prediction& prediction : pipeline(rows)) {
-      print_result(to_json(prediction, pipeline.task()));
+  const auto print = [&](std::span<const data::Example> rows) {
+    for (const tasks::Prediction& prediction : pipeline(rows)) {
+      print_result(pipeline.to_json(prediction));
       ++count;
       cut += prediction.truncated ? 1 : 0;
     }
@@ -139,13 +128,13 @@ void run_predict(const Flags& flags, Console& console, Instruments& instruments)
 }
 
 void run_embed(const Flags& flags, Console& console, Instruments& instruments) {
-  const train::Embedder embedder(flags.options.model_name_or_path, pipeline_options(flags.options),
-                                 progress_on(console));
+  const inference::Embedder embedder(flags.model, flags.inference, progress_on(console).messages());
   io::NpyWriter vectors(flags.output_file, embedder.dimension());
   instruments.start_profile();
   int64_t cut = 0;
-  for_each_part(ExampleReader::plain_texts(flags.test_file, flags.columns), kRowsAtOnce,
-                [&](const auto& rows) { vectors.append(embedder(rows, &cut)); });
+  for_each_part(ExampleReader(flags.test_file, data::Schema::plain_texts(), flags.columns,
+                              ExampleReader::Labels::kIgnored),
+                kRowsAtOnce, [&](const auto& rows) { vectors.append(embedder(rows, &cut)); });
   vectors.commit();
   report_rows(console, flags, vectors.rows(), cut);
   console.say(fmt::format("Saved {} vectors of {} numbers in {}", vectors.rows(),
@@ -154,7 +143,7 @@ void run_embed(const Flags& flags, Console& console, Instruments& instruments) {
 
 void run(const Flags& flags) {
   if (flags.threads) set_num_threads(*flags.threads);
-  Console console(/*quiet=*/!flags.options.group.is_first());
+  Console console(/*quiet=*/!flags.group.is_first());
   Instruments instruments(flags, console);
   switch (flags.command) {
     case Command::kTrain: run_train(flags, console, instruments); break;
@@ -178,13 +167,17 @@ int fail_with(std::string_view message, const train::Group& group) {
 
 int main(int argc, char** argv) {
   using namespace bert_finetune;
+  tapegrad::spell_options_as_flags();
   tapegrad::train::Group group;
   try {
     auto parsed = parse_flags(argc, argv);
     if (const int* status = std::get_if<int>(&parsed)) return *status;
     auto& flags = std::get<Flags>(parsed);
     if (flags.command == Command::kTrain || flags.command == Command::kEvaluate)
-      flags.options.group = group = tapegrad::train::Group::world();
+      group = tapegrad::train::Group::world();
+    flags.group = flags.finetune.group = group;
+    flags.inference.ranks = group.ranks();
+    flags.inference.device = group.own(flags.inference.device);
     name_outputs_by_rank(flags);
     guard_outputs(flags);
     run(flags);

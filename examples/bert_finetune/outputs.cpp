@@ -3,7 +3,7 @@
 namespace bert_finetune {
 
 void name_outputs_by_rank(Flags& flags) {
-  const int rank = flags.options.group.rank();
+  const int rank = flags.group.rank();
   for (std::optional<std::string>* name : {&flags.profile, &flags.memory_log}) {
     if (rank == 0 || !name->has_value()) continue;
     std::filesystem::path path = **name;
@@ -12,7 +12,12 @@ void name_outputs_by_rank(Flags& flags) {
 }
 
 void guard_outputs(const Flags& flags) {
-  tapegrad::io::OutputGuard guard = tapegrad::train::guard_of(flags.options);
+  tapegrad::io::OutputGuard guard;
+  if (flags.command == Command::kTrain) {
+    guard = tapegrad::train::guard_of(flags.finetune);
+  } else {
+    guard.add_model(flags.model);
+  }
   guard.add_input(flags.config_file, "the --config file");
   guard.add_input(flags.train_file, "the --train_file");
   guard.add_input(flags.validation_file.value_or(""), "the --validation_file");

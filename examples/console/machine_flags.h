@@ -21,7 +21,8 @@ inline void escape_complaints(CLI::App& app) {
 /// ValueError in parsing.
 inline void add_machine_flags(CLI::App& app, std::optional<int>& threads, tapegrad::Device& device,
                               tapegrad::Precision& precision) {
-  app.add_option("--threads", threads, "Never changes a result [the CPUs available]")
+  app.add_option("--threads", threads,
+                 "Number of threads; it never changes a result [the CPUs available]")
       ->check(CLI::Range(1, 1024).description(""));
   app.add_option_function<std::string>(
          "--device", [&device](const std::string& name) { device = tapegrad::Device::parse(name); },
@@ -35,10 +36,10 @@ inline void add_machine_flags(CLI::App& app, std::optional<int>& threads, tapegr
              "the CPU, and is float32 otherwise")
           ->default_str("auto");
   for (const auto& [name, wanted, help] :
-       {std::tuple("--tf32", tapegrad::Precision::kTf32, "On a GPU, products round their factors"),
+       {std::tuple("--tf32", tapegrad::Precision::kTf32, "On a GPU, use TF32 for matrix products"),
         {"--bf16", tapegrad::Precision::kBFloat16,
          "On a GPU, mixed precision; on the CPU, int8 in training and int16 in inference"},
-        {"--fp16", tapegrad::Precision::kFloat16, "On the CPU, the same"}}) {
+        {"--fp16", tapegrad::Precision::kFloat16, "On the CPU, the same as --bf16"}}) {
     // The 16-bit floats leave no product to TF32, so they win whichever comes first.
     const auto choose = [&precision, chosen = wanted] {
       if (chosen != tapegrad::Precision::kTf32 || precision == tapegrad::Precision::kAuto)

@@ -33,13 +33,16 @@ void add_flags(CLI::App& app, Flags& flags) {
                  "A Transformers folder, or a name on the Hugging Face hub")
       ->required();
   app.add_option("--model_revision", flags.revision, "A branch, tag or commit on the hub [main]");
-  app.add_option("--language", generation.language, "Such as en or German [detected in each file]");
+  app.add_option("--language", generation.language,
+                 "Spoken language, such as en or German [detected in each file]");
   app.add_option("--task", generation.task, "transcribe, or translate into English")
       ->check(CLI::IsMember({"transcribe", "translate"}).description(""));
-  app.add_option("--num_beams", generation.num_beams, "[the model's own; usually 1]")
+  app.add_option("--num_beams", generation.num_beams,
+                 "Beams in beam search [the model's own; usually 1]")
       ->check(CLI::Range(1, 1024).description(""));
-  app.add_option("--no_speech_threshold", generation.no_speech_threshold,
-                 "1 takes nothing for silence [0.6]")
+  app.add_option(
+         "--no_speech_threshold", generation.no_speech_threshold,
+         "No-speech probability above which a window may be dropped as silent; 1 keeps all [0.6]")
       ->check(CLI::Range(0.0, 1.0).description(""));
   app.add_flag("--timestamps", flags.timestamps,
                "Print JSON Lines, with the language and timed segments");

@@ -67,10 +67,10 @@ std::optional<std::string_view> LineReader::next_part() {
   const bool holds_nul = part.ends_with('\0');
   if (holds_nul || !is_valid_utf8(part)) {
     fail(
-        "{}:{}: not {} text{}; save it as UTF-8, or name its encoding with --encoding, such as "
+        "{}:{}: not {} text{}; save it as UTF-8, or name its encoding with the option {}, such as "
         "cp1252 or utf-16",
         path(), number_, input_->encoding().empty() ? "UTF-8" : input_->encoding(),
-        holds_nul ? ", for it holds a NUL" : "");
+        holds_nul ? ", for it holds a NUL" : "", "encoding"_option);
   }
   return part;
 }

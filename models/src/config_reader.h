@@ -5,8 +5,7 @@
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
-#include "tapegrad/models/family.h"
-#include "tapegrad/ops/matmul.h"
+#include "tapegrad/models/head.h"
 
 namespace tapegrad::models {
 

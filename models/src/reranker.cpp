@@ -28,8 +28,8 @@ bool is_cross_encoder(const Json& settings) {
 
 }  // namespace
 
-ScoreActivation score_activation(const BertConfig& config, const io::CompanionFiles& companions) {
-  if (!config.text_columns.empty()) return ScoreActivation::kIdentity;
+ScoreActivation score_activation(const ModelConfig& config, const io::CompanionFiles& companions) {
+  if (!config.finetuning.text_columns.empty()) return ScoreActivation::kIdentity;
   const Json settings = companion_json(companions, io::kSentenceSettingsFile);
   if (is_cross_encoder(settings)) {
     require(member_of(settings, "default_prompt_name").is_null(),
@@ -51,11 +51,11 @@ ScoreActivation score_activation(const BertConfig& config, const io::CompanionFi
             name.dump());
     return ScoreActivation::kSigmoid;
   }
-  return config.problem_type == "regression" ? ScoreActivation::kIdentity
-                                             : ScoreActivation::kSigmoid;
+  return config.problem_type == kRegression ? ScoreActivation::kIdentity
+                                            : ScoreActivation::kSigmoid;
 }
 
-void declare_raw_scores(BertConfig& config, io::CompanionFiles& companions) {
+void declare_raw_scores(ModelConfig& config, io::CompanionFiles& companions) {
   constexpr const char* kIdentity = "torch.nn.modules.linear.Identity";
   Json keys = Json::parse(config.other_keys);
   keys[kSentenceKey] = {{kActivationKey, kIdentity}};
@@ -68,7 +68,7 @@ void declare_raw_scores(BertConfig& config, io::CompanionFiles& companions) {
   }
 }
 
-void forget_reranker(BertConfig& config, io::CompanionFiles& companions) {
+void forget_reranker(ModelConfig& config, io::CompanionFiles& companions) {
   Json keys = Json::parse(config.other_keys);
   keys.erase(kSentenceKey);
   keys.erase(kOldActivationKey);

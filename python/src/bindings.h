@@ -34,6 +34,7 @@ void bind_lstm(py::module_& module);
 void bind_profiling(py::module_& module);
 void bind_distributed(py::module_& module);
 void bind_checkpoints(py::module_& module);
+void bind_options(py::module_& module);
 void bind_train(py::module_& module);
 void bind_prediction(py::module_& module);
 void bind_whisper(py::module_& module);

@@ -2,31 +2,26 @@
 // A model's config crosses as the text of config.json.
 
 #include "bindings.h"
-#include "tapegrad/models/bert_classifier.h"
-#include "tapegrad/models/bert_token_heads.h"
+#include "tapegrad/models/encoder_model.h"
+#include "tapegrad/models/reranker.h"
+#include "tapegrad/nn/attention.h"
 
 namespace tapegrad::python {
 namespace {
 
-namespace fs = std::filesystem;
-using models::BertConfig;
-using models::BertModel;
-using models::BertWithHead;
+using models::Encoder;
+using models::EncoderModel;
+using models::HeadKind;
+using models::HeadLayer;
+using models::ModelConfig;
+using models::ModelFolder;
 using models::TokenBatch;
 
-/// A folder's config and weights, from which one model can be built.
-struct Pretrained {
-  BertConfig config;
-  models::BertWeights weights;
-};
-
-BertConfig parse_config(const std::string& json) { return BertConfig::parse(json, "the config"); }
-
 /// A reranker that is made a regression loses its activation.
-BertConfig changed_config(const std::string& json, const BertConfig& before,
-                          io::CompanionFiles& companions) {
-  BertConfig config = parse_config(json);
-  if (config.problem_type == "regression" && before.problem_type != config.problem_type) {
+ModelConfig changed_config(const std::string& json, const ModelConfig& before,
+                           io::CompanionFiles& companions) {
+  ModelConfig config = ModelConfig::parse(json);
+  if (config.problem_type == models::kRegression && before.problem_type != config.problem_type) {
     models::declare_raw_scores(config, companions);
   }
   return config;
@@ -57,7 +52,7 @@ void bind_modules(py::module_& module) {
           kComputes);
 }
 
-void bind_bert(py::module_& module) {
+void bind_encoder(py::module_& module) {
   py::class_<TokenBatch>(module, "TokenBatch")
       .def(py::init([](const Variable& ids, const MaybeTensor& mask, const MaybeTensor& types) {
         return TokenBatch::from_padded(ids.value(), value_of(mask), value_of(types));
@@ -67,108 +62,109 @@ void bind_bert(py::module_& module) {
       .def_property_readonly(
           "starts", [](const TokenBatch& batch) { return Variable(batch.sequences.starts()); });
 
-  py::class_<BertModel, nn::Module>(module, "BertModel")
-      .def_static(
-          "from_config",
-          [](const std::string& json) { return std::make_unique<BertModel>(parse_config(json)); },
+  py::class_<Encoder, nn::Module>(module, "Encoder")
+      .def("set_gradient_checkpointing", &Encoder::set_gradient_checkpointing)
+      .def("states", &Encoder::operator(), kComputes)
+      .def("first_token_states", &Encoder::first_token_states, kComputes)
+      .def("has_pooler", [](const Encoder& encoder) { return encoder.pooler() != nullptr; })
+      .def("pool", &Encoder::pool, kComputes);
+}
+
+void bind_heads(py::module_& module) {
+  py::enum_<HeadKind>(module, "HeadKind")
+      .value("NONE", HeadKind::kNone)
+      .value("SEQUENCE_CLASSIFICATION", HeadKind::kSequenceClassification)
+      .value("TOKEN_CLASSIFICATION", HeadKind::kTokenClassification)
+      .value("QUESTION_ANSWERING", HeadKind::kQuestionAnswering)
+      .value("MASKED_LM", HeadKind::kMaskedLm);
+  py::enum_<HeadLayer::Kind>(module, "LayerKind")
+      .value("POOLER", HeadLayer::Kind::kPooler)
+      .value("DROPOUT", HeadLayer::Kind::kDropout)
+      .value("LINEAR", HeadLayer::Kind::kLinear)
+      .value("LAYER_NORM", HeadLayer::Kind::kLayerNorm)
+      .value("DECODER", HeadLayer::Kind::kDecoder);
+  py::class_<HeadLayer>(module, "HeadLayer")
+      .def_readonly("kind", &HeadLayer::kind)
+      .def_readonly("name", &HeadLayer::name)
+      .def_readonly("probability", &HeadLayer::probability)
+      .def_readonly("epsilon", &HeadLayer::epsilon)
+      .def_property_readonly(
+          "activation", [](const HeadLayer& layer) { return models::name_of(layer.activation); });
+  module.def(
+      "span_losses",
+      [](const Variable& logits, const TokenBatch& batch, const Variable& ends) {
+        return models::span_losses(logits, batch.sequences, ends.value());
+      },
+      kComputes);
+}
+
+void bind_encoder_model(py::module_& module) {
+  py::class_<EncoderModel, nn::Module>(module, "EncoderModel")
+      .def(py::init([](const std::string& json, HeadKind kind) {
+        const Computing computing;
+        return std::make_unique<EncoderModel>(ModelConfig::parse(json), kind);
+      }))
+      .def("config", [](const EncoderModel& model) { return model.config().to_json(); })
+      .def("encoder", &EncoderModel::encoder, kChecksSelf,
+           py::return_value_policy::reference_internal)
+      .def("encoder_name", [](const EncoderModel& model) { return model.config().spec().name; })
+      .def("head_layers", [](const EncoderModel& model) { return model.head_layers(); })
+      .def("logits", &EncoderModel::operator(), kComputes)
+      .def(
+          "logits_at",
+          [](const EncoderModel& model, const TokenBatch& batch, const Variable& wanted) {
+            return model.at_tokens(batch, wanted.value());
+          },
           kComputes)
-      .def("config", [](const BertModel& model) { return model.config().to_json(); })
-      .def("name", [](const BertModel& model) { return model.config().family->encoder; })
-      .def("set_gradient_checkpointing", &BertModel::set_gradient_checkpointing)
-      .def("states", &BertModel::operator(), kComputes)
-      .def("first_token_states", &BertModel::first_token_states, kComputes)
       .def(
           "save",
-          [](const BertModel& model, const TensorsByName& weights, const std::string& json,
-             const fs::path& folder) {
+          [](const EncoderModel& model, const TensorsByName& weights, const std::string& json,
+             const std::filesystem::path& folder) {
             io::CompanionFiles companions = model.companions();
-            const BertConfig config = changed_config(json, model.config(), companions);
-            models::save_model(to_tensors(weights), config, folder, companions);
+            const ModelConfig config = changed_config(json, model.config(), companions);
+            const io::FolderUpdate update(folder);
+            models::save_model(to_tensors(weights), config, companions, update);
+            update.commit();
           },
-          kReleasesGil)
-      .def("has_pooler", &BertModel::has_pooler)
-      .def("pool", &BertModel::pool, kComputes);
+          kReleasesGil);
 
-  py::class_<Pretrained>(module, "Pretrained")
+  py::class_<ModelFolder>(module, "ModelFolder")
       .def(py::init(
           [](const std::string& name_or_path, const std::string& revision, const Notify& notify) {
             const Computing computing;
-            const fs::path folder = models::resolve_bert(
+            return ModelFolder::open(
                 name_or_path,
                 {.revision = revision, .progress = poll_during_download, .notify = notify});
-            return Pretrained{BertConfig::load(folder), models::BertWeights(folder)};
           }))
-      .def("config", [](const Pretrained& saved) { return saved.config.to_json(); })
+      .def("config", [](const ModelFolder& folder) { return folder.config.to_json(); })
+      .def("saved_labels",
+           [](const ModelFolder& folder, HeadKind kind) {
+             const auto head = folder.saved_head(kind);
+             return head ? std::optional(head->labels) : std::nullopt;
+           })
       .def(
-          "encoder",
-          [](Pretrained& saved, const std::string& json, const Notify& notify) {
-            return BertModel::from_weights(parse_config(json), std::move(saved.weights), notify);
+          "load",
+          [](ModelFolder& folder, const std::string& json, HeadKind kind, bool new_head,
+             const Notify& notify) {
+            using enum EncoderModel::HeadWeights;
+            const ModelConfig config =
+                changed_config(json, folder.config, folder.weights.companions());
+            return EncoderModel::load({folder.path, config, std::move(folder.weights)}, kind,
+                                      new_head ? kNew : kSaved, notify);
           },
           kComputes);
 
   module.def("complete_config",
-             [](const std::string& json) { return parse_config(json).to_json(); });
-}
-
-template <class Model>
-auto bind_head(py::module_& module, const char* name) {
-  return py::class_<Model, BertWithHead>(module, name)
-      .def(py::init([](const std::string& json) {
-        const Computing computing;
-        return std::make_unique<Model>(parse_config(json));
-      }))
-      .def_static("is_in",
-                  [](const Pretrained& saved) {
-                    return Model::has_saved_head(saved.config, saved.weights);
-                  })
-      .def_static(
-          "labels_in",
-          [](const Pretrained& saved) { return Model::saved_labels(saved.config, saved.weights); })
-      .def_static(
-          "load",
-          [](Pretrained& saved, const std::string& json, bool new_head, const Notify& notify) {
-            const BertConfig config =
-                changed_config(json, saved.config, saved.weights.companions());
-            return Model::from_weights(config, std::move(saved.weights),
-                                       new_head ? Model::Head::kNew : Model::Head::kSaved, notify);
-          },
-          kComputes);
-}
-
-void bind_heads(py::module_& module) {
-  py::class_<BertWithHead, nn::Module>(module, "BertWithHead")
-      .def("bert", py::overload_cast<>(&BertWithHead::bert),
-           py::return_value_policy::reference_internal);
-
-  using Tagger = models::BertForTokenClassification;
-  using Reader = models::BertForQuestionAnswering;
-  using MaskedLm = models::BertForMaskedLM;
-  bind_head<models::BertForSequenceClassification>(module, "BertForSequenceClassification");
-  bind_head<Tagger>(module, "BertForTokenClassification")
-      .def("logits", &Tagger::operator(), kComputes);
-  bind_head<Reader>(module, "BertForQuestionAnswering")
-      .def("logits", &Reader::operator(), kComputes)
-      .def_static(
-          "losses",
-          [](const Variable& logits, const TokenBatch& batch, const Variable& ends) {
-            return Reader::losses(logits, batch.sequences, ends.value());
-          },
-          kComputes);
-  bind_head<MaskedLm>(module, "BertForMaskedLM")
-      .def(
-          "logits",
-          [](const MaskedLm& model, const TokenBatch& batch, const Variable& wanted) {
-            return model(batch, wanted.value());
-          },
-          kComputes);
+             [](const std::string& json) { return ModelConfig::parse(json).to_json(); });
 }
 
 }  // namespace
 
 void bind_models(py::module_& module) {
   bind_modules(module);
-  bind_bert(module);
+  bind_encoder(module);
   bind_heads(module);
+  bind_encoder_model(module);
 }
 
 }  // namespace tapegrad::python

@@ -110,6 +110,7 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   using namespace tapegrad::python;
   module.doc() = "The engine's bindings. Use them through the tapegrad package.";
   module.attr("__version__") = TAPEGRAD_VERSION;
+  module.attr("__all__") = py::list();
   py::register_local_exception_translator(translate_errors);
 
   bind_process_state(module);
@@ -128,6 +129,7 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_profiling(module);
   bind_distributed(module);
   bind_checkpoints(module);
+  bind_options(module);
   bind_train(module);
   bind_prediction(module);
   bind_whisper(module);

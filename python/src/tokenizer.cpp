@@ -5,7 +5,7 @@
 #include "tapegrad/core/error.h"
 #include "tapegrad/io/hub.h"
 #include "tapegrad/io/text.h"
-#include "tapegrad/models/bert_config.h"
+#include "tapegrad/models/model_config.h"
 
 namespace tapegrad::python {
 namespace {
@@ -84,9 +84,9 @@ TensorsByName encode_padded(const io::Tokenizer& tokenizer, const Texts& texts,
   return arrays;
 }
 
-/// Nothing if the tokenizer lies alone, or with another kind of model.
-std::optional<models::BertConfig> bert_config_beside(const io::Tokenizer& tokenizer) try {
-  return models::BertConfig::load(tokenizer.folder());
+/// Nothing if the tokenizer's folder has no encoder model.
+std::optional<models::ModelConfig> model_config_beside(const io::Tokenizer& tokenizer) try {
+  return models::ModelConfig::load(tokenizer.folder());
 } catch (const Error&) {
   return std::nullopt;
 }
@@ -107,7 +107,7 @@ void bind_tokenizer(py::module_& module) {
                                      .progress = poll_during_download,
                                      .notify = notify};
         auto tokenizer = io::Tokenizer::from_pretrained(io::resolve_model(name_or_path, options));
-        if (const auto config = bert_config_beside(tokenizer)) {
+        if (const auto config = model_config_beside(tokenizer)) {
           config->require_whole_vocabulary(tokenizer.vocab_size(), tokenizer.folder());
         }
         return tokenizer;
@@ -124,8 +124,8 @@ void bind_tokenizer(py::module_& module) {
       .def("model_max_length", &io::Tokenizer::model_max_length)
       .def("model_positions",
            [](const io::Tokenizer& tokenizer) {
-             const auto config = bert_config_beside(tokenizer);
-             return config ? std::optional(config->max_length()) : std::nullopt;
+             const auto config = model_config_beside(tokenizer);
+             return config ? std::optional(config->spec().max_length) : std::nullopt;
            })
       .def("token_to_id", &io::Tokenizer::token_to_id)
       .def("id_to_token", &io::Tokenizer::id_to_token)

@@ -11,7 +11,7 @@ import numpy.typing
 import os
 import pathlib
 import typing
-__all__: list[str] = ['BertForMaskedLM', 'BertForQuestionAnswering', 'BertForSequenceClassification', 'BertForTokenClassification', 'BertModel', 'BertWithHead', 'Checkpoint', 'ColumnOptions', 'DType', 'DataParallel', 'DecoderState', 'Embedder', 'Example', 'Examples', 'Extrema', 'FinetuneOptions', 'GenerationOptions', 'Group', 'LSTM', 'MemoryLog', 'MemoryStats', 'Module', 'MultiheadAttention', 'Optimizer', 'OutputOptions', 'ParameterGroup', 'Pipeline', 'PipelineOptions', 'Pretrained', 'Profile', 'ProfileRow', 'RowSparseGradient', 'Saved', 'StepReport', 'Tape', 'TaskOptions', 'Tensor', 'TokenBatch', 'Tokenizer', 'TrainingOptions', 'TrainingResult', 'Transcriber', 'Truncation', 'Whisper', 'abs', 'add', 'all', 'amax', 'amin', 'any', 'argmax', 'argmin', 'balanced_shares', 'binary_cross_entropy', 'binary_cross_entropy_with_logits', 'broadcast_to', 'call_in_module', 'cat', 'chunk', 'clamp', 'clip_grad_norm_', 'clone', 'complete_config', 'complete_whisper_config', 'constant_schedule', 'conv1d', 'convert_in_place', 'cosine_schedule', 'cross_entropy', 'cuda_device_count', 'diagonal', 'div', 'dropout', 'einsum', 'embedding', 'eq', 'exchange_precision', 'exp', 'expand', 'finetune', 'flatten', 'full', 'gather', 'ge', 'gelu', 'get_num_threads', 'gradcheck', 'gt', 'index_select', 'instruction_set', 'is_observed', 'layer_norm', 'le', 'linear', 'linear_schedule', 'log', 'log_mel_spectrogram', 'log_softmax', 'logsumexp', 'lt', 'make_adamw', 'make_sgd', 'manual_seed', 'masked_fill', 'matmul', 'max', 'maximum', 'mean', 'memory_stats', 'min', 'minimum', 'move_in_place', 'mse_loss', 'mul', 'name_tensor', 'ne', 'neg', 'norm', 'observation_count', 'ones', 'packed_attention', 'pad', 'permute', 'pow', 'rand', 'randn', 'randperm', 'read_audio', 'read_examples', 'recompute', 'record_function', 'relu', 'reshape', 'resolve_whisper', 'rsqrt', 'save_checkpoint', 'select', 'set_num_threads', 'sigmoid', 'slice', 'softmax', 'softplus', 'split', 'sqrt', 'squeeze', 'stack', 'std', 'sub', 'sum', 'tanh', 'tensor', 'transpose', 'tril', 'triu', 'unsqueeze', 'var', 'view', 'wants_grad', 'where', 'zeros']
+__all__: list = ['abs', 'neg', 'exp', 'log', 'sqrt', 'rsqrt', 'tanh', 'sigmoid', 'relu', 'clone', 'add', 'sub', 'mul', 'div', 'pow', 'maximum', 'minimum', 'eq', 'ne', 'lt', 'le', 'gt', 'ge', 'clamp', 'masked_fill', 'where', 'matmul', 'softmax', 'log_softmax', 'einsum', 'sum', 'mean', 'amax', 'amin', 'any', 'all', 'norm', 'var', 'std', 'logsumexp', 'argmin', 'argmax', 'max', 'min', 'reshape', 'permute', 'broadcast_to', 'transpose', 'tril', 'triu', 'flatten', 'squeeze', 'unsqueeze', 'select', 'diagonal', 'split', 'chunk', 'gather', 'index_select', 'cat', 'stack']
 class DType(enum.Enum):
     """
     The type of a tensor's elements.
@@ -774,106 +774,178 @@ class TokenBatch:
     @property
     def starts(self) -> Tensor:
         ...
-class BertModel(Module):
-    @staticmethod
-    def from_config(arg0: str) -> BertModel:
-        ...
+class Encoder(Module):
     def __reduce__(self) -> None:
-        ...
-    def config(self) -> str:
         ...
     def first_token_states(self, arg0: TokenBatch) -> Tensor:
         ...
     def has_pooler(self) -> builtins.bool:
         ...
-    def name(self) -> str:
-        ...
     def pool(self, arg0: Tensor) -> Tensor:
-        ...
-    def save(self, arg0: collections.abc.Mapping[str, Tensor], arg1: str, arg2: os.PathLike | str | bytes) -> None:
         ...
     def set_gradient_checkpointing(self, arg0: builtins.bool) -> None:
         ...
     def states(self, arg0: TokenBatch) -> Tensor:
         ...
-class Pretrained:
+class HeadKind:
+    """
+    Members:
+    
+      NONE
+    
+      SEQUENCE_CLASSIFICATION
+    
+      TOKEN_CLASSIFICATION
+    
+      QUESTION_ANSWERING
+    
+      MASKED_LM
+    """
+    MASKED_LM: typing.ClassVar[HeadKind]
+    NONE: typing.ClassVar[HeadKind]
+    QUESTION_ANSWERING: typing.ClassVar[HeadKind]
+    SEQUENCE_CLASSIFICATION: typing.ClassVar[HeadKind]
+    TOKEN_CLASSIFICATION: typing.ClassVar[HeadKind]
+    __members__: typing.ClassVar[dict[str, HeadKind]]
+    @typing.overload
+    def __eq__(self, other: HeadKind) -> builtins.bool:
+        ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> builtins.bool:
+        ...
+    def __getstate__(self) -> builtins.int:
+        ...
+    def __hash__(self) -> builtins.int:
+        ...
+    def __index__(self) -> builtins.int:
+        ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __int__(self) -> builtins.int:
+        ...
+    @typing.overload
+    def __ne__(self, other: HeadKind) -> builtins.bool:
+        ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> builtins.bool:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __str__(self) -> str:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def value(self) -> builtins.int:
+        ...
+class LayerKind:
+    """
+    Members:
+    
+      POOLER
+    
+      DROPOUT
+    
+      LINEAR
+    
+      LAYER_NORM
+    
+      DECODER
+    """
+    DECODER: typing.ClassVar[LayerKind]
+    DROPOUT: typing.ClassVar[LayerKind]
+    LAYER_NORM: typing.ClassVar[LayerKind]
+    LINEAR: typing.ClassVar[LayerKind]
+    POOLER: typing.ClassVar[LayerKind]
+    __members__: typing.ClassVar[dict[str, LayerKind]]
+    @typing.overload
+    def __eq__(self, other: LayerKind) -> builtins.bool:
+        ...
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> builtins.bool:
+        ...
+    def __getstate__(self) -> builtins.int:
+        ...
+    def __hash__(self) -> builtins.int:
+        ...
+    def __index__(self) -> builtins.int:
+        ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __int__(self) -> builtins.int:
+        ...
+    @typing.overload
+    def __ne__(self, other: LayerKind) -> builtins.bool:
+        ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> builtins.bool:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __str__(self) -> str:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def value(self) -> builtins.int:
+        ...
+class HeadLayer:
+    def __reduce__(self) -> None:
+        ...
+    @property
+    def activation(self) -> str:
+        ...
+    @property
+    def epsilon(self) -> builtins.float:
+        ...
+    @property
+    def kind(self) -> LayerKind:
+        ...
+    @property
+    def name(self) -> str:
+        ...
+    @property
+    def probability(self) -> builtins.float:
+        ...
+class EncoderModel(Module):
+    def __init__(self, arg0: str, arg1: HeadKind) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def config(self) -> str:
+        ...
+    def encoder(self) -> Encoder:
+        ...
+    def encoder_name(self) -> str:
+        ...
+    def head_layers(self) -> list[HeadLayer]:
+        ...
+    def logits(self, arg0: TokenBatch) -> Tensor:
+        ...
+    def logits_at(self, arg0: TokenBatch, arg1: Tensor) -> Tensor:
+        ...
+    def save(self, arg0: collections.abc.Mapping[str, Tensor], arg1: str, arg2: os.PathLike | str | bytes) -> None:
+        ...
+class ModelFolder:
     def __init__(self, arg0: str, arg1: str, arg2: collections.abc.Callable[[str], None]) -> None:
         ...
     def __reduce__(self) -> None:
         ...
     def config(self) -> str:
         ...
-    def encoder(self, arg0: str, arg1: collections.abc.Callable[[str], None]) -> BertModel:
+    def load(self, arg0: str, arg1: HeadKind, arg2: builtins.bool, arg3: collections.abc.Callable[[str], None]) -> EncoderModel:
         ...
-class BertWithHead(Module):
-    def __reduce__(self) -> None:
-        ...
-    def bert(self) -> BertModel:
-        ...
-class BertForSequenceClassification(BertWithHead):
-    @staticmethod
-    def is_in(arg0: Pretrained) -> builtins.bool:
-        ...
-    @staticmethod
-    def labels_in(arg0: Pretrained) -> list[str]:
-        ...
-    @staticmethod
-    def load(arg0: Pretrained, arg1: str, arg2: builtins.bool, arg3: collections.abc.Callable[[str], None]) -> BertForSequenceClassification:
-        ...
-    def __init__(self, arg0: str) -> None:
-        ...
-    def __reduce__(self) -> None:
-        ...
-class BertForTokenClassification(BertWithHead):
-    @staticmethod
-    def is_in(arg0: Pretrained) -> builtins.bool:
-        ...
-    @staticmethod
-    def labels_in(arg0: Pretrained) -> list[str]:
-        ...
-    @staticmethod
-    def load(arg0: Pretrained, arg1: str, arg2: builtins.bool, arg3: collections.abc.Callable[[str], None]) -> BertForTokenClassification:
-        ...
-    def __init__(self, arg0: str) -> None:
-        ...
-    def __reduce__(self) -> None:
-        ...
-    def logits(self, arg0: TokenBatch) -> Tensor:
-        ...
-class BertForQuestionAnswering(BertWithHead):
-    @staticmethod
-    def is_in(arg0: Pretrained) -> builtins.bool:
-        ...
-    @staticmethod
-    def labels_in(arg0: Pretrained) -> list[str]:
-        ...
-    @staticmethod
-    def load(arg0: Pretrained, arg1: str, arg2: builtins.bool, arg3: collections.abc.Callable[[str], None]) -> BertForQuestionAnswering:
-        ...
-    @staticmethod
-    def losses(arg0: Tensor, arg1: TokenBatch, arg2: Tensor) -> Tensor:
-        ...
-    def __init__(self, arg0: str) -> None:
-        ...
-    def __reduce__(self) -> None:
-        ...
-    def logits(self, arg0: TokenBatch) -> Tensor:
-        ...
-class BertForMaskedLM(BertWithHead):
-    @staticmethod
-    def is_in(arg0: Pretrained) -> builtins.bool:
-        ...
-    @staticmethod
-    def labels_in(arg0: Pretrained) -> list[str]:
-        ...
-    @staticmethod
-    def load(arg0: Pretrained, arg1: str, arg2: builtins.bool, arg3: collections.abc.Callable[[str], None]) -> BertForMaskedLM:
-        ...
-    def __init__(self, arg0: str) -> None:
-        ...
-    def __reduce__(self) -> None:
-        ...
-    def logits(self, arg0: TokenBatch, arg1: Tensor) -> Tensor:
+    def saved_labels(self, arg0: HeadKind) -> list[str] | None:
         ...
 class LSTM(Module):
     def __init__(self, input_size: typing.SupportsInt | typing.SupportsIndex, hidden_size: typing.SupportsInt | typing.SupportsIndex, num_layers: typing.SupportsInt | typing.SupportsIndex, bias: builtins.bool, batch_first: builtins.bool, dropout: typing.SupportsFloat | typing.SupportsIndex, bidirectional: builtins.bool) -> None:
@@ -1000,251 +1072,115 @@ class Checkpoint:
     @property
     def texts(self) -> dict[str, str]:
         ...
-class TrainingOptions:
-    load_best_model_at_end: bool
-    lr_scheduler_type: str
-    metric_for_best_model: str
-    optim: str
-    precision: str
+class ColumnOptions:
+    @staticmethod
+    def annotations() -> dict:
+        ...
+    def __init__(self) -> None:
+        ...
     def __reduce__(self) -> None:
         ...
-    @property
-    def early_stopping_patience(self) -> builtins.int:
-        ...
-    @early_stopping_patience.setter
-    def early_stopping_patience(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def eval_steps(self) -> builtins.int:
-        ...
-    @eval_steps.setter
-    def eval_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def gradient_accumulation_steps(self) -> builtins.int:
-        ...
-    @gradient_accumulation_steps.setter
-    def gradient_accumulation_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def learning_rate(self) -> builtins.float:
-        ...
-    @learning_rate.setter
-    def learning_rate(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def logging_steps(self) -> builtins.int:
-        ...
-    @logging_steps.setter
-    def logging_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def max_grad_norm(self) -> builtins.float:
-        ...
-    @max_grad_norm.setter
-    def max_grad_norm(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def max_steps(self) -> builtins.int:
-        ...
-    @max_steps.setter
-    def max_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def momentum(self) -> builtins.float:
-        ...
-    @momentum.setter
-    def momentum(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def num_train_epochs(self) -> builtins.float:
-        ...
-    @num_train_epochs.setter
-    def num_train_epochs(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def per_device_train_batch_size(self) -> builtins.int:
-        ...
-    @per_device_train_batch_size.setter
-    def per_device_train_batch_size(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def save_steps(self) -> builtins.int:
-        ...
-    @save_steps.setter
-    def save_steps(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def seed(self) -> builtins.int:
-        ...
-    @seed.setter
-    def seed(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def warmup_ratio(self) -> builtins.float:
-        ...
-    @warmup_ratio.setter
-    def warmup_ratio(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def weight_decay(self) -> builtins.float:
-        ...
-    @weight_decay.setter
-    def weight_decay(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
-        ...
-class OutputOptions:
-    overwrite_output_dir: bool
-    def __reduce__(self) -> None:
-        ...
-    @property
-    def output_dir(self) -> pathlib.Path:
-        ...
-    @output_dir.setter
-    def output_dir(self, arg0: os.PathLike | str | bytes) -> None:
-        ...
-    @property
-    def resume_from_checkpoint(self) -> pathlib.Path | None:
-        ...
-    @resume_from_checkpoint.setter
-    def resume_from_checkpoint(self, arg0: os.PathLike | str | bytes | None) -> None:
-        ...
-    @property
-    def save_total_limit(self) -> builtins.int:
-        ...
-    @save_total_limit.setter
-    def save_total_limit(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
+    def set(self, arg0: str, arg1: typing.Any) -> builtins.bool:
         ...
 class TaskOptions:
-    handle_impossible_answer: builtins.bool | None
+    @staticmethod
+    def annotations() -> dict:
+        ...
     def __init__(self) -> None:
         ...
     def __reduce__(self) -> None:
         ...
-    @property
-    def doc_stride(self) -> builtins.int | None:
-        ...
-    @doc_stride.setter
-    def doc_stride(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-        ...
-    @property
-    def max_answer_length(self) -> builtins.int:
-        ...
-    @max_answer_length.setter
-    def max_answer_length(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def mlm_probability(self) -> builtins.float:
-        ...
-    @mlm_probability.setter
-    def mlm_probability(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
-        ...
-    @property
-    def null_score_diff_threshold(self) -> builtins.float:
-        ...
-    @null_score_diff_threshold.setter
-    def null_score_diff_threshold(self, arg0: typing.SupportsFloat | typing.SupportsIndex) -> None:
+    def set(self, arg0: str, arg1: typing.Any) -> builtins.bool:
         ...
 class FinetuneOptions:
-    class_weights: str
-    command: str
-    device: str
-    gradient_checkpointing: bool
-    group: Group
-    ignore_mismatched_sizes: bool
-    model_name_or_path: str
-    model_revision: str
-    task: str
+    @staticmethod
+    def annotations() -> dict:
+        ...
+    @typing.overload
     def __init__(self) -> None:
+        ...
+    @typing.overload
+    def __init__(self, arg0: str, arg1: os.PathLike | str | bytes, arg2: str, arg3: str, arg4: Group, arg5: str) -> None:
         ...
     def __reduce__(self) -> None:
         ...
-    @property
-    def dropout(self) -> builtins.float | None:
+    def set(self, arg0: str, arg1: typing.Any) -> builtins.bool:
         ...
-    @dropout.setter
-    def dropout(self, arg0: typing.SupportsFloat | typing.SupportsIndex | None) -> None:
+class PipelineOptions:
+    def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex | None, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: str, arg3: str, arg4: str, arg5: Group) -> None:
         ...
-    @property
-    def freeze_layers(self) -> builtins.int | None:
-        ...
-    @freeze_layers.setter
-    def freeze_layers(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-        ...
-    @property
-    def label_names(self) -> list[str]:
-        ...
-    @label_names.setter
-    def label_names(self, arg0: collections.abc.Sequence[str]) -> None:
-        ...
-    @property
-    def lora_alpha(self) -> builtins.float | None:
-        ...
-    @lora_alpha.setter
-    def lora_alpha(self, arg0: typing.SupportsFloat | typing.SupportsIndex | None) -> None:
-        ...
-    @property
-    def lora_rank(self) -> builtins.int | None:
-        ...
-    @lora_rank.setter
-    def lora_rank(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-        ...
-    @property
-    def max_seq_length(self) -> builtins.int | None:
-        ...
-    @max_seq_length.setter
-    def max_seq_length(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-        ...
-    @property
-    def max_train_samples(self) -> builtins.int | None:
-        ...
-    @max_train_samples.setter
-    def max_train_samples(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-        ...
-    @property
-    def output(self) -> OutputOptions:
-        ...
-    @property
-    def per_device_eval_batch_size(self) -> builtins.int | None:
-        ...
-    @per_device_eval_batch_size.setter
-    def per_device_eval_batch_size(self, arg0: typing.SupportsInt | typing.SupportsIndex | None) -> None:
-        ...
-    @property
-    def report_file(self) -> pathlib.Path:
-        ...
-    @report_file.setter
-    def report_file(self, arg0: os.PathLike | str | bytes) -> None:
+    def __reduce__(self) -> None:
         ...
     @property
     def task_options(self) -> TaskOptions:
         ...
-    @property
-    def training(self) -> TrainingOptions:
+class Target:
+    """
+    Members:
+    
+      NONE
+    
+      CLASS
+    
+      CLASSES
+    
+      SCORE
+    
+      TAGS
+    
+      ANSWERS
+    """
+    ANSWERS: typing.ClassVar[Target]
+    CLASS: typing.ClassVar[Target]
+    CLASSES: typing.ClassVar[Target]
+    NONE: typing.ClassVar[Target]
+    SCORE: typing.ClassVar[Target]
+    TAGS: typing.ClassVar[Target]
+    __members__: typing.ClassVar[dict[str, Target]]
+    @typing.overload
+    def __eq__(self, other: Target) -> builtins.bool:
         ...
-    @property
-    def validation_split(self) -> builtins.float | None:
+    @typing.overload
+    def __eq__(self, other: typing.Any) -> builtins.bool:
         ...
-    @validation_split.setter
-    def validation_split(self, arg0: typing.SupportsFloat | typing.SupportsIndex | None) -> None:
+    def __getstate__(self) -> builtins.int:
         ...
-class ColumnOptions:
-    encoding: str
-    label_column_name: str
-    def __init__(self) -> None:
+    def __hash__(self) -> builtins.int:
+        ...
+    def __index__(self) -> builtins.int:
+        ...
+    def __init__(self, value: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __int__(self) -> builtins.int:
+        ...
+    @typing.overload
+    def __ne__(self, other: Target) -> builtins.bool:
+        ...
+    @typing.overload
+    def __ne__(self, other: typing.Any) -> builtins.bool:
         ...
     def __reduce__(self) -> None:
         ...
+    def __repr__(self) -> str:
+        ...
+    def __setstate__(self, state: typing.SupportsInt | typing.SupportsIndex) -> None:
+        ...
+    def __str__(self) -> str:
+        ...
     @property
-    def column_names(self) -> list[str]:
-        ...
-    @column_names.setter
-    def column_names(self, arg0: collections.abc.Sequence[str]) -> None:
+    def name(self) -> str:
         ...
     @property
-    def text_column_names(self) -> list[str]:
+    def value(self) -> builtins.int:
         ...
-    @text_column_names.setter
-    def text_column_names(self, arg0: collections.abc.Sequence[str]) -> None:
+class Schema:
+    def __reduce__(self) -> None:
+        ...
+    @property
+    def target(self) -> Target:
+        ...
+    @property
+    def text_columns(self) -> list[list[str]]:
         ...
 class Example:
     label: str
@@ -1348,20 +1284,10 @@ class TrainingResult:
     @property
     def precision(self) -> str:
         """
-        That of the steps, such as 'int16'.
+        The precision of the steps, such as 'int16'.
         """
     @property
     def steps(self) -> builtins.int:
-        ...
-class PipelineOptions:
-    group: Group
-    revision: str
-    def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex | None, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: str, arg3: str) -> None:
-        ...
-    def __reduce__(self) -> None:
-        ...
-    @property
-    def task_options(self) -> TaskOptions:
         ...
 class Pipeline:
     def __init__(self, arg0: str, arg1: PipelineOptions, arg2: collections.abc.Callable[[str], None], arg3: collections.abc.Callable[[str], None]) -> None:
@@ -1371,6 +1297,8 @@ class Pipeline:
     def evaluate(self, arg0: Examples) -> str:
         ...
     def predict(self, arg0: collections.abc.Sequence[Example]) -> list[str]:
+        ...
+    def schema(self) -> Schema:
         ...
     def task(self) -> str:
         ...
@@ -1582,7 +1510,7 @@ def expand(input: Tensor, *args) -> Tensor:
     """
     As broadcast_to, with -1 to keep a size.
     """
-def finetune(arg0: FinetuneOptions, arg1: Examples, arg2: Examples | None, arg3: collections.abc.Callable[[StepReport], builtins.bool], arg4: collections.abc.Callable[[str], None], arg5: collections.abc.Callable[[str], None]) -> TrainingResult:
+def finetune(arg0: FinetuneOptions, arg1: collections.abc.Callable[[Schema], tuple[Examples, Examples | None]], arg2: collections.abc.Callable[[StepReport], builtins.bool], arg3: collections.abc.Callable[[str], None], arg4: collections.abc.Callable[[str], None]) -> TrainingResult:
     ...
 def flatten(input: Tensor, start_dim: typing.SupportsInt | typing.SupportsIndex = 0, end_dim: typing.SupportsInt | typing.SupportsIndex = -1) -> Tensor:
     """
@@ -1780,7 +1708,7 @@ def randperm(n: typing.SupportsInt | typing.SupportsIndex, *, device: str = 'cpu
     """
 def read_audio(arg0: os.PathLike | str | bytes, arg1: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     ...
-def read_examples(arg0: os.PathLike | str | bytes, arg1: ColumnOptions, arg2: collections.abc.Sequence[str], arg3: str) -> Examples:
+def read_examples(arg0: os.PathLike | str | bytes, arg1: Schema, arg2: ColumnOptions, arg3: collections.abc.Sequence[str]) -> Examples:
     ...
 def recompute(arg0: collections.abc.Callable[[], collections.abc.Sequence[Tensor]]) -> list[Tensor]:
     ...
@@ -1826,6 +1754,8 @@ def softplus(input: Tensor) -> Tensor:
     """
     log(1 + exp(input)), without overflow.
     """
+def span_losses(arg0: Tensor, arg1: TokenBatch, arg2: Tensor) -> Tensor:
+    ...
 @typing.overload
 def split(input: Tensor, split_size: typing.SupportsInt | typing.SupportsIndex, dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
     """
@@ -1902,4 +1832,4 @@ def zeros(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad:
     """
     A tensor of zeros.
     """
-__version__: str = '0.1.0'
+__version__: str = '0.2.0'

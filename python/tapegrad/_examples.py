@@ -1,20 +1,22 @@
-"""Each task's examples, from a file or from Python's own values."""
+"""Examples, from a file or from Python's own values."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tapegrad import _C
+from tapegrad._C import Target
+from tapegrad._keywords import ColumnKeywords
 from tapegrad.tokenizer import as_list, as_texts
 
 Path = str | os.PathLike[str]
 Texts = Iterable[str] | Iterable[Sequence[str]]
 
 
-def unlabelled(task: str, texts: str | Texts) -> list[_C.Example]:
-    """An item is a text or a pair of texts; for token classification, a text or its words."""
+def unlabelled(target: Target, texts: str | Texts) -> list[_C.Example]:
+    """An item is a text or a pair of texts; where words are tagged, a text or its words."""
     items = as_list(texts)
-    if task == "token_classification":
+    if target == Target.TAGS:
         return [
             _C.Example.from_words(as_texts(item), [])
             if isinstance(item, Iterable) and not isinstance(item, str)
@@ -29,7 +31,7 @@ def unlabelled(task: str, texts: str | Texts) -> list[_C.Example]:
 
 
 def labelled(
-    task: str,
+    schema: _C.Schema,
     name: str,
     file: Path | None,
     texts: Texts | None,
@@ -38,37 +40,38 @@ def labelled(
     trained_columns: list[str],
 ) -> _C.Examples | None:
     """From `file`, or from `texts` and `labels`, which errors call `name`."""
+    target = schema.target
     if texts is None and labels is None:
-        return None if file is None else _C.read_examples(file, columns, trained_columns, task)
-    if texts is None or file is not None or (labels is None) != (task == "masked_lm"):
-        with_labels = "" if task == "masked_lm" else " together with their labels"
+        return None if file is None else _C.read_examples(file, schema, columns, trained_columns)
+    if texts is None or file is not None or (labels is None) != (target == Target.NONE):
+        with_labels = "" if target == Target.NONE else " together with their labels"
         raise ValueError(f"give either a file, or {name}{with_labels}")
 
     items = as_list(texts)
-    rows = unlabelled(task, items)
+    rows = unlabelled(target, items)
     if labels is not None:
         values = as_list(labels)
         if len(rows) != len(values):
             raise ValueError(f"there are {len(rows)} {name}, but {len(values)} labels")
         for i, value in enumerate(values):
             try:
-                rows[i] = _with_label(task, items[i], rows[i], value)
+                rows[i] = _with_label(target, items[i], rows[i], value)
             except ValueError as error:
                 raise ValueError(f"label {i} {error}") from None
     for i, row in enumerate(rows):
         row.line = i
 
-    pair = ["question", "context"] if task == "question_answering" else ["sentence1", "sentence2"]
+    pair = next((x for x in schema.text_columns if len(x) == 2), ["sentence1", "sentence2"])
     text_columns = pair if rows and rows[0].is_pair else ["text"]
     if trained_columns and len(trained_columns) != len(text_columns):
         raise ValueError("training and validation must both be single texts, or both pairs")
     return _C.Examples(name, text_columns, rows)
 
 
-def _with_label(task: str, item: Any, row: _C.Example, label: Any) -> _C.Example:
-    if task in ("classification", "regression"):
+def _with_label(target: Target, item: Any, row: _C.Example, label: Any) -> _C.Example:
+    if target in (Target.CLASS, Target.SCORE):
         row.label = _spelling(label)
-    elif task == "question_answering":
+    elif target == Target.ANSWERS:
         if not row.is_pair:
             raise ValueError("is for a text that is not a (question, context) pair")
         answers = _answers(label)
@@ -76,11 +79,11 @@ def _with_label(task: str, item: Any, row: _C.Example, label: Any) -> _C.Example
             return _C.Example.from_question(item[0], item[1], answers)
         except ValueError as error:
             raise ValueError(f"does not fit: {error}") from None
-    elif isinstance(label, Mapping) and task == "multi_label":
+    elif isinstance(label, Mapping) and target == Target.CLASSES:
         if not all(applies in (0, 1) for applies in label.values()):
             raise ValueError(f"is {label!r}, but its values must be 0 or 1")
         row.labels = [_spelling(name) for name, applies in label.items() if applies]
-    elif isinstance(label, set | frozenset) and task != "multi_label":
+    elif isinstance(label, set | frozenset) and target != Target.CLASSES:
         raise ValueError("is a set, which has no order")
     elif isinstance(label, str | bytes | Mapping) or not isinstance(label, Iterable):
         raise ValueError(f"is {label!r}, but must be a list")
@@ -105,17 +108,15 @@ def _spelling(label: object) -> str:
 
 def require_a_file_for_columns(options: Mapping[str, object], *files: Path | None) -> None:
     """How to read a file means nothing for texts that are given directly."""
-    for name in ("text_column_names", "label_column_name", "column_names", "encoding"):
+    for name in ColumnKeywords.__annotations__:
         if options.get(name) and all(file is None for file in files):
             raise ValueError(f"{name} is for data in a file")
 
 
-def set_options(options: Mapping[str, object], known: Iterable[str], *homes: object) -> None:
-    """Sets each option on the first of `homes` that has it."""
-    for name, value in options.items():
-        if name not in known:
+def set_options(
+    keywords: Mapping[str, object], *tables: _C.ColumnOptions | _C.TaskOptions | _C.FinetuneOptions
+) -> None:
+    """Sets each keyword on the first of `tables` that has it."""
+    for name, value in keywords.items():
+        if not any(table.set(name, value) for table in tables):
             raise TypeError(f"got an unexpected keyword argument {name!r}")
-        try:
-            setattr(next(home for home in homes if hasattr(type(home), name)), name, value)
-        except TypeError:
-            raise TypeError(f"{name} cannot be {value!r}") from None

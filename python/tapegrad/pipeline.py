@@ -3,12 +3,13 @@
 import json
 import os
 from collections.abc import Iterable
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import numpy.typing as npt
 
 from tapegrad import _C
+from tapegrad._C import Target
 from tapegrad._examples import (
     Path,
     Texts,
@@ -17,27 +18,9 @@ from tapegrad._examples import (
     set_options,
     unlabelled,
 )
+from tapegrad._keywords import ColumnKeywords, TaskKeywords
 from tapegrad._messages import logger, warn
 from tapegrad._precision import Precision, precision_of
-
-
-class ColumnOptions(TypedDict, total=False):
-    """How to read a data file, as in `bert_finetune`."""
-
-    text_column_names: list[str]
-    label_column_name: str
-    column_names: list[str]
-    encoding: str
-
-
-class TaskOptions(TypedDict, total=False):
-    """The flags of `bert_finetune` that only some tasks have."""
-
-    doc_stride: int | None
-    max_answer_length: int
-    mlm_probability: float
-    handle_impossible_answer: bool | None
-    null_score_diff_threshold: float
 
 
 class Pipeline:
@@ -62,16 +45,15 @@ class Pipeline:
         fp16: bool = False,
         tf32: bool = False,
         distributed: bool = False,
-        **task_options: Unpack[TaskOptions],
+        **task_options: Unpack[TaskKeywords],
     ) -> None:
         self._name = os.fspath(name_or_path)
-        options = _C.PipelineOptions(
-            max_seq_length, batch_size, device, precision_of(precision, bf16, fp16, tf32)
-        )
-        options.revision = revision
-        options.group = _C.Group.world() if distributed else _C.Group()
-        set_options(task_options, TaskOptions.__annotations__, options.task_options)
+        chosen = precision_of(precision, bf16, fp16, tf32)
+        group = _C.Group.world() if distributed else _C.Group()
+        options = _C.PipelineOptions(max_seq_length, batch_size, device, chosen, revision, group)
+        set_options(task_options, options.task_options)
         self._native = _C.Pipeline(self._name, options, logger.warning, warn)
+        self._schema = self._native.schema()
 
     @property
     def task(self) -> str:
@@ -85,14 +67,15 @@ class Pipeline:
         """
         is_two = isinstance(texts, tuple) and [isinstance(x, str) for x in texts] == [True, True]
         items: Any = [texts] if is_two and self._takes_pairs() else texts
-        return [json.loads(line) for line in self._native.predict(unlabelled(self.task, items))]
+        lines = self._native.predict(unlabelled(self._schema.target, items))
+        return [json.loads(line) for line in lines]
 
     def _takes_pairs(self) -> bool:
         if trained := self._native.text_columns():
             return len(trained) == 2
-        if self.task in ("classification", "multi_label"):
+        if self._schema.target in (Target.CLASS, Target.CLASSES):
             raise ValueError("a tuple may be a pair or two texts; pass [(a, b)] or [a, b]")
-        return self.task in ("question_answering", "regression")
+        return self._schema.target in (Target.ANSWERS, Target.SCORE)
 
     def evaluate(
         self,
@@ -100,14 +83,14 @@ class Pipeline:
         *,
         texts: Texts | None = None,
         labels: Iterable[object] | None = None,
-        **column_options: Unpack[ColumnOptions],
+        **column_options: Unpack[ColumnKeywords],
     ) -> dict[str, Any]:
         """What `bert_finetune evaluate` prints. The data is given as it is to `finetune`."""
         require_a_file_for_columns(column_options, file)
         columns = _C.ColumnOptions()
-        set_options(column_options, ColumnOptions.__annotations__, columns)
+        set_options(column_options, columns)
         trained = self._native.text_columns()
-        examples = labelled(self.task, "texts", file, texts, labels, columns, trained)
+        examples = labelled(self._schema, "texts", file, texts, labels, columns, trained)
         if examples is None:
             raise ValueError("evaluate needs a file, or texts and labels")
         return dict(json.loads(self._native.evaluate(examples)))
@@ -133,15 +116,15 @@ class Embedder:
         tf32: bool = False,
     ) -> None:
         self._name = os.fspath(name_or_path)
+        chosen = precision_of(precision, bf16, fp16, tf32)
         options = _C.PipelineOptions(
-            max_seq_length, batch_size, device, precision_of(precision, bf16, fp16, tf32)
+            max_seq_length, batch_size, device, chosen, revision, _C.Group()
         )
-        options.revision = revision
         self._native = _C.Embedder(self._name, options, logger.warning, warn)
 
     def __call__(self, texts: str | Iterable[str]) -> npt.NDArray[np.float32]:
         """A row for each text."""
-        return np.asarray(self._native.embed(unlabelled("embedding", texts)).numpy())
+        return np.asarray(self._native.embed(unlabelled(Target.NONE, texts)).numpy())
 
     def __repr__(self) -> str:
         return f"Embedder({self._name!r})"

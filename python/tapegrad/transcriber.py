@@ -9,8 +9,8 @@ import numpy.typing as npt
 from tapegrad import _C
 from tapegrad._examples import Path
 from tapegrad._messages import logger
-from tapegrad.creation import as_tensor
 from tapegrad._precision import Precision, precision_of
+from tapegrad.creation import as_tensor
 from tapegrad.models.whisper import GenerationOptions, native_options
 
 

@@ -116,7 +116,7 @@ def test_bad_input_on_one_rank_is_named_with_that_rank():
     assert "on rank 1: bad.csv:2" in train_with({"texts.csv": "bad.csv"})
     write_texts("other.csv", 24)
     assert "disagree on the tokenized training data" in train_with({"texts.csv": "other.csv"})
-    assert "disagree on learning_rate: 0.02 on rank 0, but 0.5" in train_with({"0.02": "0.5"})
+    assert "disagree on --learning_rate: 0.02 on rank 0, but 0.5" in train_with({"0.02": "0.5"})
     assert not files_in("out")
 
 

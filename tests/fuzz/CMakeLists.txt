@@ -11,12 +11,14 @@ add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL
   tokenizer.cpp)
 target_link_libraries(fuzz_targets PUBLIC tapegrad_io)
 target_include_directories(fuzz_targets PUBLIC
-  .. ${PROJECT_SOURCE_DIR}/io/src $<TARGET_PROPERTY:tapegrad_models,INTERFACE_INCLUDE_DIRECTORIES>)
+  .. ${PROJECT_SOURCE_DIR}/io/src ${PROJECT_SOURCE_DIR}/models/src
+  $<TARGET_PROPERTY:tapegrad_models,INTERFACE_INCLUDE_DIRECTORIES>)
 
 if(TAPEGRAD_BUILD_FUZZER)
   # Linking the models layer for its one parser would compile every kernel.
-  add_executable(fuzzer ${PROJECT_SOURCE_DIR}/models/src/bert_config.cpp
-    ${PROJECT_SOURCE_DIR}/models/src/family.cpp ../support/temporary_folder.cpp)
+  set(parser bert/config.cpp bert/family.cpp config_reader.cpp model_config.cpp)
+  list(TRANSFORM parser PREPEND ${PROJECT_SOURCE_DIR}/models/src/)
+  add_executable(fuzzer ${parser} ../support/temporary_folder.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

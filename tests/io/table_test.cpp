@@ -137,7 +137,7 @@ TEST_F(Table, OtherEncodingsAreReadWhenNamed) {
     return std::string(reinterpret_cast<const char*>(text.data()), 2 * text.size());
   };
   const std::string windows = "text;label\r\ncaf\xE9 \x80;1\r\n";
-  EXPECT_TRUE(refuses("a.csv", windows, "--encoding"));
+  EXPECT_TRUE(refuses("a.csv", windows, "with the option encoding"));
   encoding = "cp1252";
   EXPECT_EQ(read("a.csv", windows), "<café €|1>");
   EXPECT_EQ(read("a.json", "[{\"a\": \"\x93\xFC\x94\"}]"), "<“ü”>");

@@ -12,13 +12,14 @@
 #include "tapegrad/io/safetensors.h"
 #include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
-#include "tapegrad/models/bert_classifier.h"
+#include "tapegrad/models/encoder_model.h"
 #include "tapegrad/ops/ops.h"
 
 namespace tapegrad::testing {
 namespace {
 
-using Classifier = models::BertForSequenceClassification;
+using Classifier = models::EncoderModel;
+constexpr auto kClassifier = models::HeadKind::kSequenceClassification;
 using models::TokenBatch;
 
 // Transformers wrote both: see tests/parity/make_tiny_bert.py.
@@ -48,7 +49,7 @@ struct EditedFolder {
   }
 
   std::unique_ptr<Classifier> load(const models::Notify& notify = {}) const {
-    return Classifier::from_pretrained(folder.path(), notify);
+    return Classifier::from_pretrained(folder.path(), kClassifier, notify);
   }
   ::testing::AssertionResult is_refused(std::string_view message) const {
     return throws([&] { load(); }, message);
@@ -59,10 +60,10 @@ struct EditedFolder {
 
 TEST(Bert, MatchesTransformersInStatesLogitsAndGradients) {
   NamedTensors known = from_transformers();
-  const auto encoder = models::BertModel::from_pretrained(kTiny);
+  const auto encoder = models::EncoderModel::from_pretrained(kTiny, models::HeadKind::kNone);
   EXPECT_TRUE(all_close((*encoder)(known_batch()).value(), known["hidden_states"], 0, 5e-6));
 
-  const auto model = Classifier::from_pretrained(kTiny);
+  const auto model = Classifier::from_pretrained(kTiny, kClassifier);
   EXPECT_TRUE(gives_known_logits(*model));
   Tape tape;
   tape.backward(
@@ -81,14 +82,16 @@ TEST_F(TunedBert, ReproducesTheReferenceStep) {
 
 TEST(Bert, PassesTheGradientCheckWithDropoutOn) {
   manual_seed(3);
-  Classifier model({.vocab_size = 6,
-                    .hidden_size = 6,
-                    .num_hidden_layers = 2,
-                    .num_attention_heads = 2,
-                    .intermediate_size = 5,
-                    .max_position_embeddings = 4,
-                    .initializer_range = 0.5,
-                    .labels = {"a", "b", "c"}});
+  Classifier model(models::ModelConfig::parse(R"({
+      "vocab_size": 6,
+      "hidden_size": 6,
+      "num_hidden_layers": 2,
+      "num_attention_heads": 2,
+      "intermediate_size": 5,
+      "max_position_embeddings": 4,
+      "initializer_range": 0.5,
+      "id2label": {"0": "a", "1": "b", "2": "c"}})"),
+                   kClassifier);
   model.to(DType::kFloat64);
   const auto batch = TokenBatch::pack({{{{1, 4, 4, 2}, {0, 0, 1, 1}}, {{1, 5}, {0, 0}}}});
   ASSERT_FALSE(identical(model(batch).value(), model(batch).value()));
@@ -97,7 +100,7 @@ TEST(Bert, PassesTheGradientCheckWithDropoutOn) {
 }
 
 TEST(Bert, ARowOfPaddingGivesFiniteOutputsAndGradients) {
-  const auto model = Classifier::from_pretrained(kTiny);
+  const auto model = Classifier::from_pretrained(kTiny, kClassifier);
   const auto batch =
       TokenBatch::from_padded(ints({2, 5, 0, 0}, {2, 2}), ints({1, 1, 0, 0}, {2, 2}));
   Tape tape;
@@ -109,7 +112,7 @@ TEST(Bert, ARowOfPaddingGivesFiniteOutputsAndGradients) {
 }
 
 TEST(Bert, RefusesIdsAndLengthsThatItHasNoRowsFor) {
-  const auto model = Classifier::from_pretrained(kTiny);
+  const auto model = Classifier::from_pretrained(kTiny, kClassifier);
   EXPECT_TRUE(throws<IndexError>(
       [&] {
         (*model)(TokenBatch::from_padded(ints({2, 999}, {1, 2})));
@@ -183,7 +186,7 @@ TEST(BertFolder, ASaveKeepsTheWeightsTheLabelOrderAndUnknownKeys) {
   EXPECT_EQ(config["id2label"].dump(), R"({"0":"positive","1":"negative","2":"neutral"})");
   EXPECT_EQ(config["label2id"]["neutral"], 2);
   EXPECT_EQ(config["note"], "kept");
-  EXPECT_TRUE(gives_known_logits(*Classifier::from_pretrained(saved.path())));
+  EXPECT_TRUE(gives_known_logits(*Classifier::from_pretrained(saved.path(), kClassifier)));
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/io/json.h"
 #include "tapegrad/kernels/tensor_math.h"
-#include "tapegrad/models/bert_classifier.h"
+#include "tapegrad/models/encoder_model.h"
 #include "tapegrad/ops/ops.h"
 #include "tapegrad/optim/sgd.h"
 
@@ -60,13 +60,14 @@ void expect_reference_step(const std::filesystem::path& json, Device device) {
   const auto batch = models::TokenBatch::from_padded(ids("input_ids"), ids("attention_mask"),
                                                      ids("token_type_ids"));
 
-  models::BertForSequenceClassification model({.vocab_size = 100,
-                                               .num_hidden_layers = 2,
-                                               .type_vocab_size = 16,
-                                               .hidden_act = Activation::kGeluTanh,
-                                               .pad_token_id = std::nullopt,
-                                               .labels = {"0", "1", "2", "3", "4"}},
-                                              nn::Init::kNone);
+  models::EncoderModel model(models::ModelConfig::parse(R"({
+      "vocab_size": 100,
+      "num_hidden_layers": 2,
+      "type_vocab_size": 16,
+      "hidden_act": "gelu_new",
+      "pad_token_id": null,
+      "id2label": {"0": "0", "1": "1", "2": "2", "3": "3", "4": "4"}})"),
+                             models::HeadKind::kSequenceClassification, nn::Init::kNone);
   NamedTensors before;
   for (const io::Json& parameter : expected["parameters"])
     before[parameter["name"]] = initial_value(parameter);

@@ -7,7 +7,7 @@
 #include "tapegrad/core/memory.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/threads.h"
-#include "tapegrad/models/bert_classifier.h"
+#include "tapegrad/models/encoder_model.h"
 #include "tapegrad/ops/loss.h"
 #include "tapegrad/optim/adamw.h"
 #include "tapegrad/optim/clip.h"
@@ -15,7 +15,7 @@
 namespace tapegrad::testing {
 namespace {
 
-using Classifier = models::BertForSequenceClassification;
+using Classifier = models::EncoderModel;
 using models::TokenBatch;
 
 class TunedBertBits : public OnEachInstructionSet {
@@ -30,12 +30,14 @@ class TunedBertBits : public OnEachInstructionSet {
 
   static std::unique_ptr<Classifier> make_model() {
     manual_seed(1);
-    return std::make_unique<Classifier>(models::BertConfig{.vocab_size = 100,
-                                                           .hidden_size = 264,
-                                                           .num_hidden_layers = 2,
-                                                           .num_attention_heads = 6,
-                                                           .intermediate_size = 530,
-                                                           .labels = {"a", "b", "c"}});
+    return std::make_unique<Classifier>(models::ModelConfig::parse(R"({
+      "vocab_size": 100,
+      "hidden_size": 264,
+      "num_hidden_layers": 2,
+      "num_attention_heads": 6,
+      "intermediate_size": 530,
+      "id2label": {"0": "a", "1": "b", "2": "c"}})"),
+                                        models::HeadKind::kSequenceClassification);
   }
 
   Variable loss_of(const Classifier& model) const {
@@ -45,7 +47,7 @@ class TunedBertBits : public OnEachInstructionSet {
   NamedTensors train(int threads, bool checkpointing = false) const {
     set_num_threads(threads);
     const auto model = make_model();
-    model->bert().set_gradient_checkpointing(checkpointing);
+    model->encoder().set_gradient_checkpointing(checkpointing);
     optim::AdamW optimizer({{.parameters = model->parameters()}}, {});
     for (int step = 0; step < 2; ++step) {
       Tape tape;
@@ -74,7 +76,8 @@ TEST_F(TunedBertBits, LogitsAreTheSameAloneOrInABatchAndHoweverTheWeightsAreKept
 
   const TemporaryFolder folder;
   model->save_pretrained(folder.path());
-  const auto mapped = Classifier::from_pretrained(folder.path(), {}, models::Purpose::kInference);
+  const auto mapped = Classifier::from_pretrained(
+      folder.path(), models::HeadKind::kSequenceClassification, {}, models::Purpose::kInference);
   folder.write("model.safetensors", "overwritten in place");
 
   for (const Classifier* one : {model.get(), mapped.get()}) {
@@ -92,7 +95,7 @@ TEST_F(TunedBertBits, LogitsAreTheSameAloneOrInABatchAndHoweverTheWeightsAreKept
 TEST_F(TunedBertBits, ACheckpointedTapeHoldsLittleAndOutlivesItsModel) {
   const auto held_and_gradient = [&](bool checkpointing) {
     auto model = make_model();
-    model->bert().set_gradient_checkpointing(checkpointing);
+    model->encoder().set_gradient_checkpointing(checkpointing);
     const Variable words = model->parameters()[0];
     const int64_t before = memory_stats().live_bytes;
     Tape tape;

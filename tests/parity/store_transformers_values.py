@@ -14,6 +14,9 @@ with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for head in family_cases.HEADS:
             family_cases.save_model(family, head)
             values[f"{family}/{head}"] = family_cases.summary(family_cases.theirs(family, head))
+        for head in family_cases.DROPOUT_HEADS:
+            logits = family_cases.theirs_in_training(family, head)
+            values[f"{family}/{head}/dropout"] = family_cases.summary({"logits": logits})
 values["whisper/features"] = whisper_cases.their_features()
 values["whisper/training"] = family_cases.summary(whisper_cases.their_training(TINY_WHISPER))
 for name in whisper_cases.SEARCHES:

@@ -186,6 +186,14 @@ def test_a_heads_loss_logits_and_gradients(family, head):
         np.testing.assert_allclose(ours[name], expected, rtol=1e-4, atol=1e-5, err_msg=name)
 
 
+@pytest.mark.parametrize("head", family_cases.DROPOUT_HEADS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_logits_in_training_mode_with_the_same_dropout_masks(family, head):
+    ours = family_cases.ours_in_training(family, head)
+    theirs = family_cases.theirs_in_training(family, head)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
+
+
 def random_data(task):
     choose, words = random.Random(0), "good bad film plot cast the a is very".split()
     rows = [choose.choices(words, k=choose.randint(3, 9)) for _ in range(200)]

@@ -20,7 +20,7 @@ MODULES = [
     tg.nn.functional,
     tg.optim,
 ]
-PAGES = ["distributed", "lstm", "profiling", "python", "tasks", "whisper"]
+PAGES = ["distributed", "lstm", "precision", "profiling", "python", "tasks", "whisper"]
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{page}.md" for page in PAGES)])
@@ -45,8 +45,11 @@ def test_every_public_name_is_in_the_manual_and_has_a_docstring():
                 assert inspect.getdoc(value), name
 
 
-def test_the_stubs_are_those_of_the_bindings():
+@pytest.mark.parametrize(
+    ("script", "file"), [("stubs.py", "_C.pyi"), ("keywords.py", "_keywords.py")]
+)
+def test_the_stubs_are_those_of_the_bindings(script, file):
     fresh = subprocess.run(
-        [sys.executable, ROOT / "scripts/stubs.py"], check=True, capture_output=True, text=True
+        [sys.executable, ROOT / "scripts" / script], check=True, capture_output=True, text=True
     )
-    assert fresh.stdout == (ROOT / "python/tapegrad/_C.pyi").read_text(), "run `make stubs`"
+    assert fresh.stdout == (ROOT / "python/tapegrad" / file).read_text(), "run `make stubs`"

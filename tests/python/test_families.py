@@ -22,6 +22,13 @@ def test_a_heads_loss_logits_and_gradients(family, head):
     np.testing.assert_allclose(found, STORED[f"{family}/{head}"], rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("head", family_cases.DROPOUT_HEADS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_dropout_is_where_transformers_has_it(family, head):
+    found = family_cases.summary({"logits": family_cases.ours_in_training(family, head)})
+    np.testing.assert_allclose(found, STORED[f"{family}/{head}/dropout"], rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_token_ids_and_offsets(family):
     assert family_cases.our_tokens(family).tolist() == STORED[f"{family}/tokens"].tolist()

@@ -222,3 +222,14 @@ def test_a_reader_abstains_when_asked_to_or_when_its_folder_says_so():
     flags = ["--version_2_with_negative", "--null_score_diff_threshold=-99", "--test_file=-"]
     printed = run(PROGRAM, "predict", "--model_name_or_path=model", *flags, input="a\tgood film\n")
     assert '"answer": ""' in printed.stdout
+
+
+def test_each_keyword_of_finetune_is_a_flag_and_errors_spell_it_as_the_caller_does():
+    flags = run(PROGRAM, "train", "--help").stdout
+    for name in tg.finetuning.Options.__annotations__:
+        assert f"--{name}" in flags
+    train = [PROGRAM, "train", f"--model_name_or_path={TINY}", "--train_file=reviews.csv"]
+    said = run(*train, "--output_dir=out", "--lora_alpha=4", status=1).stderr
+    assert "--lora_alpha needs a --lora_rank" in said
+    with pytest.raises(ValueError, match=r"^lora_alpha needs a lora_rank"):
+        finetune(lora_alpha=4)

@@ -86,6 +86,15 @@ def test_a_subclass_gets_a_config_and_the_saved_weights():
     assert WithExtra.from_pretrained(TINY)(**inputs)[0].tolist() == expected.tolist()
 
 
+def test_a_subclass_that_swaps_the_config_is_refused():
+    class Other(Classifier):
+        def __init__(self, config):
+            super().__init__(config.replace(hidden_dropout_prob=0))
+
+    with pytest.raises(TypeError, match="no weight is loaded"):
+        Other.from_pretrained(TINY)
+
+
 def test_frozen_layers_get_no_gradient():
     model = Classifier.from_pretrained(TINY).train()
     model.bert.embeddings.requires_grad_(False)

@@ -243,7 +243,7 @@ def test_frozen_weights_stay_and_have_no_optimizer_state(options, learning):
         (
             "token_classification",
             {"data": {"texts": [["a", "a"]], "labels": [[0, 1]]}},
-            "--label_names",
+            " in label_names",
         ),
         ("multi_label", {"data": {"texts": ["a"], "labels": [[0, 1, 0]]}}, "not a 0 or 1 for each"),
         ("regression", {"data": {"texts": ["a"], "labels": ["1,234"]}}, "not clearly a number"),

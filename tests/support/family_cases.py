@@ -1,9 +1,11 @@
 """Each head on each family, and each family's tokenizer, in tapegrad and in Transformers."""
 
 import re
+from unittest import mock
 
 import numpy as np
 from support.fixtures import FAMILIES
+from support.folders import update_json
 
 import tapegrad as tg
 
@@ -21,6 +23,8 @@ HEADS = {
     "question_answering": ("QuestionAnswering", {}),
     "masked_lm": ("MaskedLM", {}),
 }
+# One for each kind of head.
+DROPOUT_HEADS = ["classification", "token_classification", "question_answering", "masked_lm"]
 AWKWARD_TEXTS = [
     "",
     "Good film, it's  very   fine!",
@@ -102,6 +106,53 @@ def theirs(family, head):
     parameters = model.named_parameters(remove_duplicate=False)
     is_second = re.compile(r"decoder|vocab_projector.weight").search
     return results | {name: x.grad.numpy() for name, x in parameters if not is_second(name)}
+
+
+def _prepare_dropout(family, head):
+    """Gives each dropout its own probability, so that a mix-up shows. Returns one text's ids."""
+    save_model(family, head)
+    keys = ["hidden_dropout_prob", "attention_probs_dropout_prob", "classifier_dropout"]
+    if family == "distilbert":
+        keys = ["dropout", "attention_dropout", "seq_classif_dropout", "qa_dropout"]
+    update_json("model/config.json", **{key: 0.2 + i / 10 for i, key in enumerate(keys)})
+    return tg.Tokenizer(FAMILIES[family])("the plot is very bad")["input_ids"]
+
+
+def _all_logits(output):
+    names = ["start_logits", "end_logits"] if hasattr(output, "end_logits") else ["logits"]
+    return np.concatenate([output[name].detach().numpy().ravel() for name in names])
+
+
+def ours_in_training(family, head):
+    ids = _prepare_dropout(family, head)
+    model = getattr(tg.models, f"AutoModelFor{HEADS[head][0]}").from_pretrained("model").train()
+    tg.manual_seed(1)
+    return _all_logits(model(ids))
+
+
+def theirs_in_training(family, head):
+    """Each dropout that Transformers applies gets the next of our masks, at its own probability."""
+    import torch
+    import transformers
+
+    def dropout(x, p=0.5, training=True, inplace=False):
+        if x.ndim < 4:
+            return x * torch.from_numpy(
+                tg.nn.functional.dropout(tg.ones(tuple(x.shape)), p).numpy()
+            )
+        # Uniform attention to the rows of the identity gives the mask, over the length.
+        _, heads, length, _ = x.shape
+        values = tg.eye(length).unsqueeze(1).expand(length, heads, length).contiguous()
+        zeros = tg.zeros_like(values)
+        mask = tg.nn.functional.packed_attention(zeros, zeros, values, [length], dropout_p=p)
+        return x * torch.from_numpy(mask.transpose(0, 1).numpy()) * length
+
+    ids = _prepare_dropout(family, head)
+    kind = getattr(transformers, f"AutoModelFor{HEADS[head][0]}")
+    model = kind.from_pretrained("model", attn_implementation="eager").train()
+    tg.manual_seed(1)
+    with mock.patch("torch.nn.functional.dropout", dropout):
+        return _all_logits(model(torch.from_numpy(ids)))
 
 
 def summary(results):

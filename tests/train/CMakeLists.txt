@@ -1,4 +1,6 @@
-tapegrad_test(train SOURCES finetune_test.cpp labels_test.cpp metrics_test.cpp recovery_test.cpp sharing_test.cpp)
+tapegrad_test(train
+  SOURCES finetune_test.cpp recovery_test.cpp sharing_test.cpp step_test.cpp
+  LIBRARIES tapegrad_inference)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(OPEN_MPI QUIET ompi-c)

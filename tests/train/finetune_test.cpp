@@ -5,13 +5,12 @@
 #include "support/throws.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/threads.h"
+#include "tapegrad/inference/pipeline.h"
 #include "tapegrad/io/folder_lock.h"
 #include "tapegrad/io/safetensors.h"
 #include "tapegrad/nn/linear.h"
-#include "tapegrad/train/batching.h"
 #include "tapegrad/train/checkpoint.h"
 #include "tapegrad/train/finetune.h"
-#include "tapegrad/train/pipeline.h"
 
 namespace tapegrad::testing {
 namespace {
@@ -19,8 +18,8 @@ namespace {
 using Names = std::vector<std::string>;
 
 /// 22 reviews, grouped by label. The last word decides.
-train::Examples reviews() {
-  train::Examples examples{.source = "reviews.csv", .text_columns = {"text"}};
+data::Examples reviews() {
+  data::Examples examples{.source = "reviews.csv", .text_columns = {"text"}};
   const Names openings{"", "the film is ", "a very ", "the plot was very ",
                        "the cast , the plot and the film : "};
   const Names verdicts{"good", "great", "fine", "bad", "awful", "poor"};
@@ -68,19 +67,6 @@ class Finetune : public ::testing::Test {
   TemporaryFolder folder_;
 };
 
-TEST(Batches, AreFilledByTokensAndCappedByRows) {
-  std::vector<io::Encoding> texts;
-  for (const int length : {4, 6, 1, 30, 2, 2, 2}) texts.emplace_back().ids.resize(length);
-  const auto sizes = [&](std::optional<int64_t> max_rows) {
-    std::vector<size_t> result;
-    for (const auto batch : train::batches_by_tokens(texts, max_rows, 10))
-      result.push_back(batch.size());
-    return result;
-  };
-  EXPECT_EQ(sizes({}), (std::vector<size_t>{2, 1, 1, 3}));
-  EXPECT_EQ(sizes(2), (std::vector<size_t>{2, 1, 1, 2, 1}));
-}
-
 TEST_F(Finetune, LearnsAndKeepsTheModelsLabelOrder) {
   auto longer = options();
   longer.training.num_train_epochs = 40;
@@ -88,7 +74,7 @@ TEST_F(Finetune, LearnsAndKeepsTheModelsLabelOrder) {
   EXPECT_EQ(result.steps, 200);
   EXPECT_EQ(result.metrics.at("eval_accuracy"), 1);
 
-  const train::Pipeline pipeline(folder_ / "out");
+  const inference::Pipeline pipeline(folder_ / "out");
   EXPECT_EQ(pipeline.config().labels, (Names{"positive", "negative", "neutral"}));
   EXPECT_EQ(pipeline.evaluate(reviews()).metrics.at("loss"), result.metrics.at("eval_loss"));
   const auto predictions =
@@ -133,7 +119,7 @@ TEST_F(Finetune, ResumingSaysWhatChanged) {
   auto changed = options();
   run_until(changed, 3);
   changed.output.resume_from_checkpoint = "";
-  train::Examples edited = reviews();
+  data::Examples edited = reviews();
   edited.rows[4].label = "negative";
   EXPECT_TRUE(throws([&] { train::finetune(changed, edited); }, "the tokenized training data was"));
   auto other = changed;
@@ -198,14 +184,14 @@ TEST_F(Finetune, ASampleIsRandomAndNotTheFirstRows) {
 }
 
 TEST_F(Finetune, OtherLabelsNeedANewHeadToBeAskedFor) {
-  train::Examples topics = reviews();
-  for (train::Example& row : topics.rows) row.label = row.line % 2 == 0 ? "sport" : "art";
+  data::Examples topics = reviews();
+  for (data::Example& row : topics.rows) row.label = row.line % 2 == 0 ? "sport" : "art";
   auto fresh = options();
-  EXPECT_TRUE(throws([&] { train::finetune(fresh, topics); }, "--ignore_mismatched_sizes"));
+  EXPECT_TRUE(throws([&] { train::finetune(fresh, topics); }, "pass ignore_mismatched_sizes"));
   EXPECT_FALSE(std::filesystem::exists(folder_ / "out"));
   fresh.ignore_mismatched_sizes = true;
   train::finetune(fresh, topics);
-  EXPECT_EQ(train::Pipeline(folder_ / "out").config().labels, (Names{"art", "sport"}));
+  EXPECT_EQ(inference::Pipeline(folder_ / "out").config().labels, (Names{"art", "sport"}));
 }
 
 TEST_F(Finetune, DivergenceStopsWithItsStepAndSavesNothingBad) {
@@ -229,7 +215,7 @@ TEST_F(Finetune, EarlierResultsAreReplacedOnlyWhenAskedAndNeverByASecondRunAtOnc
   auto again = options();
   run(again);
   again.training.max_steps = 2;
-  EXPECT_TRUE(throws([&] { run(again); }, "--overwrite_output_dir"));
+  EXPECT_TRUE(throws([&] { run(again); }, "pass overwrite_output_dir"));
   again.output.overwrite_output_dir = true;
   {
     const io::FolderLock other_run(folder_ / "out");
@@ -245,8 +231,8 @@ TEST_F(Finetune, EarlierResultsAreReplacedOnlyWhenAskedAndNeverByASecondRunAtOnc
 
 TEST_F(Finetune, EarlyStoppingSavesTheBestWeightsAndSurvivesResumingAndPruning) {
   // The better it learns, the worse it does on these.
-  train::Examples contrary = reviews();
-  for (train::Example& row : contrary.rows) row.label = row.line < 13 ? "negative" : "positive";
+  data::Examples contrary = reviews();
+  for (data::Example& row : contrary.rows) row.label = row.line < 13 ? "negative" : "positive";
   const auto train_until = [&](const train::FinetuneOptions& chosen, int64_t stop, Values& losses) {
     int64_t step = 0;
     const auto watch = [&](const train::StepReport& report) {
@@ -269,7 +255,7 @@ TEST_F(Finetune, EarlyStoppingSavesTheBestWeightsAndSurvivesResumingAndPruning) 
   EXPECT_EQ(result.best_step, 7 * (best - losses.begin() + 1));
   EXPECT_EQ(result.steps, 7 * (best - losses.begin() + 4));
   EXPECT_EQ(result.metrics.at("eval_loss"), *best);
-  EXPECT_EQ(train::Pipeline(folder_ / "whole").evaluate(contrary).metrics.at("loss"), *best);
+  EXPECT_EQ(inference::Pipeline(folder_ / "whole").evaluate(contrary).metrics.at("loss"), *best);
 
   patient.output.output_dir = folder_ / "out";
   train_until(patient, result.steps - 10, losses);

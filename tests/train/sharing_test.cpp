@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "tapegrad/train/batching.h"
 #include "tapegrad/train/data_parallel.h"
 
 namespace tapegrad::testing {
@@ -40,19 +39,6 @@ TEST(Shares, HoldEachItemOnceAndDifferByNoMoreThanTheLargest) {
     EXPECT_EQ(taken, std::vector(costs.size(), 1));
     EXPECT_LE(std::ranges::max(loads) - std::ranges::min(loads), 100);
   }
-}
-
-TEST(Parts, FollowEachOtherAndHaveAboutEquallyManyTokens) {
-  std::vector<io::Encoding> texts;
-  for (const int length : {10, 2, 3, 5, 4, 6}) texts.emplace_back().ids.resize(length);
-  const auto sizes = [&](int parts) {
-    std::vector<size_t> found(parts);
-    for (int i = 0; i < parts; ++i) found[i] = train::part_by_tokens(texts, i, parts).size();
-    return found;
-  };
-  EXPECT_EQ(sizes(3), (std::vector<size_t>{1, 3, 2}));
-  texts.resize(1);
-  EXPECT_EQ(sizes(3), (std::vector<size_t>{1, 0, 0}));
 }
 
 }  // namespace

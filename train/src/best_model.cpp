@@ -25,23 +25,24 @@ void copy_to_host(const nn::Module& model, NamedTensors& copies) {
 BestModel::BestModel(const Task& task, const TrainingOptions& options)
     : metric_(options.metric_for_best_model), patience_(options.early_stopping_patience) {
   const std::optional<ValidationSet> validation = task.validation_set();
-  if (!validation) fail("load_best_model_at_end and early stopping need validation data");
+  if (!validation)
+    fail("{} and early stopping need validation data", "load_best_model_at_end"_option);
   if (metric_.starts_with("eval_")) metric_.erase(0, 5);
   require(std::ranges::count(validation->metric_names, metric_) > 0,
-          "metric_for_best_model is {:?}, but must be one of {}", metric_,
+          "{} is {:?}, but must be one of {}", "metric_for_best_model"_option, metric_,
           fmt::join(validation->metric_names, ", "));
   criterion_ = metric_ + " on " + validation->identity;
 }
 
-void BestModel::consider(int64_t step, const Metrics& figures, const nn::Module& model) {
+void BestModel::consider(int64_t step, const Metrics& metrics, const nn::Module& model) {
   const double sign = metric_ == "loss" || metric_ == "perplexity" ? -1 : 1;
   const auto score = [&](const Metrics& line) { return sign * line.at("eval_" + metric_); };
-  if (step_ > 0 && score(figures) <= score(figures_)) {
+  if (step_ > 0 && score(metrics) <= score(metrics_)) {
     ++no_better_;
     return;
   }
   step_ = step;
-  figures_ = figures;
+  metrics_ = metrics;
   no_better_ = 0;
   copy_to_host(model, weights_);
 }
@@ -50,7 +51,7 @@ void BestModel::rescore(nn::Module& model, const std::function<void(Metrics&)>& 
   NamedTensors current;
   copy_to_host(model, current);
   model.load_state_dict(weights_);
-  validate(figures_);
+  validate(metrics_);
   model.load_state_dict(current);
   no_better_ = 0;
 }
@@ -59,7 +60,7 @@ void BestModel::add_to(io::CheckpointFile& checkpoint) const {
   checkpoint.texts[kBestState] = io::Json{
       {"criterion", criterion_},
       {"step", step_},
-      {"figures", figures_},
+      {"figures", metrics_},
       {"no_better", no_better_}}.dump(2);
   for (const auto& [name, weight] : weights_) {
     checkpoint.tensors[std::string(kBestWeights) + name] = weight;
@@ -70,7 +71,7 @@ bool BestModel::take_from(io::CheckpointFile& checkpoint, const std::filesystem:
   if (!checkpoint.texts.contains(kBestState)) return false;
   const auto saved = io::parse_json<io::Json>(checkpoint.texts[kBestState], source);
   step_ = saved.at("step");
-  figures_ = saved.at("figures");
+  metrics_ = saved.at("figures");
   no_better_ = saved.at("no_better");
   for (auto& [name, tensor] : checkpoint.tensors) {
     if (name.starts_with(kBestWeights))

@@ -2,79 +2,110 @@
 
 #include <algorithm>
 
-#include "data/sampling.h"
 #include "finetuning_task.h"
 #include "model_export.h"
 #include "report/report.h"
 #include "run_state.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/data/sampling.h"
 #include "tapegrad/io/text.h"
-#include "tasks/catalogue.h"
 
 namespace tapegrad::train {
 namespace {
 
-void choose_what_learns(models::BertModel& encoder, const FinetuneOptions& options) {
-  if (options.freeze_layers) encoder.freeze_layers(*options.freeze_layers);
-  require(options.lora_rank || !options.lora_alpha, "lora_alpha needs a lora_rank");
-  if (!options.lora_rank) return;
-  const int64_t rank = *options.lora_rank;
-  encoder.add_lora({rank, options.lora_alpha.value_or(2 * rank)},
-                   options.freeze_layers.value_or(0));
+/// Opens the pretrained model's folder on first use.
+class Source {
+ public:
+  Source(const FinetuneOptions& options, const Callbacks& callbacks)
+      : name_(options.model_name_or_path),
+        hub_(callbacks.messages().hub_options(options.model_revision)) {}
+
+  models::ModelFolder& folder() {
+    return folder_ ? *folder_ : folder_.emplace(models::ModelFolder::open(name_, hub_));
+  }
+
+ private:
+  std::string name_;
+  io::HubOptions hub_;
+  std::optional<models::ModelFolder> folder_;
+};
+
+/// A hub model is not opened for this, so that nothing is downloaded before the data is checked.
+const tasks::TaskDefinition& choose_task(const FinetuneOptions& options, Source& source) {
+  if (options.task) return tasks::task_named(*options.task);
+  if (std::error_code absent; std::filesystem::is_directory(options.model_name_or_path, absent)) {
+    const models::ModelFolder& folder = source.folder();
+    const std::optional<models::SavedHead> head = folder.saved_head();
+    if (head && !folder.config.finetuning.text_columns.empty()) {
+      const tasks::TaskDefinition& task = tasks::task_of(*head, folder.config);
+      if (task.pretraining_note.empty()) return task;
+    }
+  }
+  return tasks::catalogue().front();
 }
 
-std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, Examples training,
-                                        std::optional<Examples> validation, const Settings& earlier,
-                                        const Callbacks& callbacks, RunSummary& summary) {
+void check_options(FinetuneOptions options) {
+  validate(options.table());
   options.training.validate();
   choose_precision(options.training.precision, options.group.own(options.device), Phase::kTraining);
-  summary.task = task_of(options);
-  options.task_options.require_for(summary.task);
-  require(options.class_weights == "none" || options.class_weights == "balanced",
-          "class_weights is {:?}, but must be none or balanced", options.class_weights);
-  require(!validation || !options.validation_split,
-          "validation_split is for a run without validation data");
+  require(options.lora_rank || !options.lora_alpha, "{} needs a {}", "lora_alpha"_option,
+          "lora_rank"_option);
+}
+
+void check_data(const FinetuneOptions& options, const TrainingData& examples) {
+  const auto& [training, validation] = examples;
+  require(!validation || !options.validation_split, "{} is for a run without validation data",
+          "validation_split"_option);
   require(validation || options.validation_split || options.training.eval_steps == 0,
-          "eval_steps needs validation data");
+          "{} needs validation data", "eval_steps"_option);
   require(!training.rows.empty(), "{}: there are no rows", training.source);
-  const auto has_text = [](const Example& row) { return !io::trim(row.text).empty(); };
+  const auto has_text = [](const data::Example& row) { return !io::trim(row.text).empty(); };
   require(std::ranges::any_of(training.rows, has_text),
           "{}: every text is empty; is this the text column?", training.source);
+}
 
-  LoadedTask loaded = load_task(summary.task, options, training, earlier, callbacks);
-  models::BertWithHead& model = loaded.task->model();
-  choose_what_learns(model.bert(), options);
-  model.bert().set_gradient_checkpointing(options.gradient_checkpointing);
+void choose_what_learns(models::Encoder& encoder, const FinetuneOptions& options) {
+  if (options.freeze_layers) encoder.freeze_layers(*options.freeze_layers);
+  if (const std::optional<int64_t> rank = options.lora_rank) {
+    encoder.add_lora({*rank, options.lora_alpha.value_or(2 * *rank)},
+                     options.freeze_layers.value_or(0));
+  }
+}
+
+std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, Source& source,
+                                        TrainingData examples, const Settings& earlier,
+                                        const Callbacks& callbacks, RunSummary& summary) {
+  const tasks::TaskDefinition& definition = *summary.task;
+  auto& [training, validation] = examples;
+  definition.check(options.task_options);
+  check_data(options, examples);
+  const auto labels =
+      definition.schema.has_classes() ? distinct_labels(training) : std::vector<std::string>();
+
+  LoadedTask loaded = load_task(definition, std::move(source.folder()), options, training, labels,
+                                earlier, callbacks.notify);
+  models::EncoderModel& model = loaded.task->model();
+  choose_what_learns(model.encoder(), options);
+  model.encoder().set_gradient_checkpointing(options.gradient_checkpointing);
   model.to(options.group.own(options.device));
 
   const uint64_t seed = options.training.seed;
   if (options.validation_split)
-    validation = hold_out(training, *options.validation_split, summary.task, seed);
+    validation = hold_out(training, *options.validation_split, definition.schema.target, seed);
   if (options.max_train_samples) keep_sample(training, *options.max_train_samples, seed);
   summary.training_rows = std::ssize(training.rows);
-  return std::make_unique<FinetuningTask>(std::move(loaded), training, std::move(validation),
-                                          options, callbacks);
+  return std::make_unique<FinetuningTask>(std::move(loaded), std::move(examples), options,
+                                          callbacks.messages());
 }
 
-void guard_files(const FinetuneOptions& options, const Examples& training,
-                 const std::optional<Examples>& validation) {
+void guard_files(const FinetuneOptions& options, const TrainingData& examples) {
   io::OutputGuard guard = guard_of(options);
-  guard.add_input(training.source, "the training data");
-  if (validation) guard.add_input(validation->source, "the validation data");
+  guard.add_input(examples.training.source, "the training data");
+  if (examples.validation) guard.add_input(examples.validation->source, "the validation data");
   guard.check();
 }
 
 }  // namespace
-
-TaskKind task_of(const FinetuneOptions& options) {
-  if (options.task) return *options.task;
-  if (std::error_code absent; std::filesystem::is_directory(options.model_name_or_path, absent)) {
-    const auto config = models::BertConfig::load(io::resolve_model(options.model_name_or_path));
-    if (!config.text_columns.empty())
-      return declared_task(config).value_or(TaskKind::kClassification);
-  }
-  return TaskKind::kClassification;
-}
 
 io::OutputGuard guard_of(const FinetuneOptions& options) {
   const std::filesystem::path& folder = options.output.output_dir;
@@ -90,18 +121,26 @@ io::OutputGuard guard_of(const FinetuneOptions& options) {
     guard.add_input(checkpoint, "the checkpoint");
   }
   if (!io::is_same_file(options.report_file, folder / kReportFile)) {
-    guard.add_output(options.report_file, "--report_file");
+    guard.add_output(options.report_file, to_string("report_file"_option));
   }
   return guard;
 }
 
-TrainingResult finetune(const FinetuneOptions& options, Examples training,
-                        const std::optional<Examples>& validation, const Callbacks& callbacks) {
+TrainingResult finetune(const FinetuneOptions& options,
+                        const std::function<TrainingData(const data::Schema&)>& read,
+                        const Callbacks& callbacks) {
   Callbacks timing = callbacks;
   if (!options.group.is_first()) timing.notify = timing.warn = nullptr;
   RunSummary summary{.options = options};
+  Source source(options, timing);
+  options.group.together([&] {
+    check_options(options);
+    summary.task = &choose_task(options, source);
+  });
+  TrainingData examples = read(summary.task->schema);
+  options.group.on_first([&] { guard_files(options, examples); });
+
   std::unique_ptr<FinetuningTask> task;
-  options.group.on_first([&] { guard_files(options, training, validation); });
   // A new run creates its folder only once all else has been checked.
   std::optional<RunFolder> claimed;
   Settings earlier;
@@ -110,7 +149,7 @@ TrainingResult finetune(const FinetuneOptions& options, Examples training,
     earlier = RunState::read(claimed->peek_at_checkpoint(timing.notify).value()).choices;
   }
   options.group.together(
-      [&] { task = prepare(options, std::move(training), validation, earlier, timing, summary); });
+      [&] { task = prepare(options, source, std::move(examples), earlier, timing, summary); });
   RunFolder& folder = claimed ? *claimed : claimed.emplace(options.output, options.group);
   timing.on_checked = [&] {
     options.group.on_first([&] {

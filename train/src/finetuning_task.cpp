@@ -1,29 +1,27 @@
 #include "finetuning_task.h"
 
 #include <fmt/format.h>
+
 #include "model_export.h"
 
 namespace tapegrad::train {
-namespace {
 
-std::string or_none(const auto& value) { return value ? fmt::to_string(*value) : "none"; }
-
-}  // namespace
-
-FinetuningTask::FinetuningTask(LoadedTask loaded, const Examples& training,
-                               std::optional<Examples> validation, const FinetuneOptions& options,
-                               const Callbacks& callbacks)
-    : task_(std::move(loaded.task)),
+FinetuningTask::FinetuningTask(LoadedTask loaded, TrainingData examples,
+                               const FinetuneOptions& options, const tasks::Messages& messages)
+    : definition_(loaded.definition),
+      task_(std::move(loaded.task)),
       choices_(std::move(loaded.choices)),
       options_(options),
-      training_(task_->encode(training)),
-      validation_(std::move(validation)) {
-  task_->describe(training, training_, callbacks);
+      training_(task_->encode(examples.training)),
+      validation_(std::move(examples.validation)) {
+  training_.alignment.reset();
+  task_->describe(examples.training, training_, messages);
   if (options.class_weights == "balanced") task_->balance_classes(training_);
   if (!validation_) return;
-  const Dataset data = task_->encode(*validation_);
-  task_->describe(*validation_, data, callbacks);
-  validation_set_ = {.identity = data.digest(), .metric_names = task_->metric_names()};
+  encoded_validation_ = task_->encode(*validation_);
+  task_->describe(*validation_, encoded_validation_, messages);
+  validation_set_ = {.identity = encoded_validation_.digest(),
+                     .metric_names = task_->metric_names()};
 }
 
 int64_t FinetuningTask::count_tokens(Rows rows) const {
@@ -33,32 +31,29 @@ int64_t FinetuningTask::count_tokens(Rows rows) const {
 }
 
 Metrics FinetuningTask::validate() const {
-  return validation_ ? last_evaluation_.emplace(task_->evaluate(*validation_)).metrics : Metrics();
+  return validation_
+             ? last_evaluation_.emplace(task_->evaluate(*validation_, encoded_validation_)).metrics
+             : Metrics();
 }
 
 Settings FinetuningTask::identity() const {
-  const models::BertConfig& config = task_->config();
-  Settings identity{
-      {"training_data", training_.digest()},
-      {"labels", fmt::format("{:?}", fmt::join(config.labels, ", "))},
-      {"architecture", config.architecture},
-      {"problem_type", config.problem_type},
-      {"num_attention_heads", fmt::to_string(config.num_attention_heads)},
-      {"hidden_act", std::string(models::name_of(config.hidden_act))},
-      {"layer_norm_eps", fmt::to_string(config.layer_norm_eps)},
-      {"pad_token_id", fmt::to_string(config.pad_token_id.value_or(-1))},
-      {"hidden_dropout_prob", fmt::to_string(config.hidden_dropout_prob)},
-      {"attention_probs_dropout_prob", fmt::to_string(config.attention_probs_dropout_prob)},
-      {"classifier_dropout",
-       fmt::to_string(config.classifier_dropout.value_or(config.hidden_dropout_prob))},
-      {"class_weights", options_.class_weights},
-      {"freeze_layers", or_none(options_.freeze_layers)},
-      {"lora_rank", or_none(options_.lora_rank)},
-      {"lora_alpha", or_none(options_.lora_alpha)}};
-  if (config.architecture.ends_with("ForMaskedLM")) {
-    identity["mlm_probability"] = fmt::to_string(options_.task_options.mlm_probability);
-  }
+  const models::ModelConfig& config = task_->config();
+  Settings identity = config.encoder->identity();
+  identity.insert({{"training_data", training_.digest()},
+                   {"labels", fmt::format("{:?}", fmt::join(config.labels, ", "))},
+                   {"architecture", config.architecture},
+                   {"problem_type", config.problem_type}});
   return identity;
+}
+
+RecordedOptions FinetuningTask::recorded_options() const {
+  RecordedOptions recorded = RecordedOptions::of(options_);
+  for (tasks::TaskOptions all; const Option& option : all.table()) {
+    if (definition_.uses(option.name)) continue;
+    recorded.fixed.erase(std::string(option.name));
+    recorded.reported.erase(std::string(option.name));
+  }
+  return recorded;
 }
 
 void FinetuningTask::save(const std::filesystem::path& folder) const {

@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 
 /// Whether a run wrote the folder's config.json, and nobody has since given it a setting that
 /// `config` lacks.
-bool is_unedited(const fs::path& file, const models::BertConfig& config) {
+bool is_unedited(const fs::path& file, const models::ModelConfig& config) {
   if (!exists(file)) return false;
   auto found = io::SortedJson::parse(io::read_json_text(file), nullptr, /*allow_exceptions=*/false);
   if (!found.contains("tapegrad")) return false;
@@ -28,36 +28,36 @@ bool is_unedited(const fs::path& file, const models::BertConfig& config) {
 
 }  // namespace
 
-void export_model(const TextTask& task, const OutputOptions& options) {
+void export_model(const tasks::TextTask& task, const OutputOptions& options) {
   const io::FolderUpdate update(options.output_dir);
   task.model().save(update);
-  task.encoder().tokenizer().save(update, options.overwrite_output_dir);
+  task.preprocessor().tokenizer().save(update, options.overwrite_output_dir);
   // Those of the model that is replaced would change this one's results.
   if (options.overwrite_output_dir) {
-    task.model().bert().companions().remove_others(update);
+    task.model().companions().remove_others(update);
   }
   update.commit();
 }
 
-void require_lossless_export(const TextTask& task, const OutputOptions& options) {
+void require_lossless_export(const tasks::TextTask& task, const OutputOptions& options) {
   if (options.overwrite_output_dir) return;
   const fs::path& folder = options.output_dir;
   io::finish_folder_update(folder);
   const auto refuse_unless = [&](bool is_ours, const std::string& name) {
     require(is_ours,
             "{} is not as this run wrote it, and would be lost; move it, or pass "
-            "--overwrite_output_dir",
-            folder / name);
+            "{}",
+            folder / name, "overwrite_output_dir"_option);
   };
   for (const char* name : {"config.json", "model.safetensors"}) {
     refuse_unless(!exists(folder / name) || is_unedited(folder / "config.json", task.config()),
                   name);
   }
 
-  const io::Tokenizer& tokenizer = task.encoder().tokenizer();
+  const io::Tokenizer& tokenizer = task.preprocessor().tokenizer();
   for (const std::string& name : tokenizer.conflicts_in(folder)) refuse_unless(false, name);
 
-  io::CompanionFiles written = task.model().bert().companions();
+  io::CompanionFiles written = task.model().companions();
   if (written.files.contains(io::kModulesFile)) {  // Then any others are removed.
     for (const auto& [name, content] : io::CompanionFiles::read(folder).files) {
       written.files.try_emplace(name);

@@ -45,7 +45,7 @@ RunFolder::RunFolder(OutputOptions options, Group group)
 void RunFolder::claim() {
   require(!path().empty(), "training needs an output folder");
   lock_.emplace(path());
-  require(options_.save_total_limit >= 0, "save_total_limit must not be negative");
+  validate(options_.table());
   const std::optional<fs::path>& resume_from = options_.resume_from_checkpoint;
   if (resume_from && resume_from->empty()) {
     require<FileNotFoundError>(!checkpoints().empty(), "{}: there is no checkpoint to resume from",
@@ -76,8 +76,11 @@ void RunFolder::require_no_results() const {
     // lose.
     require(!reserves(name) || (name == kLogFile && is_training_log(entry.path())),
             "{} already holds a model or a run, with {}; choose another folder, or pass "
-            "--overwrite_output_dir to replace it for good{}",
-            path(), name, checkpoints().empty() ? "" : ", or --resume_from_checkpoint to go on");
+            "{} to replace it for good{}",
+            path(), name, "overwrite_output_dir"_option,
+            checkpoints().empty()
+                ? ""
+                : fmt::format(", or {} to go on", "resume_from_checkpoint"_option));
   }
 }
 
@@ -128,9 +131,9 @@ void RunFolder::clear_way_for(int64_t step) {
   });
   if (!replaced.empty() && !options_.overwrite_output_dir) {
     fail(
-        "going back to step {} would replace {}; pass --overwrite_output_dir to allow that, or "
+        "going back to step {} would replace {}; pass {} to allow that, or "
         "choose another folder",
-        step, replaced.rbegin()->second);
+        step, replaced.rbegin()->second, "overwrite_output_dir"_option);
   }
   for (const fs::path& file : damaged_) io::rename_file(file, suffixed(file, ".damaged"));
 
@@ -144,17 +147,17 @@ void RunFolder::clear_way_for(int64_t step) {
     set_aside_.push_back(file);
   }
   io::write_file(log, continues_own_run_ ? log_up_to(step, log) : "");
-  if (const auto lines = figures_in_log(log); !lines.empty()) last_inherited_line_ = lines.back();
+  if (const auto lines = metrics_in_log(log); !lines.empty()) last_inherited_line_ = lines.back();
 }
 
-void RunFolder::log(int64_t step, const Metrics& figures) const {
-  Metrics line = figures;
+void RunFolder::log(int64_t step, const Metrics& metrics) const {
+  Metrics line = metrics;
   line["step"] = static_cast<double>(step);
   if (!group_.is_first() || line == last_inherited_line_) return;
-  io::append_to_file(path() / kLogFile, log_line(step, figures));
+  io::append_to_file(path() / kLogFile, log_line(step, metrics));
 }
 
-std::vector<Metrics> RunFolder::read_log() const { return figures_in_log(path() / kLogFile); }
+std::vector<Metrics> RunFolder::read_log() const { return metrics_in_log(path() / kLogFile); }
 
 void RunFolder::save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint) {
   save_provisionally(step, checkpoint);

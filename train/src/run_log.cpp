@@ -15,7 +15,7 @@ constexpr std::string_view kLineOpening = R"({"step":)";
 struct LogLine {
   std::string text;
   /// If it has the form of ours.
-  std::optional<Metrics> figures;
+  std::optional<Metrics> metrics;
 };
 
 std::vector<LogLine> whole_lines_of(const std::filesystem::path& file) {
@@ -35,30 +35,30 @@ std::vector<LogLine> whole_lines_of(const std::filesystem::path& file) {
 
 }  // namespace
 
-std::string log_line(int64_t step, const Metrics& figures) {
+std::string log_line(int64_t step, const Metrics& metrics) {
   io::Json entry = {{"step", step}};
-  entry.update(figures);
+  entry.update(metrics);
   return entry.dump() + '\n';
 }
 
 bool is_training_log(const std::filesystem::path& file) {
   return std::ranges::all_of(whole_lines_of(file), [](const LogLine& line) {
-    return line.figures && line.figures->contains("grad_norm");
+    return line.metrics && line.metrics->contains("grad_norm");
   });
 }
 
 std::string log_up_to(int64_t step, const std::filesystem::path& file) {
   std::string kept;
-  for (const auto& [text, figures] : whole_lines_of(file)) {
-    if (!figures || figures->at("step") <= static_cast<double>(step)) kept += text + '\n';
+  for (const auto& [text, metrics] : whole_lines_of(file)) {
+    if (!metrics || metrics->at("step") <= static_cast<double>(step)) kept += text + '\n';
   }
   return kept;
 }
 
-std::vector<Metrics> figures_in_log(const std::filesystem::path& file) {
+std::vector<Metrics> metrics_in_log(const std::filesystem::path& file) {
   std::vector<Metrics> all;
   for (const LogLine& line : whole_lines_of(file)) {
-    if (line.figures) all.push_back(*line.figures);
+    if (line.metrics) all.push_back(*line.metrics);
   }
   return all;
 }

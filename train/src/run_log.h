@@ -13,7 +13,7 @@ namespace tapegrad::train {
 constexpr const char* kLogFile = "metrics.jsonl";
 
 /// With its line ending.
-std::string log_line(int64_t step, const Metrics& figures);
+std::string log_line(int64_t step, const Metrics& metrics);
 
 /// Whether the training loop wrote all of it. True if there is no such file.
 bool is_training_log(const std::filesystem::path& file);
@@ -22,6 +22,6 @@ bool is_training_log(const std::filesystem::path& file);
 std::string log_up_to(int64_t step, const std::filesystem::path& file);
 
 /// Our lines, each with its "step".
-std::vector<Metrics> figures_in_log(const std::filesystem::path& file);
+std::vector<Metrics> metrics_in_log(const std::filesystem::path& file);
 
 }  // namespace tapegrad::train

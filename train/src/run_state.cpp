@@ -5,11 +5,10 @@
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/json.h"
 #include "tapegrad/kernels/instruction_set.h"
+#include "tapegrad/train/finetune.h"
 
 namespace tapegrad::train {
 namespace {
-
-std::string text(const auto& value) { return fmt::format("{}", value); }
 
 /// AVX2 and AVX-512 give the same bits. SSE4, which has no fused multiply-add, and GPUs do not.
 std::string arithmetic_of(const nn::Module& model) {
@@ -19,18 +18,19 @@ std::string arithmetic_of(const nn::Module& model) {
 constexpr const char* kStateName = "trainer";
 constexpr int kStateVersion = 2;
 
-/// What messages call a setting that has no flag of its name.
-std::string_view phrase_for(const std::string& key) {
-  static const std::map<std::string, std::string_view> phrases{
-      {"training_data", "the tokenized training data"},
-      {"validation_data", "the validation data"},
-      {"labels", "the list of labels"},
-      {"arithmetic", "the arithmetic"},
-      {"precision", "the precision"},
-      {"ranks", "the number of ranks"},
-      {"total_steps", "the number of steps"}};
-  const auto phrase = phrases.find(key);
-  return phrase == phrases.end() ? key : phrase->second;
+/// What messages call a setting.
+std::string phrase_for(const std::string& key) {
+  static const Settings phrases{{"training_data", "the tokenized training data"},
+                                {"validation_data", "the validation data"},
+                                {"labels", "the list of labels"},
+                                {"arithmetic", "the arithmetic"},
+                                {"precision", "the precision"},
+                                {"ranks", "the number of ranks"},
+                                {"total_steps", "the number of steps"}};
+  if (phrases.contains(key)) return phrases.at(key);
+  FinetuneOptions options;
+  return std::ranges::count(options.table(), key, &Option::name) > 0 ? to_string(OptionName{key})
+                                                                     : key;
 }
 
 std::vector<std::string> differences(const Settings& saved, const Settings& now) {
@@ -58,25 +58,17 @@ Settings with_phrases(const Settings& settings) {
 
 RunState::RunState(Task& task, const TrainingOptions& options, int64_t total_steps, int ranks)
     : identity(task.identity()),
-      tuning{{"learning_rate", text(options.learning_rate)},
-             {"weight_decay", text(options.weight_decay)},
-             {"max_grad_norm", text(options.max_grad_norm)},
-             {"lr_scheduler_type", options.lr_scheduler_type},
-             {"warmup_ratio", text(options.warmup_ratio)},
-             {"arithmetic", arithmetic_of(task.model())},
+      tuning{{"arithmetic", arithmetic_of(task.model())},
              {"validation_data", task.validation_set().value_or(ValidationSet{"none"}).identity},
-             {"eval_steps", text(options.eval_steps)},
-             {"early_stopping_patience", text(options.early_stopping_patience)},
-             {"metric_for_best_model",
-              options.keeps_best_model() ? options.metric_for_best_model : "none"},
-             {"per_device_train_batch_size", text(options.per_device_train_batch_size)},
-             {"gradient_accumulation_steps", text(options.gradient_accumulation_steps)},
-             {"ranks", text(ranks)},
-             {"total_steps", text(total_steps)}},
+             {"ranks", std::to_string(ranks)},
+             {"total_steps", std::to_string(total_steps)}},
       choices(task.choices()) {
-  identity.insert({{"seed", text(options.seed)},
-                   {"optim", options.optim},
-                   {"momentum", text(options.momentum)}});
+  for (RecordedOptions recorded : {RecordedOptions::of(options), task.recorded_options()}) {
+    identity.merge(recorded.fixed);
+    tuning.merge(recorded.reported);
+    defaults.merge(recorded.defaults);
+  }
+  if (!options.keeps_best_model()) tuning["metric_for_best_model"] = "none";
 }
 
 void RunState::add_to(io::CheckpointFile& checkpoint) const {
@@ -124,6 +116,9 @@ RunState RunState::read(const SavedRun& saved) try {
 }
 
 std::vector<std::string> RunState::resume(RunState saved, const std::filesystem::path& source) {
+  for (const auto& [key, value] : defaults) {
+    if (identity.contains(key)) saved.identity.try_emplace(key, value);
+  }
   if (const auto changes = differences(saved.identity, identity); !changes.empty()) {
     fail("{}: cannot resume, because {}", source, fmt::join(changes, "; "));
   }

@@ -28,9 +28,12 @@ struct RunState {
   /// Whether `last_logged` is this step's line, which is not yet validated or written.
   bool awaits_validation = false;
 
+  /// Settings that must not change on resuming, and settings whose change is only reported.
   Settings identity;
   Settings tuning;
   Settings choices;
+  /// See RecordedOptions. They are not stored.
+  Settings defaults;
 };
 
 /// With the names that messages use.

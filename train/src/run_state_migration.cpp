@@ -28,13 +28,9 @@ void split_key(Settings& settings, const std::string& old_key, const char* patte
 
 void migrate_finetuning(RunState& state) {
   Settings& identity = state.identity;
-  // Release 0.1.0 had one task, and none of these settings.
-  identity.insert(
-      {{"the kind of model", "BertForSequenceClassification single_label_classification"},
-       {"class_weights", "none"},
-       {"freeze_layers", "none"},
-       {"lora_rank", "none"},
-       {"lora_alpha", "none"}});
+  // Release 0.1.0 had one task, and did not record it.
+  identity.try_emplace("the kind of model",
+                       "BertForSequenceClassification single_label_classification");
   move_key(identity, "the tokenized training data", identity, "training_data");
   move_key(identity, "the list of labels", identity, "labels");
   split_key(identity, "the kind of model", R"((\w+) (\w*))", {"architecture", "problem_type"});

@@ -10,7 +10,6 @@
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
-#include "tapegrad/ops/arithmetic.h"
 #include "tapegrad/optim/clip.h"
 
 namespace tapegrad::train {
@@ -57,19 +56,26 @@ std::vector<int64_t> Stepper::share_of(Rows rows) const {
 
 /// Returns the mean loss over all ranks' rows, and leaves its gradient in the parameters.
 Tensor Stepper::accumulate_gradients(Rows rows) {
-  const int64_t targets = std::max<int64_t>(task_.count_targets(rows), 1);
   const std::vector<int64_t> share = share_of(rows);
+  tasks::Step step{.rows = rows, .ranks = group_.ranks()};
+  for (Rows rest = share; !rest.empty(); rest = rest.subspan(step.batches.back().size())) {
+    step.batches.push_back(
+        rest.first(std::min(std::ssize(rest), options_.per_device_train_batch_size)));
+  }
+
   const Tensor total = zeros({}, {DType::kFloat64, parameters_[0].device()});
-  if (share.empty()) replicas_.sum_gradients();
-  for (Rows rest = share; !rest.empty();) {
-    const Rows batch = rest.first(std::min(std::ssize(rest), options_.per_device_train_batch_size));
-    rest = rest.subspan(batch.size());
+  size_t calls = 0;
+  step.backward = [&](const std::function<Variable()>& compute_loss) {
     Tape tape;
-    const Variable loss = tape.record([&] { return task_.summed_loss(batch) / targets; });
-    rest.empty() ? replicas_.backward(tape, loss) : tape.backward(loss);
+    const Variable loss = tape.record(compute_loss);
+    ++calls == step.batches.size() ? replicas_.backward(tape, loss) : tape.backward(loss);
     kernels::add_into(kernels::converted(loss.value(), DType::kFloat64).view({}).to(total.device()),
                       total);
-  }
+  };
+  task_.differentiate(step);
+  require<Error>(calls == step.batches.size(), "the task ran backward {} times for {} batches",
+                 calls, step.batches.size());
+  if (share.empty()) replicas_.sum_gradients();
   return group_.sum(total);
 }
 
@@ -95,10 +101,10 @@ void Stepper::take_step(RunPlan& plan, RunState& state) try {
   optimizer_->zero_grad();
   if (is_observed()) collect_gpu_work();  // So that the step's time includes it.
 } catch (const OutOfMemoryError& error) {
-  fail<OutOfMemoryError>(
-      "step {}: {} (per_device_train_batch_size, which gradient_accumulation_steps makes up for, "
-      "or max_seq_length), or turn on gradient_checkpointing",
-      state.step, error.what());
+  fail<OutOfMemoryError>("step {}: {} ({}, which {} makes up for, or {}), or turn on {}",
+                         state.step, error.what(), "per_device_train_batch_size"_option,
+                         "gradient_accumulation_steps"_option, "max_seq_length"_option,
+                         "gradient_checkpointing"_option);
 }
 
 bool Stepper::steps_are_cheap_to_read() const {

@@ -25,7 +25,7 @@ class Stepper {
   std::vector<StepReport> read_steps();
 
  private:
-  /// A step whose figures may still be on a GPU.
+  /// A step whose metrics may still be on a GPU.
   struct UnreadStep {
     StepReport report;
     Tensor loss;

@@ -1,58 +1,51 @@
 #include "task_loading.h"
 
-#include <algorithm>
-
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/text.h"
-#include "tapegrad/train/labels.h"
-#include "tasks/catalogue.h"
 
 namespace tapegrad::train {
 namespace {
 
 using Labels = std::vector<std::string>;
+using data::list_labels;
 
 /// A saved head can go on learning only from its own labels. Anything else is a typing mistake or a
 /// new task, and only the user knows which.
-void require_same_task(const Examples& training, const Labels& in_data, const Labels& named,
-                       const models::BertConfig& config) try {
-  require(named.empty() || named == config.labels, "label_names differs from the model's ({})",
-          list_labels(config.labels));
-  label_ids(training, config);
+void require_same_classes(const data::Classes& saved, const data::Examples& training,
+                          const Labels& in_data, const Labels& named) try {
+  require(named.empty() || named == saved.names, "{} differs from the model's ({})",
+          "label_names"_option, list_labels(saved.names));
+  label_ids(training, saved);
   require(
-      !named.empty() || !labels_are_ids(training, config) || in_data.size() == config.labels.size(),
+      !named.empty() || !labels_are_ids(training, saved) || in_data.size() == saved.names.size(),
       "{}: it has {} numbered labels, but the model has {} ({})", training.source, in_data.size(),
-      config.labels.size(), list_labels(config.labels));
+      saved.names.size(), list_labels(saved.names));
 } catch (const ValueError& error) {
-  fail("{}; to train a new head for these labels, pass --ignore_mismatched_sizes", error.what());
+  fail("{}; to train a new head for these labels, pass {}", error.what(),
+       "ignore_mismatched_sizes"_option);
 }
 
-void choose_classes(const Examples& training, const Labels& in_data, const Labels& named,
-                    const std::optional<SavedHead>& saved, models::BertConfig& config) {
-  if (saved) {
-    config.labels = saved->labels;
-    return require_same_task(training, in_data, named, config);
-  }
-  config.labels = named.empty() ? in_data : named;
-  config.labels_from_data = named.empty();
-  const Examples names{.source = "label_names", .rows = {{.line = 1, .labels = named}}};
-  require(distinct_labels(names).size() == named.size(), "label_names has a name twice");
-  require(config.labels.size() >= 2,
+data::Classes new_classes(const data::Examples& training, const Labels& in_data,
+                          const Labels& named) {
+  const data::Examples names{.source = to_string("label_names"_option),
+                             .rows = {{.line = 1, .labels = named}}};
+  require(distinct_labels(names).size() == named.size(), "{} has a name twice", names.source);
+  data::Classes classes{named.empty() ? in_data : named, /*from_data=*/named.empty()};
+  require(classes.names.size() >= 2,
           "{}: a classifier needs at least two labels, but there is only {}", training.source,
-          list_labels(config.labels));
+          list_labels(classes.names));
+  return classes;
 }
 
-/// With ignore_mismatched_sizes, a head stays if the labels that a new one would get are its own.
-/// Numbers stand for its labels if they are the positions of all of them.
-bool fits(const SavedHead& saved, const Examples& training, const Labels& in_data,
-          const Labels& named, models::BertConfig config) {
-  if (!definition_of(saved.task).has_classes) return true;
-  if (!named.empty()) return named == saved.labels;
-  if (in_data.size() != saved.labels.size()) return false;
-  config.labels = saved.labels;
+/// Whether a new head would get the same classes as the saved one. Labels that are numbers count as
+/// the same if they are the ids of all its classes.
+bool has_same_classes(const data::Classes& saved, const data::Examples& training,
+                      const Labels& in_data, const Labels& named) {
+  if (!named.empty()) return named == saved.names;
+  if (in_data.size() != saved.names.size()) return false;
   try {
-    label_ids(training, config);
+    label_ids(training, saved);
     return true;
   } catch (const ValueError&) {
     return false;
@@ -67,64 +60,58 @@ std::optional<int64_t> number_in(const Settings& choices, const std::string& key
 
 }  // namespace
 
-LoadedTask load_task(TaskKind kind, const FinetuneOptions& options, const Examples& training,
-                     const Settings& earlier, const Callbacks& callbacks) {
-  const TaskDefinition& definition = definition_of(kind);
-  require(definition.has_classes || options.label_names.empty(),
-          "label_names is for tasks that have classes");
-  const Labels in_data = definition.has_classes ? distinct_labels(training) : Labels();
-  const std::filesystem::path folder =
-      models::resolve_bert(options.model_name_or_path, {.revision = options.model_revision,
-                                                        .progress = callbacks.on_download,
-                                                        .notify = callbacks.notify});
-  models::BertConfig config = models::BertConfig::load(folder);
-  models::BertWeights weights(folder);
-  std::optional<SavedHead> saved = saved_head(config, weights);
-  if (saved && saved->task != kind) saved.reset();
-  if (saved && options.ignore_mismatched_sizes) {
-    const bool stays = earlier.contains("head")
-                           ? earlier.at("head") == "saved"
-                           : fits(*saved, training, in_data, options.label_names, config);
-    if (!stays) saved.reset();
-  }
+LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolder folder,
+                     const FinetuneOptions& options, const data::Examples& training,
+                     const Labels& in_data, const Settings& earlier, const models::Notify& notify) {
+  constexpr int64_t kDefaultLength = 512;
+  models::ModelConfig& config = folder.config;
+  models::FinetuningRecord& record = config.finetuning;
+  const Labels& named = options.label_names;
+  const bool has_classes = definition.schema.has_classes();
+  require(has_classes || named.empty(), "{} is for tasks that have classes", "label_names"_option);
 
+  const std::optional<models::SavedHead> saved = folder.saved_head();
+  bool keeps_head = saved && &tasks::task_of(*saved, config) == &definition;
+  data::Classes classes{keeps_head ? saved->labels : Labels(), record.labels_from_data};
+  if (keeps_head && options.ignore_mismatched_sizes) {
+    keeps_head = earlier.contains("head")
+                     ? earlier.at("head") == "saved"
+                     : !has_classes || has_same_classes(classes, training, in_data, named);
+  }
+  if (!keeps_head) {
+    classes =
+        has_classes ? new_classes(training, in_data, named) : data::Classes{{}, classes.from_data};
+    record.task_flags.clear();
+    if (definition.preferred_length) record.max_seq_length.reset();
+  } else if (has_classes) {
+    require_same_classes(classes, training, in_data, named);
+  }
+  if (has_classes && notify) notify("Labels: " + list_labels(classes.names));
+  config.labels = classes.names;
+  record.labels_from_data = classes.from_data;
   config.problem_type = definition.problem_type;
-  if (definition.has_classes) {
-    choose_classes(training, in_data, options.label_names, saved, config);
-    if (callbacks.notify) callbacks.notify("Labels: " + list_labels(config.labels));
-  } else {
-    config.labels = saved ? saved->labels : Labels{"score"};
-  }
-  const bool is_questions = kind == TaskKind::kQuestionAnswering;
-  config.may_have_no_answer =
-      is_questions &&
-      (config.may_have_no_answer || options.task_options.handle_impossible_answer == true ||
-       std::ranges::any_of(training.rows, [](auto& row) { return row.spans.empty(); }));
-  if (is_questions && !saved) config.max_seq_length.reset();
-  const TextEncoder encoder(
-      folder, config,
-      options.max_seq_length ? options.max_seq_length : number_in(earlier, "max_seq_length"),
-      number_in(earlier, "usual_length").value_or(definition.usual_length));
-  config.max_seq_length = encoder.max_length();
-  config.tokenizer_was_checked |= config.text_columns.empty();
-  config.text_columns = training.text_columns;
-  if (options.dropout) config.set_dropout(*options.dropout);
-  if (kind == TaskKind::kRegression) models::declare_raw_scores(config, weights.companions());
+  if (options.dropout) config.encoder = config.encoder->with_dropout(*options.dropout);
+  if (definition.configure != nullptr) definition.configure(folder, options.task_options, training);
 
-  using Head = models::BertWithHead::Head;
+  const tasks::Preprocessor preprocessor(
+      folder,
+      options.max_seq_length ? options.max_seq_length : number_in(earlier, "max_seq_length"),
+      number_in(earlier, "usual_length")
+          .value_or(definition.preferred_length.value_or(kDefaultLength)));
+  record.max_seq_length = preprocessor.max_length();
+  record.tokenizer_was_checked |= record.text_columns.empty();
+  record.text_columns = training.text_columns;
+
+  using enum models::EncoderModel::HeadWeights;
   manual_seed(options.training.seed);
-  std::unique_ptr<TextTask> task = definition.make(
-      {.config = config,
-       .weights = std::move(weights),
-       .head = saved ? Head::kSaved : Head::kNew,
-       .encoder = encoder,
-       .options = options.task_options,
-       .batch_size = options.per_device_eval_batch_size,
-       .group = options.group,
-       .notify = options.output.resume_from_checkpoint ? nullptr : callbacks.notify});
-  return {std::move(task),
-          {{"head", saved ? "saved" : "new"},
-           {"max_seq_length", std::to_string(encoder.max_length())}}};
+  auto model =
+      models::EncoderModel::load(std::move(folder), definition.head, keeps_head ? kSaved : kNew,
+                                 options.output.resume_from_checkpoint ? nullptr : notify);
+  return {definition,
+          definition.make({std::move(model), preprocessor, options.task_options,
+                           options.per_device_eval_batch_size, options.group.ranks()}),
+          {{"head", keeps_head ? "saved" : "new"},
+           {"max_seq_length", std::to_string(preprocessor.max_length())}}};
 }
 
 }  // namespace tapegrad::train

@@ -1,19 +1,22 @@
 #pragma once
 
+#include "tapegrad/tasks/catalogue.h"
 #include "tapegrad/train/finetune.h"
-#include "tasks/text_task.h"
 
 namespace tapegrad::train {
 
 struct LoadedTask {
-  std::unique_ptr<TextTask> task;
+  const tasks::TaskDefinition& definition;
+  std::unique_ptr<tasks::TextTask> task;
   /// See Task::choices.
   Settings choices;
 };
 
-/// The pretrained model, with a head for the task and a config that remembers how it is fed. A run
-/// that is resumed passes its `earlier` choices.
-LoadedTask load_task(TaskKind kind, const FinetuneOptions& options, const Examples& training,
-                     const Settings& earlier, const Callbacks& callbacks);
+/// The pretrained model, with a head for the task and a config that records how it is fine-tuned.
+/// `in_data` are the distinct labels of `training`. A resumed run passes its `earlier` choices.
+LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolder folder,
+                     const FinetuneOptions& options, const data::Examples& training,
+                     const std::vector<std::string>& in_data, const Settings& earlier,
+                     const models::Notify& notify);
 
 }  // namespace tapegrad::train

@@ -11,8 +11,8 @@
 namespace tapegrad::train {
 namespace {
 
-void drop_validation_figures(Metrics& line) {
-  std::erase_if(line, [](const auto& figure) { return figure.first.starts_with("eval_"); });
+void drop_validation_metrics(Metrics& line) {
+  std::erase_if(line, [](const auto& metric) { return metric.first.starts_with("eval_"); });
 }
 
 class Trainer {
@@ -45,18 +45,15 @@ class Trainer {
 
     const PrecisionScope precision(precision_);
     if (best_is_stale_)
-      best_->rescore(task_.model(), std::bind_front(&Trainer::add_validation_figures, this));
+      best_->rescore(task_.model(), std::bind_front(&Trainer::add_validation_metrics, this));
     if (state_.awaits_validation) {
       validate_and_log();
       if (is_best()) save_checkpoint();
     }
     while (!is_done()) {
       stepper_.take_step(plan_, state_);
-      const bool validating =
-          state_.step == plan_.total_steps() ||
-          (options_.eval_steps > 0 ? state_.step % options_.eval_steps : state_.next_row) == 0;
-      const bool logging =
-          validating || state_.next_row == 0 || state_.step % options_.logging_steps == 0;
+      const bool validating = is_validation_step();
+      const bool logging = validating || ends_epoch() || state_.step % options_.logging_steps == 0;
       const bool saving = state_.step % options_.save_steps == 0;
       if (logging || saving || stepper_.steps_are_cheap_to_read())
         report_steps(logging, validating);
@@ -81,6 +78,13 @@ class Trainer {
     return state_.step == plan_.total_steps() || (best_ && best_->is_out_of_patience());
   }
 
+  bool ends_epoch() const { return state_.next_row == 0; }
+
+  bool is_validation_step() const {
+    if (state_.step == plan_.total_steps()) return true;
+    return options_.eval_steps > 0 ? state_.step % options_.eval_steps == 0 : ends_epoch();
+  }
+
   bool is_best() const { return best_ && best_->step() == state_.step; }
 
   TrainingResult finish() {
@@ -95,7 +99,7 @@ class Trainer {
     if (best_ && best_->step() > 0) {
       notify(fmt::format("The best model is that of step {}", best_->step()));
       task_.model().load_state_dict(best_->weights());
-      result.metrics = best_->figures();
+      result.metrics = best_->metrics();
       result.best_step = best_->step();
     }
     task_.model().eval();
@@ -164,7 +168,7 @@ class Trainer {
 
   void validate_and_log() {
     Metrics line = state_.last_logged;
-    add_validation_figures(line);
+    add_validation_metrics(line);
     folder_.log(state_.step, line);
     if (best_) best_->consider(state_.step, line, task_.model());
     state_.last_logged = line;
@@ -172,10 +176,10 @@ class Trainer {
     has_validated_ = true;
   }
 
-  void add_validation_figures(Metrics& line) const {
-    drop_validation_figures(line);
+  void add_validation_metrics(Metrics& line) const {
+    drop_validation_metrics(line);
     task_.model().eval();
-    const PrecisionScope precision(Precision::kFloat32);  // So that `evaluate` repeats the figures.
+    const PrecisionScope precision(Precision::kFloat32);  // So that `evaluate` repeats the metrics.
     for (const auto& [name, value] : validate()) {
       require_finite(std::isfinite(value), state_.step, "the validation result is");
       line["eval_" + name] = value;
@@ -230,7 +234,7 @@ class Trainer {
     const auto old_data = before.tuning.find("validation_data");
     if (best_is_lost || old_data == before.tuning.end() ||
         old_data->second != state_.tuning["validation_data"]) {
-      drop_validation_figures(state_.last_logged);
+      drop_validation_metrics(state_.last_logged);
       state_.awaits_validation |= state_.step == plan_.total_steps();
     }
 
@@ -252,7 +256,7 @@ class Trainer {
   Precision precision_;
   RunState state_;
   std::optional<BestModel> best_;
-  /// Whether its figures are those of other data, or for another metric.
+  /// Whether its metrics are those of other data, or for another metric.
   bool best_is_stale_ = false;
   bool has_validated_ = false;
   int64_t saved_step_ = 0;

@@ -44,16 +44,15 @@ void bind_arithmetic(const Binder& bind) {
         return where(mask, value, x);
       },
       "`value` where the bool `mask` holds, and the input elsewhere.", "mask"_a, "value"_a);
-  bind.module.def("where", where, "condition"_a, "input"_a, "other"_a, kComputes,
-                  "`input` where the bool `condition` holds, and `other` elsewhere.");
+  bind.alone("where", where, "`input` where the bool `condition` holds, and `other` elsewhere.",
+             "condition"_a, "input"_a, "other"_a);
 
   bind.both("matmul", matmul, "The matrix product. Leading axes are batches, and broadcast.",
             "other"_a);
   bind.both("softmax", softmax, "Probabilities along an axis. A line of -inf gives zeros, not NaN.",
             "dim"_a);
   bind.both("log_softmax", log_softmax, "The logarithm of softmax.", "dim"_a);
-  bind.module.def("einsum", einsum, "equation"_a, "a"_a, "b"_a, kComputes,
-                  "Einstein summation of two operands.");
+  bind.alone("einsum", einsum, "Einstein summation of two operands.", "equation"_a, "a"_a, "b"_a);
 }
 
 }  // namespace tapegrad::python

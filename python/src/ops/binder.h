@@ -21,8 +21,22 @@ struct Binder {
   template <class Function, class... Arguments>
   void both(const char* name, Function function, const char* doc,
             const Arguments&... arguments) const {
-    module.def(name, function, "input"_a, arguments..., kComputes, doc);
+    alone(name, function, doc, "input"_a, arguments...);
     tensor.def(name, function, arguments..., kComputes, doc);
+  }
+
+  /// Defines only `tapegrad.name(...)`.
+  template <class Function, class... Arguments>
+  void alone(const char* name, Function function, const char* doc,
+             const Arguments&... arguments) const {
+    module.def(name, function, arguments..., kComputes, doc);
+    export_name(name);
+  }
+
+  /// The package imports whatever is in `__all__`.
+  void export_name(const char* name) const {
+    py::list names = module.attr("__all__");
+    if (!names.contains(name)) names.append(name);
   }
 };
 

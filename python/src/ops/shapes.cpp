@@ -65,6 +65,7 @@ void bind_shapes(const Binder& bind) {
     bind.module.def(name, call, "input"_a, doc);
     bind.tensor.def(name, call, doc);
   }
+  for (const char* name : {"reshape", "permute", "broadcast_to"}) bind.export_name(name);
   bind.both("transpose", transpose, "Swaps two axes.", "dim0"_a, "dim1"_a);
   bind.both(
       "tril", [](const Variable& x, int64_t offset) { return triangle(x, le, offset); },
@@ -103,10 +104,8 @@ void bind_shapes(const Binder& bind) {
         return index_select(x, axis, index.value());
       },
       "The given positions of an axis.", "dim"_a, "index"_a);
-  bind.module.def("cat", concat, "tensors"_a, "dim"_a = 0, kComputes,
-                  "Joins tensors along an axis.");
-  bind.module.def("stack", stack, "tensors"_a, "dim"_a = 0, kComputes,
-                  "Joins tensors along a new axis.");
+  bind.alone("cat", concat, "Joins tensors along an axis.", "tensors"_a, "dim"_a = 0);
+  bind.alone("stack", stack, "Joins tensors along a new axis.", "tensors"_a, "dim"_a = 0);
   bind.module.def("slice", slice, "input"_a, "dim"_a, "start"_a, "stop"_a, "step"_a,
                   "What indexing with a slice calls.");
   bind.tensor.def(

@@ -1,9 +1,9 @@
 """Pretrained models, by Transformers' names."""
 
 from tapegrad._C import DecoderState
-from tapegrad.models.bert import BertModel, EncoderOutput
 from tapegrad.models.classifier import BertForSequenceClassification
 from tapegrad.models.config import BertConfig, WhisperConfig
+from tapegrad.models.encoder import BertModel, EncoderOutput
 from tapegrad.models.token_heads import (
     BertForMaskedLM,
     BertForQuestionAnswering,
@@ -13,7 +13,7 @@ from tapegrad.models.token_heads import (
 from tapegrad.models.whisper import SpeechOutput, WhisperForConditionalGeneration
 from tapegrad.models.with_head import ClassifierOutput
 
-# Each class serves the whole family: BERT, DistilBERT, RoBERTa and XLM-RoBERTa.
+# Despite its name, each class serves every kind of encoder.
 AutoModel = BertModel
 AutoModelForMaskedLM = BertForMaskedLM
 AutoModelForQuestionAnswering = BertForQuestionAnswering

@@ -1,7 +1,6 @@
 """What all the models share: their outputs, and how a loaded one reaches its constructor."""
 
 import os
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy.typing as npt
@@ -11,7 +10,6 @@ from tapegrad.models.config import Config
 from tapegrad.nn import Module
 
 Model = TypeVar("Model", bound=Module)
-Settings = TypeVar("Settings", bound=Config)
 Ids = Tensor | npt.ArrayLike
 Path = str | os.PathLike[str]
 
@@ -23,16 +21,16 @@ class Output:
         return fields[key] if isinstance(key, str) else list(fields.values())[key]
 
 
-def construct(kind: Callable[[Settings], Model], native: object, config: Settings) -> Model:
-    """The config carries the engine's model to our constructor, through a user's subclass."""
-    config._loaded = native
-    model = kind(config)
-    if take_loaded(config) is not None:
+def construct(kind: type[Model], native: object, config: Config) -> Model:
+    """Makes a `kind` around a model that the engine has loaded. It may be a user's subclass."""
+    model = kind.__new__(kind)
+    vars(model)["_loaded"] = {id(config): native}
+    kind.__init__(model, config)  # type: ignore[call-arg]
+    if vars(model).pop("_loaded"):
         raise TypeError("__init__ must hand its config to super().__init__, or no weight is loaded")
     return model
 
 
-def take_loaded(config: Config) -> Any:
-    native = getattr(config, "_loaded", None)
-    config._loaded = None
-    return native
+def take_loaded(model: Module, config: Config) -> Any:
+    """For our own __init__: the engine's model that `construct` has for this config, or None."""
+    return vars(model).get("_loaded", {}).pop(id(config), None)

@@ -1,70 +1,95 @@
 """The head for whole texts. It is made of ordinary modules, which can be replaced."""
 
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import groupby
 
 from tapegrad import _C
-from tapegrad._C import Tensor
+from tapegrad._C import HeadLayer, LayerKind, Tensor
 from tapegrad.creation import as_tensor
 from tapegrad.models.base import Ids, Path, construct
-from tapegrad.models.bert import BertModel
-from tapegrad.models.config import BertConfig
+from tapegrad.models.encoder import BertModel
 from tapegrad.models.with_head import ClassifierOutput, WithHead
-from tapegrad.nn import Dropout, Linear, Module, functional
+from tapegrad.nn import Dropout, LayerNorm, Linear, Module, functional
 from tapegrad.nn.native import as_parameter
 
-
-def _linear(weights: dict[str, Tensor], name: str) -> Linear:
-    layer = Linear.__new__(Linear)  # Takes the engine's weights, and draws none.
-    layer.weight = as_parameter(weights[f"{name}.weight"])
-    layer.bias = as_parameter(weights[f"{name}.bias"])
-    return layer
-
-
-class _RobertaHead(Module):
-    def __init__(self, weights: dict[str, Tensor], rate: float) -> None:
-        self.dense = _linear(weights, "classifier.dense")
-        self.dropout = Dropout(rate)
-        self.out_proj = _linear(weights, "classifier.out_proj")
-
-    def forward(self, first: Tensor) -> Any:
-        return self.out_proj(self.dropout(self.dense(self.dropout(first)).tanh()))
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "linear": lambda x: x,
+    "relu": functional.relu,
+    "tanh": functional.tanh,
+    "gelu": functional.gelu,
+    "gelu_new": partial(functional.gelu, approximate="tanh"),
+}
 
 
-class BertForSequenceClassification(WithHead):
+def _module_of(layer: HeadLayer, weights: dict[str, Tensor]) -> Module:
+    """It takes the engine's parameters, and draws no random ones."""
+    if layer.kind == LayerKind.DROPOUT:
+        return Dropout(layer.probability)
+    module = (
+        Linear.__new__(Linear) if layer.kind == LayerKind.LINEAR else LayerNorm(1, layer.epsilon)
+    )
+    module.weight = as_parameter(weights[f"{layer.name}.weight"])
+    module.bias = as_parameter(weights[f"{layer.name}.bias"])
+    return module
+
+
+class _Head(Module):
+    """Runs the layers that the engine describes. They are attributes, and can be replaced."""
+
+    _steps: tuple[tuple[str, str], ...] = ()  # An attribute's name, and the activation after it.
+
+    def _add_layers(
+        self, layers: Iterable[HeadLayer], weights: dict[str, Tensor], depth: int = 0
+    ) -> None:
+        for name, group in groupby(layers, lambda layer: layer.name.split(".")[depth]):
+            first, *others = group
+            if first.name.count(".") > depth:  # Such as classifier.dense and classifier.out_proj.
+                setattr(self, name, inner := _InnerHead())
+                inner._add_layers([first, *others], weights, depth + 1)
+                self._steps += ((name, "linear"),)
+            else:
+                setattr(self, name, _module_of(first, weights))
+                self._steps += ((name, first.activation),)
+
+    def _run_layers(self, x: Tensor) -> Tensor:
+        for name, activation in self._steps:
+            x = _ACTIVATIONS[activation](getattr(self, name)(x))
+        return x
+
+
+class _InnerHead(_Head):
+    def forward(self, x: Tensor) -> Tensor:
+        return self._run_layers(x)
+
+
+class BertForSequenceClassification(WithHead, _Head):
     """A `classifier` on the first token: for one label, any number of them, or a score.
 
     The config's `problem_type` says which. By default it is a score if there is only one label.
     """
 
-    _kind = _C.BertForSequenceClassification
+    _kind = _C.HeadKind.SEQUENCE_CLASSIFICATION
     bert: BertModel
     classifier: Module
 
-    def _adopt(self, native: Any) -> None:
-        config = BertConfig.from_json_string(self._encoder.config())
-        encoder = construct(BertModel, self._encoder, config)
+    def _adopt_parameters(self) -> None:
+        encoder = construct(BertModel, self._model, self.config)
         architecture = vars(self.config)["architectures"][0].partition("For")[0]
         encoder.config = encoder.config.replace(architectures=[f"{architecture}Model"])
-        self._family = self._encoder.name()
-        setattr(self, self._family, encoder)
+        self._encoder_name = self._model.encoder_name()
+        setattr(self, self._encoder_name, encoder)
 
-        keys, weights = vars(self.config), dict(native.named_parameters())
-        choices = ("seq_classif_dropout", "classifier_dropout", "hidden_dropout_prob", "dropout")
-        rate = next(keys[key] for key in choices if keys.get(key) is not None)
-        if self._family == "roberta":
-            self.classifier = _RobertaHead(weights, rate)
-        else:
-            if self._family == "distilbert":
-                self.pre_classifier = _linear(weights, "pre_classifier")
-            self.dropout = Dropout(rate)
-            self.classifier = _linear(weights, "classifier")
+        layers = self._model.head_layers()
+        self._uses_pooler = layers[0].kind == LayerKind.POOLER
+        self._add_layers(layers[self._uses_pooler :], dict(self._model.named_parameters()))
         self._head_names = tuple(self._head())
 
     def _head(self) -> dict[str, Tensor]:
         return {
             name: x
             for name, x in self.state_dict().items()
-            if not name.startswith(f"{self._family}.")
+            if not name.startswith(f"{self._encoder_name}.")
         }
 
     def save_pretrained(self, folder: Path) -> None:
@@ -88,21 +113,15 @@ class BertForSequenceClassification(WithHead):
 
         Those are a class index for each row, a row of 0 and 1 for multi-label, or the scores.
         """
-        encoder: BertModel = getattr(self, self._family)
-        inputs = (input_ids, attention_mask, token_type_ids)
-        if self._family == "bert":
-            x = self.dropout(encoder.pooled(*inputs))
-        elif self._family == "distilbert":
-            x = self.dropout(self.pre_classifier(encoder.first_token_states(*inputs)).relu())
-        else:
-            x = encoder.first_token_states(*inputs)
-        logits = self.classifier(x)
+        encoder: BertModel = getattr(self, self._encoder_name)
+        summarize = encoder.pooled if self._uses_pooler else encoder.first_token_states
+        logits = self._run_layers(summarize(input_ids, attention_mask, token_type_ids))
         return ClassifierOutput(
             None if labels is None else self._loss(logits, as_tensor(labels)), logits
         )
 
     def _loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        # Only a saved head with one output has none, until it learns scores. So in Transformers.
+        # A saved head with one output may have no problem_type. Transformers also sets it here.
         problem_type = vars(self.config).setdefault("problem_type", "regression")
         if problem_type == "regression":
             return functional.mse_loss(logits, labels.unsqueeze(1) if labels.ndim == 1 else labels)

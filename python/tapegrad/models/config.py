@@ -18,8 +18,6 @@ _FIXED = {
 class Config:
     """The keys of Transformers' config.json as attributes, with its defaults."""
 
-    __slots__ = ("__dict__", "_loaded")  # The second is no key; see base.construct.
-    _loaded: object
     _optional_keys: ClassVar[frozenset[str]] = frozenset()
     model_type: str
 
@@ -49,7 +47,7 @@ class Config:
 
 
 class BertConfig(Config):
-    """`model_type` chooses the family, whose own names then hold, such as DistilBERT's `dim`."""
+    """Any encoder's config. Its keys are those of its `model_type`, such as DistilBERT's `dim`."""
 
     _optional_keys = frozenset({"num_labels", "problem_type"})
     vocab_size: int

@@ -1,7 +1,6 @@
 """The heads that give an output for each token. They run fused in the engine."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad.creation import as_tensor
 from tapegrad.models.base import Ids, Output
-from tapegrad.models.bert import Batch
+from tapegrad.models.encoder import Batch
 from tapegrad.models.with_head import ClassifierOutput, WithHead
 from tapegrad.nn.native import NativeModule
 
@@ -26,15 +25,14 @@ class SpanOutput(Output):
 
 
 class _Fused(WithHead, NativeModule):
-    def _adopt(self, native: Any) -> None:
-        self._native = native
-        NativeModule.__init__(self, native)
+    def _adopt_parameters(self) -> None:
+        NativeModule.__init__(self, self._model)
 
 
 class BertForTokenClassification(_Fused):
     """A `classifier` on every token."""
 
-    _kind = _C.BertForTokenClassification
+    _kind = _C.HeadKind.TOKEN_CLASSIFICATION
 
     def forward(
         self,
@@ -45,7 +43,7 @@ class BertForTokenClassification(_Fused):
     ) -> ClassifierOutput:
         """The logits, [batch, length, labels]. The loss skips padding, and `labels` of -100."""
         batch = Batch(input_ids, attention_mask, token_type_ids)
-        logits = self._native.logits(batch.tokens)
+        logits = self._model.logits(batch.tokens)
         loss = None if labels is None else _C.cross_entropy(logits, as_tensor(batch.packed(labels)))
         return ClassifierOutput(loss, batch.padded(logits))
 
@@ -53,7 +51,7 @@ class BertForTokenClassification(_Fused):
 class BertForQuestionAnswering(_Fused):
     """Marks the two ends of an answer. Padding has logits of -inf, and no share in the loss."""
 
-    _kind = _C.BertForQuestionAnswering
+    _kind = _C.HeadKind.QUESTION_ANSWERING
     _has_labels = False
 
     def forward(
@@ -66,7 +64,7 @@ class BertForQuestionAnswering(_Fused):
     ) -> SpanOutput:
         """The logits, and the loss if the positions of the answers' ends are given."""
         batch = Batch(input_ids, attention_mask, token_type_ids)
-        logits = self._native.logits(batch.tokens)
+        logits = self._model.logits(batch.tokens)
         loss = None
         if start_positions is not None and end_positions is not None:
             ends = np.stack(
@@ -76,7 +74,7 @@ class BertForQuestionAnswering(_Fused):
             if not (np.isin(places, batch.places) & (ends >= 0) & (ends < batch.length)).all():
                 raise IndexError("the end of an answer lies outside its text")
             packed = np.searchsorted(batch.places, places) - batch.tokens.starts.numpy()[:, None]
-            loss = self._kind.losses(logits, batch.tokens, as_tensor(packed)).mean()
+            loss = _C.span_losses(logits, batch.tokens, as_tensor(packed)).mean()
         padded = batch.padded(logits, -np.inf)
         return SpanOutput(loss, padded[:, :, 0], padded[:, :, 1])
 
@@ -84,7 +82,7 @@ class BertForQuestionAnswering(_Fused):
 class BertForMaskedLM(_Fused):
     """Guesses tokens, with the word table as its decoder."""
 
-    _kind = _C.BertForMaskedLM
+    _kind = _C.HeadKind.MASKED_LM
     _has_labels = False
 
     def forward(
@@ -100,9 +98,9 @@ class BertForMaskedLM(_Fused):
         """
         batch = Batch(input_ids, attention_mask, token_type_ids)
         if labels is None:
-            logits = self._native.logits(batch.tokens, as_tensor(np.arange(len(batch.places))))
+            logits = self._model.logits(batch.tokens)
             return ClassifierOutput(None, batch.padded(logits))
         targets = batch.packed(labels)
         wanted = np.flatnonzero(targets != IGNORED)
-        logits = self._native.logits(batch.tokens, as_tensor(wanted))
+        logits = self._model.logits_at(batch.tokens, as_tensor(wanted))
         return ClassifierOutput(_C.cross_entropy(logits, as_tensor(targets[wanted])), logits)

@@ -8,7 +8,6 @@ import numpy.typing as npt
 
 from tapegrad import _C
 from tapegrad._C import DecoderState, DType, Tensor
-from tapegrad._examples import set_options
 from tapegrad._messages import logger
 from tapegrad.creation import as_tensor
 from tapegrad.models.base import Ids, Output, Path, construct, take_loaded
@@ -33,7 +32,13 @@ class GenerationOptions(TypedDict, total=False):
 
 def native_options(options: GenerationOptions) -> _C.GenerationOptions:
     native = _C.GenerationOptions()
-    set_options(options, GenerationOptions.__annotations__, native)
+    for name, value in options.items():
+        if name not in GenerationOptions.__annotations__:
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
+        try:
+            setattr(native, name, value)
+        except TypeError:
+            raise TypeError(f"{name} cannot be {value!r}") from None
     return native
 
 
@@ -53,7 +58,7 @@ class WhisperForConditionalGeneration(NativeModule):
 
     def __init__(self, config: WhisperConfig) -> None:
         """A model with random weights."""
-        self._whisper: _C.Whisper = take_loaded(config) or _C.Whisper.from_config(
+        self._whisper: _C.Whisper = take_loaded(self, config) or _C.Whisper.from_config(
             config.to_json_string()
         )
         super().__init__(self._whisper)

@@ -22,29 +22,23 @@ class ClassifierOutput(Output):
 
 
 class WithHead(Module):
-    """An encoder, under its family's name (`bert`, `distilbert` or `roberta`), and a head."""
+    """An encoder, under the name that it has in Transformers (such as `bert`), and a head."""
 
-    _kind: ClassVar[Any]
+    _kind: ClassVar[_C.HeadKind]
     _has_labels: ClassVar[bool] = True
-    config: BertConfig
 
     def __init__(self, config: BertConfig) -> None:
         """A model with random weights, and two labels if it needs some and the config has none."""
-        self._adopt(self._build(config))
+        count = (config.num_labels or 2) if self._has_labels else None
+        self._model: _C.EncoderModel = take_loaded(self, config) or _C.EncoderModel(
+            config.replace(num_labels=count).to_json_string(), self._kind
+        )
+        self.config = BertConfig.from_json_string(self._model.config())
+        self._adopt_parameters()
 
-    def _adopt(self, native: Any) -> None:
+    def _adopt_parameters(self) -> None:
         """Makes the parameters of the engine's model this module's own."""
         raise NotImplementedError
-
-    def _build(self, config: BertConfig) -> Any:
-        """The engine's model that from_pretrained has loaded, or else one with random weights."""
-        count = (config.num_labels or 2) if self._has_labels else None
-        native = take_loaded(config) or self._kind(
-            config.replace(num_labels=count).to_json_string()
-        )
-        self._encoder: _C.BertModel = native.bert()
-        self.config = BertConfig.from_json_string(self._encoder.config())
-        return native
 
     @classmethod
     def from_pretrained(
@@ -63,15 +57,16 @@ class WithHead(Module):
         A model without this kind of head gets a random one. A saved head is kept; if it has another
         number of labels, `ignore_mismatched_sizes` must allow replacing it.
         """
-        saved = _C.Pretrained(os.fspath(name_or_path), revision, logger.warning)
+        saved = _C.ModelFolder(os.fspath(name_or_path), revision, logger.warning)
         config = BertConfig.from_json_string(saved.config())
-        is_new = not cls._kind.is_in(saved)
+        saved_labels = saved.saved_labels(cls._kind)
+        is_new = saved_labels is None
         labels: dict[str, Any] = {}
         if cls._has_labels:
             if id2label and label2id and {y: int(i) for i, y in id2label.items()} != dict(label2id):
                 raise ValueError("label2id is not the inverse of id2label")
             id2label = id2label or {i: name for name, i in (label2id or {}).items()}
-            head = dict(enumerate(cls._kind.labels_in(saved)))
+            head = dict(enumerate(saved_labels or []))
             count = num_labels if num_labels is not None else len(id2label or head) or 2
             is_new = count != len(head)
             if head and is_new and not ignore_mismatched_sizes:
@@ -86,17 +81,17 @@ class WithHead(Module):
             vars(config).pop("problem_type", None)
             vars(config).pop("tapegrad", None)
         config = config.replace(**config_changes, **labels)
-        native = cls._kind.load(saved, config.to_json_string(), is_new, logger.warning)
-        return construct(cls, native, BertConfig.from_json_string(native.bert().config())).eval()
+        native = saved.load(config.to_json_string(), cls._kind, is_new, logger.warning)
+        return construct(cls, native, BertConfig.from_json_string(native.config())).eval()
 
     def save_pretrained(self, folder: Path) -> None:
         """Writes a folder that Transformers loads, with the companion files that it came with."""
-        self._encoder.save(self.state_dict(), self.config.to_json_string(), folder)
+        self._model.save(self.state_dict(), self.config.to_json_string(), folder)
 
     def gradient_checkpointing_enable(self) -> None:
-        """That of the encoder."""
-        self._encoder.set_gradient_checkpointing(True)
+        """Computes each layer again in backward: less memory, more time, and the same bits."""
+        self._model.encoder().set_gradient_checkpointing(True)
 
     def gradient_checkpointing_disable(self) -> None:
-        """That of the encoder."""
-        self._encoder.set_gradient_checkpointing(False)
+        """Keeps every activation again, which is the default."""
+        self._model.encoder().set_gradient_checkpointing(False)

@@ -163,4 +163,15 @@ void Group::require_same(const std::map<std::string, std::string>& settings) con
        other - all.begin());
 }
 
+tasks::Ranks Group::ranks() const {
+  const auto gather_results = [group = *this](const tasks::Ranks::Compute& compute) {
+    Tensor own;
+    group.together([&] { own = compute(); });
+    return group.gather(own);
+  };
+  return {rank(), size(), gather_results, [group = *this](const std::string& digest) {
+            group.require_same({{"the texts", digest}});
+          }};
+}
+
 }  // namespace tapegrad::train

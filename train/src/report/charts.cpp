@@ -147,7 +147,7 @@ std::string scatter_chart(const Points& scores) {
   return fmt::format("<figure>{}</g></svg><figcaption>Up: predicted</figcaption></figure>", svg);
 }
 
-std::string confusion_chart(const Evaluation::Confusion& confusion) {
+std::string confusion_chart(const tasks::Evaluation::Confusion& confusion) {
   constexpr int64_t kLongestLabel = 32;
   const int64_t count = std::ssize(confusion.labels);
   const bool has_numbers = count <= 16;

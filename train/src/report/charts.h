@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tapegrad/train/evaluation.h"
+#include "tapegrad/tasks/evaluation.h"
 
 namespace tapegrad::train {
 
@@ -17,6 +17,6 @@ struct Series {
 std::string line_chart(const std::vector<Series>& all, std::string_view x_name);
 /// Of expected against predicted scores.
 std::string scatter_chart(const std::vector<std::pair<double, double>>& scores);
-std::string confusion_chart(const Evaluation::Confusion& confusion);
+std::string confusion_chart(const tasks::Evaluation::Confusion& confusion);
 
 }  // namespace tapegrad::train

@@ -3,7 +3,6 @@
 #include <cctype>
 
 #include "report/report.h"
-#include "tasks/catalogue.h"
 
 namespace tapegrad::train {
 namespace {
@@ -21,10 +20,10 @@ std::string in_markdown(std::string_view text) {
 
 }  // namespace
 
-std::string model_card(const RunSummary& run, const models::BertWithHead& model) {
+std::string model_card(const RunSummary& run, const models::EncoderModel& model) {
   constexpr size_t kMaxLabelsShown = 100;
   const std::string& source = run.options.model_name_or_path;
-  const TaskDefinition& task = definition_of(run.task);
+  const tasks::TaskDefinition& task = *run.task;
 
   std::string card =
       fmt::format("---\nlibrary_name: transformers\npipeline_tag: {}\n", task.pipeline_tag);
@@ -34,7 +33,7 @@ std::string model_card(const RunSummary& run, const models::BertWithHead& model)
                       run.is_from_hub ? " from " + in_markdown(source) : "", task.name);
 
   const std::vector<std::string>& labels = model.config().labels;
-  if (task.has_classes && labels.size() <= kMaxLabelsShown) {
+  if (task.schema.has_classes() && labels.size() <= kMaxLabelsShown) {
     std::vector<std::string> shown(labels.size());
     std::ranges::transform(labels, shown.begin(), in_markdown);
     card += fmt::format("\nLabels: {}\n", fmt::join(shown, ", "));

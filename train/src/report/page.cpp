@@ -94,7 +94,7 @@ std::string curves(const std::vector<Metrics>& log) {
   return fmt::format(R"(<h2>Curves</h2><div class="side">{}</div>)", html);
 }
 
-std::string commonest_confusions(const Evaluation::Confusion& confusion) {
+std::string commonest_confusions(const tasks::Evaluation::Confusion& confusion) {
   constexpr size_t kShown = 10;
   std::multimap<int64_t, std::pair<int64_t, int64_t>, std::greater<>> by_count;
   for (const auto& [place, times] : confusion.counts) {
@@ -111,7 +111,7 @@ std::string commonest_confusions(const Evaluation::Confusion& confusion) {
 
 std::string confusions(const RunSummary& run) {
   constexpr size_t kMaxDrawn = 200;
-  const Evaluation::Confusion& confusion = run.evaluation->confusion;
+  const tasks::Evaluation::Confusion& confusion = run.evaluation->confusion;
   const size_t count = confusion.labels.size();
   if (count == 0) return "";
   const bool is_drawn = count <= kMaxDrawn;
@@ -119,15 +119,15 @@ std::string confusions(const RunSummary& run) {
                      is_drawn ? "A row is what was expected, and a column what was predicted. "
                                 "Shades are shares of the row."
                               : "It is too large to draw. These are its largest errors.",
-                     run.task == TaskKind::kTokenClassification ? " It counts words." : "",
+                     confusion.counts_words ? " It counts words." : "",
                      is_drawn ? confusion_chart(confusion) : "",
                      count > 2 ? commonest_confusions(confusion) : "");
 }
 
-std::string classes(std::vector<ClassFigures> all) {
+std::string classes(std::vector<tasks::ClassMetrics> all) {
   constexpr size_t kShownAtOnce = 12;
   if (all.empty()) return "";
-  std::ranges::stable_sort(all, {}, &ClassFigures::f1);
+  std::ranges::stable_sort(all, {}, &tasks::ClassMetrics::f1);
   std::vector<Cells> rows;
   rows.reserve(all.size());
   for (const auto& [label, precision, recall, f1, support] : all) {
@@ -144,7 +144,7 @@ std::string classes(std::vector<ClassFigures> all) {
 }
 
 /// Where a mistake is in the validation data.
-std::string place_of(const Mistake& mistake) {
+std::string place_of(const tasks::Mistake& mistake) {
   std::string place = fmt::to_string(mistake.line);
   if (mistake.word) place += fmt::format(", word {}", *mistake.word);
   return mistake.id.empty() ? place : fmt::format("{} (id {})", place, mistake.id);
@@ -152,8 +152,7 @@ std::string place_of(const Mistake& mistake) {
 
 std::string mistakes(const RunSummary& run, Audience audience) {
   const bool shows_texts = audience == Audience::kOwner;
-  // An answer is a piece of a text.
-  const bool shows_labels = shows_texts || run.task != TaskKind::kQuestionAnswering;
+  const bool shows_labels = shows_texts || !run.evaluation->labels_are_private;
   const auto shown = [&](const Cells& all) {
     Cells cells{all[0]};
     if (shows_texts) cells.push_back(all[1]);
@@ -162,12 +161,12 @@ std::string mistakes(const RunSummary& run, Audience audience) {
     return cells;
   };
   std::vector<Cells> rows;
-  for (const Mistake& one : run.evaluation->mistakes) {
+  for (const tasks::Mistake& one : run.evaluation->mistakes) {
     rows.push_back(
         shown({place_of(one), one.text, one.expected, one.predicted, rounded(one.confidence)}));
   }
   if (rows.empty()) return "";
-  const bool are_scores = run.task == TaskKind::kRegression;
+  const bool are_scores = !run.evaluation->scores.empty();
   return fmt::format("<h2>{}</h2><p>Some of these may be mistakes in the data.{}</p>{}",
                      are_scores ? "Largest errors" : "Most confident mistakes",
                      shows_texts ? "" : " For their texts, train with --report_file.",
@@ -176,7 +175,7 @@ std::string mistakes(const RunSummary& run, Audience audience) {
                                 rows));
 }
 
-std::string settings(const RunSummary& run, const models::BertWithHead& model, Audience audience) {
+std::string settings(const RunSummary& run, const models::EncoderModel& model, Audience audience) {
   std::vector<Cells> rows;
   for (const auto& [name, value] : recipe_of(run, model)) rows.push_back({name, value});
   const Device device = run.options.device;
@@ -191,13 +190,13 @@ std::string settings(const RunSummary& run, const models::BertWithHead& model, A
 
 }  // namespace
 
-std::string report_page(const RunSummary& run, const models::BertWithHead& model,
+std::string report_page(const RunSummary& run, const models::EncoderModel& model,
                         Audience audience) {
   const bool may_name_source = run.is_from_hub || audience == Audience::kOwner;
   std::string page = fmt::format(
       "{}{}\n<h1>{}</h1><p>Fine-tuned for {} on {} rows. {}</p>\n{}\n{}\n", kHead, kGeneratedMark,
       in_html(may_name_source ? run.options.model_name_or_path : model.config().architecture),
-      to_string(run.task), run.training_rows,
+      run.task->name, run.training_rows,
       run.evaluation
           ? fmt::format("The figures are those of the saved model on {} validation rows.",
                         run.evaluation->rows)

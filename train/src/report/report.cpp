@@ -33,7 +33,7 @@ std::optional<std::string> notes_in(const std::string& file, bool may_overwrite)
 
 }  // namespace
 
-void write_reports(const RunSummary& run, const models::BertWithHead& model,
+void write_reports(const RunSummary& run, const models::EncoderModel& model,
                    const models::Notify& notify) {
   const OutputOptions& output = run.options.output;
   const auto leave = [&](const fs::path& file) {
@@ -57,7 +57,7 @@ void write_reports(const RunSummary& run, const models::BertWithHead& model,
 }
 
 std::vector<std::pair<std::string, std::string>> recipe_of(const RunSummary& run,
-                                                           const models::BertWithHead& model) {
+                                                           const models::EncoderModel& model) {
   const TrainingOptions& training = run.options.training;
   int64_t trained = 0;
   int64_t all = 0;
@@ -69,7 +69,8 @@ std::vector<std::pair<std::string, std::string>> recipe_of(const RunSummary& run
       {"training rows", fmt::to_string(run.training_rows)},
       {"steps", fmt::to_string(run.result.steps)},
       {"rows in a step", fmt::to_string(training.rows_per_rank() * run.options.group.size())},
-      {"longest input", fmt::format("{} tokens", model.config().max_seq_length.value_or(0))},
+      {"longest input",
+       fmt::format("{} tokens", model.config().finetuning.max_seq_length.value_or(0))},
       {"optimizer", fmt::format("{}, weight decay {}", training.optim, training.weight_decay)},
       {"learning rate", fmt::format("{}, {}, warm-up {}", training.learning_rate,
                                     training.lr_scheduler_type, training.warmup_ratio)},

@@ -1,21 +1,20 @@
 #pragma once
 
-#include "tapegrad/models/bert_with_head.h"
-#include "tapegrad/train/evaluation.h"
+#include "tapegrad/tasks/catalogue.h"
 #include "tapegrad/train/finetune.h"
 
 namespace tapegrad::train {
 
-/// What a finished run has to tell.
+/// The facts about a finished run that its report and model card show.
 struct RunSummary {
   const FinetuneOptions& options;
   /// Otherwise the name of the pretrained model is a path.
   bool is_from_hub = !std::filesystem::exists(options.model_name_or_path);
-  TaskKind task = TaskKind::kClassification;
+  const tasks::TaskDefinition* task = nullptr;
   int64_t training_rows = 0;
   TrainingResult result;
   /// Of the model that was saved.
-  std::optional<Evaluation> evaluation;
+  std::optional<tasks::Evaluation> evaluation;
   std::vector<Metrics> log;
   /// Of the steps that this process took.
   int64_t tokens = 0;
@@ -25,14 +24,14 @@ struct RunSummary {
 constexpr const char* kReportFile = "report.html";
 constexpr const char* kModelCardFile = "README.md";
 
-/// What is for the public lies beside the model, and has no path, command or text from the data.
+/// Public files are saved with the model, and hold no path, command or text from the data.
 enum class Audience { kPublic, kOwner };
 
 /// One page that needs no other file, and has no scripts.
-std::string report_page(const RunSummary& run, const models::BertWithHead& model,
+std::string report_page(const RunSummary& run, const models::EncoderModel& model,
                         Audience audience);
 /// For the public.
-std::string model_card(const RunSummary& run, const models::BertWithHead& model);
+std::string model_card(const RunSummary& run, const models::EncoderModel& model);
 
 /// A page holds this, by which a later run knows that it may replace it.
 constexpr std::string_view kGeneratedMark =
@@ -40,11 +39,11 @@ constexpr std::string_view kGeneratedMark =
 
 /// Writes the public page and the card in the output folder, and any full report. A file there that
 /// is somebody's own is left alone, and notes below the card are kept.
-void write_reports(const RunSummary& run, const models::BertWithHead& model,
+void write_reports(const RunSummary& run, const models::EncoderModel& model,
                    const models::Notify& notify);
 
-/// Names and values, for both.
+/// The run's settings as names and values, for the page and the card.
 std::vector<std::pair<std::string, std::string>> recipe_of(const RunSummary& run,
-                                                           const models::BertWithHead& model);
+                                                           const models::EncoderModel& model);
 
 }  // namespace tapegrad::train

@@ -11,6 +11,15 @@ namespace tapegrad {
 /// `\x9b`.
 std::string escape_controls(std::string_view text);
 
+/// An option's name in a message. "seed"_option prints as the caller spells it: --seed in a program
+/// that has called spell_options_as_flags, and seed in Python and C++.
+struct OptionName {
+  std::string_view name;
+};
+constexpr OptionName operator""_option(const char* name, size_t length) { return {{name, length}}; }
+std::string to_string(OptionName option);
+void spell_options_as_flags();
+
 /// The base of everything the library throws. A message names the thing, the value and the way out.
 class Error : public std::runtime_error {
  public:

@@ -35,6 +35,14 @@ struct fmt::formatter<tapegrad::Device> {
 };
 
 template <>
+struct fmt::formatter<tapegrad::OptionName> {
+  constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  auto format(tapegrad::OptionName option, format_context& context) const {
+    return fmt::format_to(context.out(), "{}", tapegrad::to_string(option));
+  }
+};
+
+template <>
 struct fmt::formatter<std::filesystem::path> {
   constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(const std::filesystem::path& path, format_context& context) const {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tapegrad/io/hub.h"
+#include "tapegrad/data/examples.h"
 #include "tapegrad/io/output_guard.h"
-#include "tapegrad/train/examples.h"
+#include "tapegrad/tasks/options.h"
 #include "tapegrad/train/trainer.h"
 
 namespace tapegrad::train {
@@ -10,59 +10,91 @@ namespace tapegrad::train {
 struct FinetuneOptions {
   /// A folder or a hub name.
   std::string model_name_or_path;
-  /// By default the length that the model was fine-tuned with before; at first 512, or 384 for
-  /// questions, or the model's limit if that is lower.
   std::optional<int64_t> max_seq_length;
-  /// Trains on a random sample of this many rows.
   std::optional<int64_t> max_train_samples;
-  /// Replaces every dropout probability of the model.
   std::optional<double> dropout;
-  /// Starts a new head if the model's own is for other labels.
   bool ignore_mismatched_sizes = false;
-  /// Computes each layer again in backward, to save memory. It never changes a result.
   bool gradient_checkpointing = false;
-  /// The most rows in a batch outside training, where batches are filled by their number of tokens.
   std::optional<int64_t> per_device_eval_batch_size;
   TrainingOptions training;
   OutputOptions output;
   Device device;
   /// Group::world() to train with the other processes that mpirun started. All pass the same data.
   Group group;
-
-  /// If absent, see task_of.
-  std::optional<TaskKind> task;
-  TaskOptions task_options;
-  /// The classes of a new head, in order. Labels that are numbers are then positions among these.
+  std::optional<std::string> task;
+  tasks::TaskOptions task_options;
   std::vector<std::string> label_names;
-  /// "none", or "balanced" to make every class weigh the same in the loss.
   std::string class_weights = "none";
-  /// Holds out this share of the training rows, in place of validation data.
   std::optional<double> validation_split;
-  /// Leaves the embeddings and this many layers as they are.
   std::optional<int64_t> freeze_layers;
-  /// Trains only the head and adapters of this rank, and saves the model with them merged in.
   std::optional<int64_t> lora_rank;
-  /// Twice the rank by default.
   std::optional<double> lora_alpha;
-  /// How the run was asked for, for the full report.
+  /// The command that started the run, for the full report.
   std::string command;
-  /// The branch, tag or commit of a hub model.
   std::string model_revision = io::kMainRevision;
-  /// Where to write the full report. That in the output folder has no texts, paths or command.
   std::filesystem::path report_file;
-};
 
-/// `options.task`; or that of a folder that was fine-tuned here, unless as a masked LM, which only
-/// prepares for another; or classification.
-TaskKind task_of(const FinetuneOptions& options);
+  OptionTable table() {
+    using enum OnResume;
+    const OptionTable model{
+        {"dropout", &dropout, "Replace all of the model's dropout probabilities",
+         Range{.high = 1, .excludes_high = true}},
+        {"ignore_mismatched_sizes", &ignore_mismatched_sizes,
+         "Start a new head if the model's head has other labels"},
+        {"freeze_layers", &freeze_layers, "Freeze the embeddings and this many layers",
+         kNonNegative, kRefuse},
+        {"lora_rank", &lora_rank,
+         "Train only the head and LoRA adapters of this rank; use about 10x the learning rate",
+         kPositive, kRefuse},
+        {"lora_alpha", &lora_alpha, "Scale the adapters by this over their rank [twice the rank]",
+         kPositive, kRefuse},
+        {"gradient_checkpointing", &gradient_checkpointing,
+         "Recompute activations in backward: less memory, a third more time, the same result"}};
+    const OptionTable learning{
+        {"task", &task,
+         "Task, by default the one that the model was fine-tuned for, or else the first of",
+         tasks::task_names()},
+        {"label_names", &label_names, "Class names a,b,c in the order of their ids"},
+        {"class_weights", &class_weights, "Weight classes by their inverse frequency in the loss",
+         Choices{"none", "balanced"}, kRefuse}};
+    const OptionTable rows{
+        {"max_train_samples", &max_train_samples, "Train on a random sample of this many rows",
+         kPositive},
+        {"validation_split", &validation_split,
+         "Hold out this share of the training rows for validation", Range{0, 1, true, true}}};
+    return tasks::model_options(model_revision, max_seq_length, per_device_eval_batch_size) +
+           section("Model", model) + section("Data", rows) + section("Task", learning) +
+           task_options.table() + training.table() + output.table() +
+           section("Output", {{"report_file", &report_file,
+                               "Also write the full report here, with the texts of its mistakes "
+                               "and the command"}});
+  }
+};
 
 /// Knows the files that `options` name. A caller that has files of its own adds them and checks.
 io::OutputGuard guard_of(const FinetuneOptions& options);
 
-/// Fine-tunes a pretrained model on `training`, and leaves a Transformers folder with a report. All
-/// that can be checked is checked before the first step, and before the output folder is touched.
-TrainingResult finetune(const FinetuneOptions& options, Examples training,
-                        const std::optional<Examples>& validation = {},
+struct TrainingData {
+  data::Examples training;
+  std::optional<data::Examples> validation;
+};
+
+/// Fine-tunes a pretrained model, and leaves a Transformers folder with a report. It calls `read`
+/// once it knows the task. All that can be checked is checked before the first step, and before the
+/// output folder is touched.
+TrainingResult finetune(const FinetuneOptions& options,
+                        const std::function<TrainingData(const data::Schema&)>& read,
                         const Callbacks& callbacks = {});
+
+inline TrainingResult finetune(const FinetuneOptions& options, const data::Examples& training,
+                               const std::optional<data::Examples>& validation = {},
+                               const Callbacks& callbacks = {}) {
+  return finetune(
+      options,
+      [&](const data::Schema& /*schema*/) {
+        return TrainingData{training, validation};
+      },
+      callbacks);
+}
 
 }  // namespace tapegrad::train

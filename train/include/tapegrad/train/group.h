@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tapegrad/core/tensor.h"
+#include "tapegrad/tasks/step.h"
 
 namespace tapegrad::train {
 
@@ -19,16 +19,16 @@ class Group {
   /// This process alone.
   Group() = default;
 
-  /// All that mpirun or srun started, or this process alone if neither did. The first call waits
-  /// for the others, and takes this rank's part of its host's CPUs. From then on, a process that
-  /// exits with a failure ends them all.
+  /// All the processes that mpirun or srun started, or this process alone if neither did. The first
+  /// call waits for the others, and takes this rank's part of its host's CPUs. From then on, a
+  /// process that exits with a failure ends them all.
   static Group world();
 
   int rank() const;
   int size() const;
-  /// Among those on this host.
+  /// The rank among the processes on this host.
   int local_rank() const;
-  /// The one that logs and saves.
+  /// Rank 0 logs and saves.
   bool is_first() const { return rank() == 0; }
 
   /// `device`, except that the first GPU stands for this rank's own.
@@ -57,6 +57,9 @@ class Group {
 
   /// Throws on every rank, with the name and two of the values, unless all have the same settings.
   void require_same(const std::map<std::string, std::string>& settings) const;
+
+  /// The group as a task or a Pipeline sees it.
+  tasks::Ranks ranks() const;
 
  private:
   explicit Group(Communicator* communicator) : communicator_(communicator) {}

@@ -13,12 +13,22 @@ namespace tapegrad::train {
 
 struct OutputOptions {
   std::filesystem::path output_dir;
-  /// Allows a run to replace the results of an earlier one.
   bool overwrite_output_dir = false;
   /// An empty path means the newest checkpoint in `output_dir`.
   std::optional<std::filesystem::path> resume_from_checkpoint;
-  /// How many checkpoints to keep; 0 for all.
   int64_t save_total_limit = 2;
+
+  OptionTable table() {
+    return section("Output",
+                   {
+                       {"overwrite_output_dir", &overwrite_output_dir,
+                        "Replace the results of an earlier run"},
+                       {"resume_from_checkpoint", &resume_from_checkpoint,
+                        "Resume from this checkpoint, or without a value from the newest"},
+                       {"save_total_limit", &save_total_limit, "Checkpoints to keep; 0 keeps all",
+                        kNonNegative},
+                   });
+  }
 };
 
 struct SavedRun {
@@ -36,7 +46,7 @@ class RunFolder {
   /// Locks the folder, and refuses it if it holds results that the run would replace unasked.
   /// Nothing in it changes before begin().
   explicit RunFolder(OutputOptions options, Group group = {});
-  /// A run that ends without a checkpoint of its own puts back what begin() set aside.
+  /// If the run wrote no checkpoint, restores the files that begin() set aside.
   ~RunFolder();
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
@@ -47,7 +57,7 @@ class RunFolder {
   /// The checkpoint to start from, if any. When the newest was asked for, damaged ones are passed
   /// over, and `notify` is told.
   std::optional<SavedRun> open_checkpoint(const std::function<void(const std::string&)>& notify);
-  /// The same, but it stays here until that is called.
+  /// Reads the same checkpoint, but keeps it for open_checkpoint.
   const std::optional<SavedRun>& peek_at_checkpoint(
       const std::function<void(const std::string&)>& notify);
 
@@ -56,20 +66,20 @@ class RunFolder {
   void begin(int64_t step);
 
   /// Appends a line to metrics.jsonl, unless the run that this one resumes ended with the same.
-  void log(int64_t step, const Metrics& figures) const;
+  void log(int64_t step, const Metrics& metrics) const;
 
-  /// Its lines, each with its "step". For rank 0 alone.
+  /// The lines of metrics.jsonl, each with its "step". Only rank 0 may call it.
   std::vector<Metrics> read_log() const;
 
   /// Only once the new checkpoint is whole are others removed: those past the limit, and those that
   /// were set aside.
   void save_checkpoint(int64_t step, const io::CheckpointFile& checkpoint);
 
-  /// The same in two halves, for a checkpoint that may yet be withdrawn.
+  /// Saves a checkpoint that is later confirmed, which prunes the others, or withdrawn.
   void save_provisionally(int64_t step, const io::CheckpointFile& checkpoint);
   void confirm_checkpoint();
   void withdraw_checkpoint();
-  /// For a run that is failing, and so without the other ranks: confirms the provisional
+  /// For a failing run; it does not wait for other ranks. Confirms the provisional
   /// checkpoint, or else saves what `capture` gives.
   void salvage(int64_t step, const std::function<io::CheckpointFile()>& capture);
 

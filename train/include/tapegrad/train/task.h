@@ -6,28 +6,19 @@
 #include <span>
 #include <string>
 
-#include "tapegrad/core/error.h"
+#include "tapegrad/core/option.h"
 #include "tapegrad/nn/module.h"
+#include "tapegrad/tasks/evaluation.h"
+#include "tapegrad/tasks/step.h"
 
 namespace tapegrad::train {
 
-/// Figures by name, such as "accuracy".
-using Metrics = std::map<std::string, double>;
-
-/// Values by key. The keys are stored in checkpoints, so renaming one takes a migration.
-using Settings = std::map<std::string, std::string>;
-
-/// Positions in the training set.
-using Rows = std::span<const int64_t>;
-
-/// What a model computed has overflowed.
-class NotFiniteError : public Error {
- public:
-  using Error::Error;
-};
+using tasks::Metrics;
+using tasks::NotFiniteError;
+using tasks::Rows;
 
 struct ValidationSet {
-  /// Differs if the data does.
+  /// Changes if the data does.
   std::string identity;
   std::vector<std::string> metric_names;
 };
@@ -43,17 +34,22 @@ class Task {
 
   virtual int64_t count_tokens(Rows rows) const = 0;
   virtual int64_t count_targets(Rows rows) const = 0;
-  /// The sum, not the mean, over the rows' targets: the loop divides by the count in a whole step,
-  /// so that accumulated batches weigh as one large batch would.
+  /// The sum, not the mean, over the rows' targets.
   virtual Variable summed_loss(Rows rows) const = 0;
+  /// Computes a step's gradient. Override it for a loss that does not add up over micro-batches.
+  virtual void differentiate(const tasks::Step& step) const {
+    step.add_up(count_targets(step.rows), [this](Rows batch) { return summed_loss(batch); });
+  }
 
   virtual std::optional<ValidationSet> validation_set() const { return std::nullopt; }
   /// On the validation set; empty without one. The model is in evaluation mode.
   virtual Metrics validate() const = 0;
 
-  /// What has to be the same for a run to be resumed.
+  /// Facts about the model and the data that must not change when a run is resumed.
   virtual Settings identity() const = 0;
-  /// What was chosen by default, for a resumed run to choose again though the default may change.
+  /// The task's own options, which resuming compares like those of TrainingOptions.
+  virtual RecordedOptions recorded_options() const { return {}; }
+  /// Values that were chosen by default. A resumed run keeps them, even if a default has changed.
   virtual Settings choices() const { return {}; }
 
   /// Writes the model as a Transformers folder.

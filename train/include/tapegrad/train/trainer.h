@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "tapegrad/tasks/messages.h"
 #include "tapegrad/train/run_folder.h"
 #include "tapegrad/train/task.h"
 #include "tapegrad/train/training_options.h"
@@ -18,7 +19,7 @@ struct StepReport {
   int64_t tokens;
   double seconds;
   /// What went to metrics.jsonl, if this step was logged. Its "loss" is the mean since the last
-  /// line, and a validation adds its figures, such as "eval_accuracy".
+  /// line, and a validation adds its metrics, such as "eval_accuracy".
   Metrics logged;
 };
 
@@ -32,13 +33,15 @@ struct Callbacks {
   /// For each step. A GPU is waited for only to log or save, so its steps are reported together
   /// then.
   std::function<void(const StepReport&)> on_step;
-  /// Asked after each step. The run then writes a checkpoint and returns.
+  /// Called after each step. If it returns true, the run writes a checkpoint and returns.
   std::function<bool()> should_stop;
-  /// Is told how many texts were cut to the length limit, if any were.
+  /// Gets the number of texts that were truncated, if any were.
   std::function<void(const std::string& message)> warn;
   /// Once any checkpoint has been accepted, and before the folder changes. It throws to refuse the
   /// run.
   std::function<void()> on_checked;
+
+  tasks::Messages messages() const { return {notify, on_download, warn}; }
 };
 
 struct TrainingResult {
@@ -49,7 +52,7 @@ struct TrainingResult {
   Metrics metrics;
   /// With load_best_model_at_end, the step whose weights were saved.
   std::optional<int64_t> best_step;
-  /// That which the steps were taken in.
+  /// The precision of the training steps.
   Precision precision = Precision::kFloat32;
 };
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-
+#include "tapegrad/core/option.h"
 #include "tapegrad/kernels/precision.h"
 
 namespace tapegrad::train {
@@ -11,42 +9,74 @@ namespace tapegrad::train {
 struct TrainingOptions {
   double learning_rate = 5e-5;
   double num_train_epochs = 3;
-  /// Takes the place of the epochs, if positive.
   int64_t max_steps = 0;
   int64_t per_device_train_batch_size = 8;
   int64_t gradient_accumulation_steps = 1;
-  /// "adamw" or "sgd".
   std::string optim = "adamw";
   double momentum = 0;
-  /// Not applied to biases and LayerNorm.
   double weight_decay = 0;
-  /// 0 turns clipping off.
   double max_grad_norm = 1;
-  /// "linear", "cosine" or "constant".
   std::string lr_scheduler_type = "linear";
   double warmup_ratio = 0;
   uint64_t seed = 42;
   /// Of the steps; validation is in float32. With kAuto, a resumed run keeps its checkpoint's.
   Precision precision = Precision::kAuto;
   int64_t logging_steps = 10;
-  /// A checkpoint is also written at the end, and when the run is asked to stop.
   int64_t save_steps = 500;
-  /// Steps between validations; 0 for after each epoch. The last step is always followed by one.
   int64_t eval_steps = 0;
-  /// Saves the weights of the best validation, not the last.
   bool load_best_model_at_end = false;
-  /// With or without "eval_". Loss and perplexity are better when lower, anything else when higher.
   std::string metric_for_best_model = "loss";
-  /// Ends the run, with its best model, after this many validations in a row that were no better.
-  /// 0 for never.
   int64_t early_stopping_patience = 0;
+
+  OptionTable table() {
+    using enum OnResume;
+    const OptionTable training{
+        {"learning_rate", &learning_rate, "Peak learning rate, reached after warm-up",
+         Range{0, kMaxFloat}, kReport},
+        {"num_train_epochs", &num_train_epochs, "Passes over the training data; may be a fraction",
+         Range{1e-6, 1e6}},
+        {"max_steps", &max_steps, "If positive, train for this many steps instead", Range{-1}},
+        {"per_device_train_batch_size", &per_device_train_batch_size,
+         "Rows in a batch, for each process", kPositive, kReport},
+        {"gradient_accumulation_steps", &gradient_accumulation_steps,
+         "Batches in an optimizer step", kPositive, kReport},
+        {"optim", &optim, "Optimizer", Choices{"adamw", "sgd"}, kRefuse},
+        {"momentum", &momentum, "Momentum of sgd", Range{0, 1}, kRefuse},
+        {"weight_decay", &weight_decay, "Weight decay, except on biases and LayerNorm",
+         Range{0, kMaxFloat}, kReport},
+        {"max_grad_norm", &max_grad_norm, "Clip the gradient to this norm; 0 turns clipping off",
+         Range{0, kMaxFloat}, kReport},
+        {"lr_scheduler_type", &lr_scheduler_type, "Learning rate schedule",
+         Choices{"linear", "cosine", "constant"}, kReport},
+        {"warmup_ratio", &warmup_ratio, "Share of the steps over which the learning rate rises",
+         Range{0, 1}, kReport},
+        {"seed", &seed, "Random seed for a new head, the data order and dropout", {}, kRefuse}};
+    const OptionTable validation{
+        {"eval_steps", &eval_steps, "Steps between validations; 0 validates after each epoch",
+         kNonNegative, kReport},
+        {"load_best_model_at_end", &load_best_model_at_end,
+         "Save the weights of the best validation, not the last"},
+        {"metric_for_best_model",
+         &metric_for_best_model,
+         "Metric that decides which is best: any that evaluate prints",
+         {},
+         kReport},
+        {"early_stopping_patience", &early_stopping_patience,
+         "Stop, and save the best model, after this many validations without improvement",
+         kNonNegative, kReport}};
+    const OptionTable output{
+        {"logging_steps", &logging_steps, "Steps between lines of metrics.jsonl", kPositive},
+        {"save_steps", &save_steps, "Steps between checkpoints", kPositive}};
+    return section("Training", training) + section("Validation", validation) +
+           section("Output", output);
+  }
 
   int64_t rows_per_rank() const {
     return per_device_train_batch_size * gradient_accumulation_steps;
   }
   bool keeps_best_model() const { return load_best_model_at_end || early_stopping_patience > 0; }
 
-  /// Throws if a value is out of range.
+  /// Throws if a value is out of range, or would be ignored.
   void validate() const;
 };
 

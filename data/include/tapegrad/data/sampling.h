@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tapegrad/data/examples.h"
+
+namespace tapegrad::data {
+
+/// Keeps a random `count` of the rows, in their order. Files are often grouped by label, so their
+/// first rows are no sample.
+void keep_sample(Examples& examples, int64_t count, uint64_t seed);
+
+/// Moves a `share` of the rows out of `examples`, and returns them. The split is stratified by
+/// label or by score, and never takes a label's last row. Questions on one context stay together.
+Examples hold_out(Examples& examples, double share, Target target, uint64_t seed);
+
+}  // namespace tapegrad::data

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tapegrad::data {
+
+/// What an example's label is, and where an Example holds it.
+enum class Target {
+  kNone,
+  kClass,    ///< In `label`.
+  kClasses,  ///< Any number, in `labels`.
+  kScore,    ///< A number, in `label`.
+  kTags,     ///< One of `labels` for each word. `spans` locate the words in `text`.
+  kAnswers,  ///< `text` is a question and `pair` its context, in which `spans` locate the answers.
+};
+
+/// The form of a task's data. It is all that the readers and samplers know of the task.
+struct Schema {
+  using Names = std::vector<std::string>;
+
+  Target target = Target::kClass;
+  /// The column names to look for if the user gives none. Each entry is one text or a pair.
+  std::vector<Names> text_columns{{"text"}, {"sentence"}, Names{"sentence1", "sentence2"}};
+  Names label_columns{"label", "labels"};
+
+  /// Single texts without labels: a column of a table, or the lines of any other file.
+  static Schema plain_texts() { return {Target::kNone, {{"text"}, {"sentence"}}, {}}; }
+
+  bool has_classes() const {
+    return target == Target::kClass || target == Target::kClasses || target == Target::kTags;
+  }
+};
+
+}  // namespace tapegrad::data

@@ -1,0 +1,1 @@
+tapegrad_layer(inference USES tasks)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tapegrad/models/pooling.h"
+
+namespace tapegrad::models {
+
+/// What the files of sentence-transformers add to a model folder.
+struct SentenceConfig {
+  /// Their results are concatenated in this order.
+  std::vector<Pooling> poolings{Pooling::kMean};
+  bool normalizes = false;
+  bool lowers_case = false;
+  std::string prompt;
+  /// Whether the folder has modules at all.
+  bool has_modules = false;
+  std::optional<int64_t> max_seq_length;
+  /// Vectors are cut to this many numbers, after any normalization.
+  std::optional<int64_t> truncate_dim;
+
+  /// The defaults if there are no such files. A module or a setting that is not implemented is
+  /// refused.
+  static SentenceConfig load(const std::filesystem::path& folder);
+};
+
+/// The length limit in a CrossEncoder's folder, if it is one and states one. Refuses settings as
+/// above.
+std::optional<int64_t> reranker_length(const std::filesystem::path& folder);
+
+}  // namespace tapegrad::models

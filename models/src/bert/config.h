@@ -1,0 +1,38 @@
+#pragma once
+
+#include "bert/family.h"
+#include "tapegrad/models/encoder.h"
+
+namespace tapegrad::models {
+
+/// The config of any member of the BERT family, under BERT's names and with its defaults.
+struct BertConfig final : EncoderConfig {
+  const Family* family = nullptr;
+  int64_t vocab_size = 30522;
+  int64_t hidden_size = 768;
+  int64_t num_hidden_layers = 12;
+  int64_t num_attention_heads = 12;
+  int64_t intermediate_size = 3072;
+  int64_t max_position_embeddings = 512;
+  int64_t type_vocab_size = 2;
+  Activation hidden_act = Activation::kGelu;
+  double hidden_dropout_prob = 0.1;
+  double attention_probs_dropout_prob = 0.1;
+  std::optional<double> classifier_dropout;
+  /// Before the question-answering head. Only DistilBERT has it.
+  double span_dropout = 0;
+  double layer_norm_eps = 1e-12;
+  double initializer_range = 0.02;
+  std::optional<int64_t> pad_token_id = 0;
+
+  EncoderSpec spec() const override;
+  std::string to_json() const override;
+  Settings identity() const override;
+  std::shared_ptr<const EncoderConfig> with_dropout(double probability) const override;
+  std::unique_ptr<Encoder> make_encoder(bool with_pooler) const override;
+  std::vector<HeadLayer> head(HeadKind kind, int64_t labels) const override;
+  Tensor initial_weight(const std::string& name, const Shape& shape) const override;
+  std::string parameter_name(std::string stored) const override;
+};
+
+}  // namespace tapegrad::models

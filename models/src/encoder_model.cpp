@@ -1,0 +1,139 @@
+#include "tapegrad/models/encoder_model.h"
+
+#include <fmt/format.h>
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/files.h"
+#include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/models/reranker.h"
+#include "tapegrad/ops/indexing.h"
+
+namespace tapegrad::models {
+namespace {
+
+/// Checks that the config suits the head, and drops what another kind of head left in it.
+ModelConfig config_for_head(ModelConfig config, HeadKind kind, nn::Init init) {
+  config.architecture = fmt::format("{}{}", config.spec().class_prefix, class_suffix(kind));
+  const size_t labels = config.labels.size();
+  if (kind == HeadKind::kSequenceClassification) {
+    const std::string type = config.effective_problem_type();
+    // Calling a saved reranker a regression would change its scores; see score_activation.
+    if (labels != 1 || init == nn::Init::kRandom) config.problem_type = type;
+    require(type == kSingleLabel || type == kMultiLabel || type == kRegression,
+            "the problem_type {:?} is not supported", type);
+    require(labels >= (type == kSingleLabel ? 2U : 1U), "a head for {} cannot have {} labels", type,
+            labels);
+  } else if (kind != HeadKind::kNone) {
+    config.problem_type.clear();
+    if (!has_labels(kind)) config.labels.clear();
+    require(!has_labels(kind) || labels >= 2, "a head for tokens needs at least two labels, got {}",
+            labels);
+  }
+  require(kind != HeadKind::kMaskedLm || config.tie_word_embeddings,
+          "a masked LM without tie_word_embeddings is not supported");
+  return config;
+}
+
+bool uses_pooler(const std::vector<HeadLayer>& head) {
+  return std::ranges::count(head, HeadLayer::Kind::kPooler, &HeadLayer::kind) > 0;
+}
+
+}  // namespace
+
+Variable Encoder::pool(const Variable& first_token_states) const {
+  require(pooler() != nullptr, "this model was saved without a pooler");
+  const Call call(*this);
+  return (*pooler())(first_token_states);
+}
+
+EncoderModel::EncoderModel(ModelConfig config, HeadKind kind, nn::Init init, bool with_pooler)
+    : config_(config_for_head(std::move(config), kind, init)),
+      kind_(kind),
+      head_layers_(config_.encoder->head(kind, std::ssize(config_.labels))),
+      encoder_(config_.encoder->make_encoder(kind == HeadKind::kNone ? with_pooler
+                                                                     : uses_pooler(head_layers_))),
+      head_(head_layers_, *encoder_, config_.spec().hidden_size) {
+  register_module(kind == HeadKind::kNone ? "" : std::string(config_.spec().name), *encoder_);
+  register_module("", head_);
+  if (init == nn::Init::kNone) return;
+  for (const auto& [name, parameter] : named_parameters()) {
+    kernels::copy_into(config_.encoder->initial_weight(name, parameter.shape()), parameter.value());
+  }
+}
+
+std::unique_ptr<EncoderModel> EncoderModel::load(ModelFolder folder, HeadKind kind,
+                                                 HeadWeights head, const Notify& notify) {
+  auto& [path, config, weights] = folder;
+  if (kind == HeadKind::kNone || head == HeadWeights::kNew)
+    forget_reranker(config, weights.companions());
+  if (kind == HeadKind::kSequenceClassification && head == HeadWeights::kNew) {
+    config.problem_type = config.effective_problem_type();
+    if (config.problem_type == kRegression) declare_raw_scores(config, weights.companions());
+  }
+
+  const std::string prefix = fmt::format("{}.", config.spec().name);
+  auto model = std::make_unique<EncoderModel>(config, kind, nn::Init::kNone,
+                                              weights.contains(prefix + "pooler.dense.weight"));
+  if (kind != HeadKind::kNone && head == HeadWeights::kNew) model->start_new_head(weights, notify);
+  weights.move_into(*model, kind == HeadKind::kNone ? prefix : "");
+  weights.report_left_over(prefix + std::string(config.spec().layers), notify);
+  model->companions_ = std::move(weights.companions());
+  model->eval();
+  return model;
+}
+
+std::unique_ptr<EncoderModel> EncoderModel::from_pretrained(const std::string& name_or_path,
+                                                            HeadKind kind, const Notify& notify,
+                                                            Purpose purpose) {
+  ModelFolder folder = ModelFolder::open(name_or_path, {.notify = notify}, purpose);
+  if (kind != HeadKind::kNone) {
+    const std::optional<SavedHead> head = folder.saved_head(kind);
+    if (!head) fail("{} has no head {}; fine-tune it first", name_or_path, class_suffix(kind));
+    folder.config.labels = head->labels;
+  }
+  return load(std::move(folder), kind, HeadWeights::kSaved, notify);
+}
+
+void EncoderModel::start_new_head(Weights& weights, const Notify& notify) const {
+  const std::string encoder = fmt::format("{}.", config_.spec().name);
+  const std::string output = output_layer(head_layers_) + '.';
+  std::vector<std::string> started;
+  for (const auto& [name, parameter] : named_parameters()) {
+    if (name.starts_with(encoder) && !name.starts_with(encoder + "pooler.")) continue;
+    if (weights.contains(name) && !name.starts_with(output)) continue;
+    weights.put(name, config_.encoder->initial_weight(name, parameter.shape()));
+    if (name.ends_with(".weight")) started.push_back(name.substr(0, name.rfind('.')));
+  }
+  if (notify && !started.empty())
+    notify(fmt::format("Starting a new head: {}", fmt::join(started, ", ")));
+}
+
+Variable EncoderModel::operator()(const TokenBatch& batch) const {
+  const Call call(*this);
+  return head_(kind_ == HeadKind::kSequenceClassification ? encoder_->first_token_states(batch)
+                                                          : (*encoder_)(batch));
+}
+
+Variable EncoderModel::at_tokens(const TokenBatch& batch, const Tensor& wanted) const {
+  const Call call(*this);
+  return head_(index_select((*encoder_)(batch), 0, wanted));
+}
+
+void EncoderModel::save(const io::FolderUpdate& update) const {
+  save_model(nn::merged_state_dict(*this), config_, companions_, update);
+}
+
+void EncoderModel::save_pretrained(const std::filesystem::path& folder) const {
+  const io::FolderUpdate update(folder);
+  save(update);
+  update.commit();
+}
+
+void save_model(NamedTensors weights, const ModelConfig& config,
+                const io::CompanionFiles& companions, const io::FolderUpdate& update) {
+  companions.save(update);
+  save_weights(std::move(weights), update);
+  io::write_file(update / "config.json", config.to_json());
+}
+
+}  // namespace tapegrad::models

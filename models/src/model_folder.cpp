@@ -1,0 +1,55 @@
+#include "tapegrad/models/model_folder.h"
+
+#include <algorithm>
+
+namespace tapegrad::models {
+
+ModelFolder ModelFolder::open(const std::string& name_or_path, io::HubOptions hub,
+                              Purpose purpose) {
+  // The hub client shows us every folder that it might return.
+  std::map<std::filesystem::path, ModelConfig> configs;
+  hub.parts.insert(io::ModelPart::kCompanions);
+  hub.check_config = [&](const std::filesystem::path& folder) {
+    if (!configs.contains(folder)) configs[folder] = ModelConfig::load(folder);
+  };
+  const std::filesystem::path path = io::resolve_model(name_or_path, hub);
+  ModelFolder folder{path, configs.at(path), Weights(path, purpose)};
+  folder.weights.rename(std::bind_front(&EncoderConfig::parameter_name, folder.config.encoder));
+  return folder;
+}
+
+std::optional<SavedHead> ModelFolder::saved_head(HeadKind kind) const {
+  const std::string name = output_layer(config.encoder->head(kind, 0)) + ".weight";
+  if (!weights.contains(name)) return std::nullopt;
+  // A model "for pretraining" has this head too, so the architecture's name does not matter.
+  if (kind == HeadKind::kMaskedLm) return SavedHead{kind};
+  // It does for the others: the heads for texts and for tokens are both called "classifier".
+  if (!config.architecture.empty() && !config.architecture.ends_with(class_suffix(kind)))
+    return std::nullopt;
+  const Shape& shape = weights.shape_of(name);
+  if (shape.rank() != 2 || shape.numel() < config.spec().hidden_size) return std::nullopt;
+  if (!has_labels(kind)) return SavedHead{kind};
+
+  SavedHead head{kind, config.labels};
+  // Transformers leaves its default names out of config.json.
+  for (int64_t id = 0; config.labels.empty() && id < shape[0]; ++id) {
+    head.labels.push_back("LABEL_" + std::to_string(id));
+  }
+  return head;
+}
+
+std::optional<SavedHead> ModelFolder::saved_head() const {
+  for (const HeadKind kind : {HeadKind::kSequenceClassification, HeadKind::kTokenClassification,
+                              HeadKind::kQuestionAnswering, HeadKind::kMaskedLm}) {
+    if (auto head = saved_head(kind)) return head;
+  }
+  return std::nullopt;
+}
+
+std::string output_layer(const std::vector<HeadLayer>& head) {
+  const auto last =
+      std::ranges::find(head.rbegin(), head.rend(), HeadLayer::Kind::kLinear, &HeadLayer::kind);
+  return last == head.rend() ? "" : last->name;
+}
+
+}  // namespace tapegrad::models

@@ -1,0 +1,184 @@
+#include "tapegrad/models/sentence_config.h"
+
+#include <array>
+
+#include "tapegrad/core/require.h"
+#include "tapegrad/io/companion_files.h"
+#include "tapegrad/io/json.h"
+
+namespace tapegrad::models {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct PoolingName {
+  Pooling pooling;
+  std::string_view mode;
+  const char* flag;  // Older files have one of these for each mode.
+};
+
+constexpr auto kPoolingNames = std::to_array<PoolingName>({
+    {Pooling::kFirst, "cls", "pooling_mode_cls_token"},
+    {Pooling::kMax, "max", "pooling_mode_max_tokens"},
+    {Pooling::kMean, "mean", "pooling_mode_mean_tokens"},
+    {Pooling::kMeanOverRoot, "mean_sqrt_len_tokens", "pooling_mode_mean_sqrt_len_tokens"},
+    {Pooling::kWeightedMean, "weightedmean", "pooling_mode_weightedmean_tokens"},
+    {Pooling::kLast, "lasttoken", "pooling_mode_lasttoken"},
+});
+
+/// An object in one of the files. Its keys are taken out as they are followed, and any that are
+/// left are refused. Null counts as absent.
+class SentenceSettings {
+ public:
+  explicit SentenceSettings(const fs::path& file)
+      : SentenceSettings(file.native() + ": ",
+                         fs::exists(file) ? io::read_json(file) : io::Json()) {}
+
+  template <class Value = io::Json>
+  std::optional<Value> take(const std::string& key) {
+    const io::Json value = json_.value(key, io::Json());
+    json_.erase(key);
+    return value.is_null() ? std::nullopt : std::optional<Value>(value.get<Value>());
+  }
+
+  SentenceSettings take_object(const std::string& key) {
+    return {place_ + key + '.', take(key).value_or(io::Json())};
+  }
+
+  /// For keys that do not bear on the vectors.
+  void skip(std::initializer_list<const char*> keys) {
+    for (const char* key : keys) json_.erase(key);
+  }
+
+  /// Each key of `usual` may be left, if it has the value that it has there.
+  void refuse_rest(const io::SortedJson& usual = io::SortedJson::object()) const {
+    for (const auto& [key, value] : json_.items()) {
+      require(value.empty() || (usual.contains(key) && usual[key] == io::SortedJson(value)),
+              "{}{} is {}, which is not supported", place_, key, value.dump());
+    }
+  }
+
+ private:
+  SentenceSettings(std::string place, const io::Json& json)
+      : place_(std::move(place)), json_(json.is_null() ? io::Json::object() : json) {}
+
+  std::string place_;
+  io::Json json_;
+};
+
+void read_encoder_settings(const fs::path& folder, SentenceConfig& config,
+                           bool is_reranker = false) {
+  const auto* name = std::ranges::find_if(
+      io::kEncoderSettingsFiles, [&](const char* one) { return fs::exists(folder / one); });
+  if (name == io::kEncoderSettingsFiles.end()) return;
+  SentenceSettings settings(folder / *name);
+  config.lowers_case = settings.take<bool>("do_lower_case").value_or(false);
+
+  // Each of these limits overrides those before it.
+  const auto take_limit = [&](SentenceSettings& from, const char* key) {
+    if (const auto limit = from.take<int64_t>(key)) config.max_seq_length = limit;
+  };
+  take_limit(settings, "max_seq_length");
+  for (const char* key : {"tokenizer_args", "processor_kwargs"}) {
+    SentenceSettings tokenizer = settings.take_object(key);
+    take_limit(tokenizer, "model_max_length");
+    tokenizer.skip({"use_fast", "trust_remote_code"});
+    tokenizer.refuse_rest({{"padding_side", "right"}, {"truncation_side", "right"}});
+  }
+  SentenceSettings processing = settings.take_object("processing_kwargs");
+  for (const char* key : {"common", "text"}) {
+    SentenceSettings call = processing.take_object(key);
+    take_limit(call, "max_length");
+    call.skip({"padding", "pad_to_multiple_of"});
+    call.refuse_rest({{"truncation", true}, {"add_special_tokens", true}});
+  }
+  processing.refuse_rest();
+
+  settings.skip({"unpad_inputs"});
+  if (is_reranker) {
+    settings.skip({"module_output_name", "modality_config"});
+    return settings.refuse_rest({{"transformer_task", "sequence-classification"}});
+  }
+  settings.refuse_rest(io::SortedJson::parse(R"({
+    "transformer_task": "feature-extraction",
+    "module_output_name": "token_embeddings",
+    "modality_config": {"text": {"method": "forward", "method_output_name": "last_hidden_state"}}
+  })"));
+}
+
+void read_general_settings(const fs::path& file, SentenceConfig& config) {
+  SentenceSettings settings(file);
+  const io::Json prompts = settings.take("prompts").value_or(io::Json());
+  if (const auto name = settings.take<std::string>("default_prompt_name")) {
+    config.prompt = prompts.at(*name);
+  }
+  config.truncate_dim = settings.take<int64_t>("truncate_dim");
+  require(config.truncate_dim.value_or(1) > 0, "{}: truncate_dim must be positive", file);
+  settings.skip({"__version__", "similarity_fn_name", "requirements"});
+  settings.refuse_rest({{"model_type", "SentenceTransformer"}});
+}
+
+void read_pooling(const fs::path& file, SentenceConfig& config) {
+  SentenceSettings settings(file);
+  std::vector<Pooling> flagged;
+  for (const PoolingName& name : kPoolingNames) {
+    if (settings.take<bool>(name.flag).value_or(false)) flagged.push_back(name.pooling);
+  }
+  config.poolings.clear();
+  for (const io::Json& mode : settings.take("pooling_mode").value_or(io::Json())) {
+    const auto* known =
+        std::ranges::find(kPoolingNames, mode.get<std::string>(), &PoolingName::mode);
+    require(known != kPoolingNames.end(), "{}: the pooling {} is not supported", file, mode.dump());
+    config.poolings.push_back(known->pooling);
+  }
+  if (config.poolings.empty()) config.poolings = flagged;
+  require(!config.poolings.empty(), "{} is missing, or names no pooling", file);
+  require(settings.take<bool>("include_prompt").value_or(true) || config.prompt.empty(),
+          "{}: leaving the prompt out of the pooling is not supported", file);
+  settings.skip({"word_embedding_dimension", "embedding_dimension"});
+  settings.refuse_rest();
+}
+
+}  // namespace
+
+std::optional<int64_t> reranker_length(const fs::path& folder) try {
+  if (SentenceSettings(folder / io::kSentenceSettingsFile).take<std::string>("model_type") !=
+      "CrossEncoder")
+    return std::nullopt;
+  SentenceConfig config;
+  read_encoder_settings(folder, config, /*is_reranker=*/true);
+  require(!config.lowers_case, "{}: a reranker's do_lower_case is not supported", folder);
+  return config.max_seq_length;
+} catch (const io::Json::exception& error) {
+  fail("{}: a sentence-transformers file is malformed: {}", folder, error.what());
+}
+
+SentenceConfig SentenceConfig::load(const fs::path& folder) try {
+  SentenceConfig config{.has_modules = fs::exists(folder / io::kModulesFile)};
+  if (!config.has_modules) return config;
+  read_general_settings(folder / io::kSentenceSettingsFile, config);
+  read_encoder_settings(folder, config);
+
+  for (const io::Json& module : io::read_json(folder / io::kModulesFile)) {
+    const std::string type = module.at("type");
+    const std::string path = module.at("path");
+    const bool is_standard = type.starts_with("sentence_transformers.");
+    if (is_standard && type.ends_with(".Pooling") && !config.normalizes) {
+      read_pooling(folder / path / "config.json", config);
+    } else if (is_standard && type.ends_with(".Normalize")) {
+      config.normalizes = true;
+      if (path.empty()) continue;
+      SentenceSettings(folder / path / "config.json")
+          .refuse_rest({{"module_input_name", "sentence_embedding"},
+                        {"module_output_name", "sentence_embedding"}});
+    } else {
+      require(is_standard && type.ends_with(".Transformer") && path.empty(),
+              "{}: the module {:?} is not supported", folder / io::kModulesFile, type);
+    }
+  }
+  return config;
+} catch (const io::Json::exception& error) {
+  fail("{}: a sentence-transformers file is malformed: {}", folder, error.what());
+}
+
+}  // namespace tapegrad::models

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "tapegrad/tasks/text_task.h"
+
+namespace tapegrad::tasks {
+
+/// All that code outside a task's file knows of it.
+struct TaskDefinition {
+  std::string_view name;
+  std::unique_ptr<TextTask> (*make)(TaskParts parts);
+  data::Schema schema;
+  models::HeadKind head;
+  /// What config.json and a model card call it.
+  std::string_view problem_type;
+  std::string_view pipeline_tag;
+  /// The names of the TaskOptions that it uses.
+  std::vector<std::string_view> options;
+  /// Set by a task whose models work best at one length, whatever another task trained them with.
+  std::optional<int64_t> preferred_length;
+  /// Set by a task that only prepares a model for others. Further training does not default to it,
+  /// and evaluation shows this note.
+  std::string_view pretraining_note;
+  /// If set, it adjusts the config and the companion files before training.
+  void (*configure)(models::ModelFolder& folder, const TaskOptions& options,
+                    const Examples& training) = nullptr;
+
+  bool uses(std::string_view option) const;
+  /// Throws if an option is out of range, or is set though the task does not use it.
+  void check(TaskOptions chosen) const;
+};
+
+template <class Task>
+std::unique_ptr<TextTask> make_task(TaskParts parts) {
+  return std::make_unique<Task>(std::move(parts));
+}
+
+/// The first is the default.
+std::span<const TaskDefinition> catalogue();
+
+/// `name` is one of task_names().
+const TaskDefinition& task_named(std::string_view name);
+/// The task that a saved head was trained for.
+const TaskDefinition& task_of(const models::SavedHead& head, models::ModelConfig config);
+
+}  // namespace tapegrad::tasks

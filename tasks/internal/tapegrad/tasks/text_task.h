@@ -1,0 +1,128 @@
+#pragma once
+
+#include <any>
+
+#include "tapegrad/data/labels.h"
+#include "tapegrad/io/json.h"
+#include "tapegrad/models/encoder_model.h"
+#include "tapegrad/tasks/evaluation.h"
+#include "tapegrad/tasks/messages.h"
+#include "tapegrad/tasks/options.h"
+#include "tapegrad/tasks/prediction.h"
+#include "tapegrad/tasks/preprocessor.h"
+#include "tapegrad/tasks/step.h"
+
+namespace tapegrad::tasks {
+
+/// What a model should give for one input. A task fills the members that it needs.
+struct Targets {
+  std::vector<int64_t> classes;
+  /// The tokens that the classes are for, or an answer's two ends.
+  std::vector<int64_t> positions;
+  std::optional<float> score;
+};
+
+/// Tokenized examples: an input for each, or for each window over a long one.
+struct Dataset {
+  std::vector<io::Encoding> inputs;
+  std::vector<Targets> targets;
+  /// How a task that has windows maps them back to the examples. Only evaluation needs it.
+  std::any alignment;
+
+  models::TokenBatch pack(Rows rows) const;
+  /// Changes if the inputs or the targets do.
+  std::string digest() const;
+};
+
+struct TaskParts {
+  std::unique_ptr<models::EncoderModel> model;
+  Preprocessor preprocessor;
+  TaskOptions options;
+  /// The most rows in a batch outside training.
+  std::optional<int64_t> batch_size;
+  Ranks ranks;
+};
+
+/// A model with the rules of its task: how examples become inputs, a loss, metrics and predictions.
+class TextTask {
+ public:
+  explicit TextTask(TaskParts parts);
+  virtual ~TextTask() = default;
+
+  models::EncoderModel& model() const { return *model_; }
+  const models::ModelConfig& config() const { return model_->config(); }
+  const Preprocessor& preprocessor() const { return preprocessor_; }
+
+  /// Throws, with the line, for an example that does not fit the task or the model's labels.
+  virtual Dataset encode(const Examples& examples) const = 0;
+  /// Reports the number of rows, how many were truncated, and how their labels are read.
+  void describe(const Examples& examples, const Dataset& data, const Messages& messages) const;
+
+  /// See the same three methods of train::Task.
+  virtual int64_t count_targets(const Dataset& /*data*/, Rows rows) const {
+    return std::ssize(rows);
+  }
+  virtual Variable summed_loss(const Dataset& data, Rows rows) const = 0;
+  virtual void differentiate(const Dataset& data, const Step& step) const;
+  /// Weights the loss from now on so that all classes in `data` count equally.
+  virtual void balance_classes(const Dataset& data);
+
+  virtual std::vector<std::string> metric_names() const = 0;
+  /// `data` is `encode(examples)`.
+  virtual Evaluation evaluate(const Examples& examples, const Dataset& data) const = 0;
+  virtual std::vector<Prediction> predict(std::span<const Example> examples) const = 0;
+  virtual io::Json to_json(const Prediction& prediction) const = 0;
+
+ protected:
+  data::Classes model_classes() const {
+    return {config().labels, config().finetuning.labels_from_data};
+  }
+
+  /// What a model gives for each input: one row, or up to one row for each token.
+  struct Outputs {
+    int64_t columns;
+    bool are_for_tokens;
+    /// Returns float32 on the CPU. `first` is the position of the batch's first input.
+    std::function<Tensor(const models::TokenBatch&, size_t first)> compute;
+  };
+  /// Passes the outputs for `inputs` to `use`, in order and in parts of a bounded size, so that
+  /// memory does not grow with rows times labels. Each rank computes a share of each part, and
+  /// receives all of it.
+  void for_each_part(std::span<const io::Encoding> inputs, const Outputs& outputs,
+                     const std::function<void(const Tensor& rows)>& use) const;
+  /// The same in one piece, for outputs of a few columns.
+  Tensor all_outputs(std::span<const io::Encoding> inputs, const Outputs& outputs) const;
+
+  Preprocessor preprocessor_;
+  TaskOptions options_;
+
+ private:
+  std::unique_ptr<models::EncoderModel> model_;
+  std::optional<int64_t> batch_size_;
+  Ranks ranks_;
+};
+
+/// A prediction's JSON on one line.
+std::string to_line(const io::Json& json);
+
+/// A model's output as contiguous float32 on the CPU. Throws if it is not finite.
+Tensor on_host(const Variable& x);
+
+/// The best class of each row of logits, and its probability.
+struct Choice {
+  int64_t id;
+  float probability;
+};
+std::vector<Choice> best_classes(const Tensor& logits);
+
+std::vector<float> cross_entropies(const Tensor& logits, const std::vector<int64_t>& classes);
+/// Adds them to `total` row by row, so that the sum does not depend on the batches.
+void add_cross_entropies(const Tensor& logits, std::span<const int64_t> classes, double& total);
+
+/// Class weights for cross_entropy. They average 1 over the targets in `data`.
+Tensor balancing_weights(const Dataset& data, size_t classes);
+
+/// The text and any pair, for a list of mistakes.
+std::string shown_text(const Example& example);
+
+}  // namespace tapegrad::tasks

@@ -1,0 +1,115 @@
+#include "sequence_task.h"
+#include "tapegrad/core/require.h"
+#include "tapegrad/ops/loss.h"
+#include "tapegrad/tasks/catalogue.h"
+#include "tapegrad/tasks/metrics.h"
+
+namespace tapegrad::tasks {
+namespace {
+
+/// One label for each text or pair.
+class Classification final : public SequenceTask {
+ public:
+  using SequenceTask::SequenceTask;
+
+  Dataset encode(const Examples& examples) const override {
+    const std::vector<int64_t> ids = ids_of(examples);
+    Dataset data = inputs_of(examples);
+    for (size_t row = 0; row < ids.size(); ++row) data.targets[row].classes = {ids[row]};
+    return data;
+  }
+
+  void balance_classes(const Dataset& data) override {
+    class_weights_ = balancing_weights(data, config().labels.size());
+  }
+
+  Variable summed_loss(const Dataset& data, Rows rows) const override {
+    std::vector<int64_t> ids;
+    for (const int64_t row : rows) ids.push_back(data.targets[row].classes[0]);
+    return cross_entropy(model()(data.pack(rows)), Tensor::from(ids),
+                         {.weight = class_weights_, .reduction = Reduction::kSum});
+  }
+
+  std::vector<std::string> metric_names() const override {
+    std::vector<std::string> names{"accuracy", "loss", "macro_f1", "matthews_correlation"};
+    if (config().labels.size() == 2) names.emplace_back("f1");
+    return names;
+  }
+
+  Evaluation evaluate(const Examples& examples, const Dataset& data) const override {
+    const std::vector<std::string>& labels = config().labels;
+    std::vector<int64_t> expected(data.targets.size());
+    for (size_t row = 0; row < expected.size(); ++row) expected[row] = data.targets[row].classes[0];
+    std::vector<Choice> choices;
+    double loss = 0;
+    for_each_part(data.inputs, row_logits(), [&](const Tensor& logits) {
+      add_cross_entropies(logits, std::span(expected).subspan(choices.size(), logits.size(0)),
+                          loss);
+      std::ranges::copy(best_classes(logits), std::back_inserter(choices));
+    });
+
+    Evaluation result{.rows = std::ssize(expected), .confusion = {.labels = labels}};
+    std::vector<Tally> tallies(labels.size());
+    for (size_t row = 0; row < expected.size(); ++row) {
+      const auto [predicted, probability] = choices[row];
+      ++result.confusion.counts[{expected[row], predicted}];
+      ++tallies[expected[row]].expected;
+      ++tallies[predicted].predicted;
+      if (predicted == expected[row]) {
+        ++tallies[predicted].right;
+      } else {
+        result.add(examples.rows[row], {shown_text(examples.rows[row]), labels[expected[row]],
+                                        labels[predicted], probability});
+      }
+    }
+
+    Tally all;
+    for (size_t id = 0; id < labels.size(); ++id) {
+      all += tallies[id];
+      if (tallies[id].expected + tallies[id].predicted > 0)
+        result.classes.push_back(tallies[id].metrics(labels[id]));
+    }
+    result.metrics = {{"accuracy", all.metrics().recall},
+                      {"loss", loss / static_cast<double>(result.rows)},
+                      {"macro_f1", macro_f1(result.classes)},
+                      {"matthews_correlation", matthews_correlation(tallies)}};
+    if (labels.size() == 2) result.metrics["f1"] = tallies[1].metrics().f1;
+    return result;
+  }
+
+  std::vector<Prediction> interpret(const Tensor& logits) const override {
+    std::vector<Prediction> predictions;
+    for (const auto [id, probability] : best_classes(logits)) {
+      predictions.push_back({config().labels[id], probability});
+    }
+    return predictions;
+  }
+
+  io::Json to_json(const Prediction& prediction) const override {
+    return {{"label", prediction.label}, {"score", prediction.score}};
+  }
+
+ private:
+  std::vector<int64_t> ids_of(const Examples& examples) const {
+    for (const Example& row : examples.rows) {
+      require(row.all_labels().size() == 1, "{}:{}: the row must have one label", examples.source,
+              row.line);
+    }
+    return label_ids(examples, model_classes());
+  }
+
+  Tensor class_weights_;
+};
+
+}  // namespace
+
+TaskDefinition classification() {
+  return {.name = "classification",
+          .make = make_task<Classification>,
+          .schema = {data::Target::kClass},
+          .head = models::HeadKind::kSequenceClassification,
+          .problem_type = models::kSingleLabel,
+          .pipeline_tag = "text-classification"};
+}
+
+}  // namespace tapegrad::tasks

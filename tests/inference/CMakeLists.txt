@@ -1,0 +1,1 @@
+tapegrad_test(inference SOURCES pipeline_test.cpp)

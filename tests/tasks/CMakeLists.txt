@@ -1,0 +1,1 @@
+tapegrad_test(tasks SOURCES catalogue_test.cpp metrics_test.cpp)
