@@ -27,6 +27,7 @@ constexpr Range kPositive{.excludes_low = true};
 constexpr double kMaxFloat = 1e38;
 
 using Choices = std::vector<std::string_view>;
+constexpr std::monostate kAnyValue;
 
 /// What happens if a run is resumed with another value of an option.
 enum class OnResume { kAccept, kReport, kRefuse };

@@ -15,15 +15,13 @@ struct ColumnOptions {
   std::string encoding;
 
   OptionTable table() {
-    return section(
-        "Data",
-        {
-            {"text_column_names", &text_column_names,
-             "Text column, or a,b for pairs [text, sentence, or sentence1,sentence2]"},
-            {"label_column_name", &label_column_name, "Label column [label or labels]"},
-            {"column_names", &column_names, "Column names a,b,c of a file that has no header"},
-            {"encoding", &encoding, "Text encoding, such as utf-16 or cp1252 [utf-8]"},
-        });
+    const OptionTable options{
+        {"text_column_names", &text_column_names,
+         "Text column, or a,b for pairs [text, sentence, or sentence1,sentence2]"},
+        {"label_column_name", &label_column_name, "Label column [label or labels]"},
+        {"column_names", &column_names, "Column names a,b,c of a file that has no header"},
+        {"encoding", &encoding, "Text encoding, such as utf-16 or cp1252 [utf-8]"}};
+    return section("Data", options);
   }
 
   bool names_columns() const {

@@ -10,17 +10,13 @@ Choices task_names();
 /// The options of every command that loads a model.
 inline OptionTable model_options(std::string& revision, std::optional<int64_t>& max_seq_length,
                                  std::optional<int64_t>& eval_batch_size) {
-  return section(
-      "Model",
-      {
-          {"model_revision", &revision, "Branch, tag or commit of a hub model"},
-          {"max_seq_length", &max_seq_length,
-           "Truncate texts to this many tokens [as in training; otherwise 512, or 384 for "
-           "questions]",
-           kPositive},
-          {"per_device_eval_batch_size", &eval_batch_size,
-           "Maximum rows in a batch outside training [as many as fit in 2048 tokens]", kPositive},
-      });
+  const OptionTable options{
+      {"model_revision", &revision, "Branch, tag or commit of a hub model"},
+      {"max_seq_length", &max_seq_length,
+       "Truncate texts to this many tokens [as in training, or 512; 384 for questions]", kPositive},
+      {"per_device_eval_batch_size", &eval_batch_size,
+       "Maximum rows in a batch outside training [as many as fit in 2048 tokens]", kPositive}};
+  return section("Model", options);
 }
 
 /// The options that only some tasks have. Each task lists those that it uses.
@@ -32,23 +28,21 @@ struct TaskOptions {
   double null_score_diff_threshold = 0;
 
   OptionTable table() {
-    return section(
-        "Task", {
-                    {"doc_stride", &doc_stride,
-                     "Tokens by which the windows over a long text overlap [128, or half a window]",
-                     kNonNegative},
-                    {"max_answer_length", &max_answer_length,
-                     "Maximum length of an answer, in tokens", kPositive},
-                    {"mlm_probability", &mlm_probability, "Share of the tokens to mask",
-                     Range{.high = 1, .excludes_low = true}, OnResume::kRefuse},
-                    {.name = "handle_impossible_answer",
-                     .field = &handle_impossible_answer,
-                     .help = "Allow an empty answer, as in SQuAD 2 [as the model's folder says]",
-                     .alias = "version_2_with_negative"},
-                    {"null_score_diff_threshold", &null_score_diff_threshold,
-                     "Margin by which the empty answer must beat the best span",
-                     Range{-kMaxFloat, kMaxFloat}},
-                });
+    const OptionTable options{
+        {"doc_stride", &doc_stride,
+         "Tokens by which the windows over a long text overlap [128, or half a window]",
+         kNonNegative},
+        {"max_answer_length", &max_answer_length, "Maximum length of an answer, in tokens",
+         kPositive},
+        {"mlm_probability", &mlm_probability, "Share of the tokens to mask",
+         Range{.high = 1, .excludes_low = true}, OnResume::kRefuse},
+        {.name = "handle_impossible_answer",
+         .field = &handle_impossible_answer,
+         .help = "Allow an empty answer, as in SQuAD 2 [as the model's folder says]",
+         .alias = "version_2_with_negative"},
+        {"null_score_diff_threshold", &null_score_diff_threshold,
+         "Margin by which the empty answer must beat the best span", Range{-kMaxFloat, kMaxFloat}}};
+    return section("Task", options);
   }
 };
 

@@ -51,8 +51,7 @@ struct FinetuneOptions {
         {"gradient_checkpointing", &gradient_checkpointing,
          "Recompute activations in backward: less memory, a third more time, the same result"}};
     const OptionTable learning{
-        {"task", &task,
-         "Task, by default the one that the model was fine-tuned for, or else the first of",
+        {"task", &task, "Task [the one that the model was fine-tuned for, or classification]",
          tasks::task_names()},
         {"label_names", &label_names, "Class names a,b,c in the order of their ids"},
         {"class_weights", &class_weights, "Weight classes by their inverse frequency in the loss",
@@ -62,12 +61,12 @@ struct FinetuneOptions {
          kPositive},
         {"validation_split", &validation_split,
          "Hold out this share of the training rows for validation", Range{0, 1, true, true}}};
+    const OptionTable report{
+        {"report_file", &report_file,
+         "Also write the full report here, with the command and the texts of mistakes"}};
     return tasks::model_options(model_revision, max_seq_length, per_device_eval_batch_size) +
            section("Model", model) + section("Data", rows) + section("Task", learning) +
-           task_options.table() + training.table() + output.table() +
-           section("Output", {{"report_file", &report_file,
-                               "Also write the full report here, with the texts of its mistakes "
-                               "and the command"}});
+           task_options.table() + training.table() + output.table() + section("Output", report);
   }
 };
 
@@ -89,12 +88,10 @@ TrainingResult finetune(const FinetuneOptions& options,
 inline TrainingResult finetune(const FinetuneOptions& options, const data::Examples& training,
                                const std::optional<data::Examples>& validation = {},
                                const Callbacks& callbacks = {}) {
-  return finetune(
-      options,
-      [&](const data::Schema& /*schema*/) {
-        return TrainingData{training, validation};
-      },
-      callbacks);
+  const auto given = [&](const data::Schema& /*schema*/) {
+    return TrainingData{training, validation};
+  };
+  return finetune(options, given, callbacks);
 }
 
 }  // namespace tapegrad::train

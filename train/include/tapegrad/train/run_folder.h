@@ -19,15 +19,12 @@ struct OutputOptions {
   int64_t save_total_limit = 2;
 
   OptionTable table() {
-    return section("Output",
-                   {
-                       {"overwrite_output_dir", &overwrite_output_dir,
-                        "Replace the results of an earlier run"},
-                       {"resume_from_checkpoint", &resume_from_checkpoint,
-                        "Resume from this checkpoint, or without a value from the newest"},
-                       {"save_total_limit", &save_total_limit, "Checkpoints to keep; 0 keeps all",
-                        kNonNegative},
-                   });
+    const OptionTable options{
+        {"overwrite_output_dir", &overwrite_output_dir, "Replace the results of an earlier run"},
+        {"resume_from_checkpoint", &resume_from_checkpoint,
+         "Resume from this checkpoint, or without a value from the newest"},
+        {"save_total_limit", &save_total_limit, "Checkpoints to keep; 0 keeps all", kNonNegative}};
+    return section("Output", options);
   }
 };
 

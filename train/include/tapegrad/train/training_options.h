@@ -50,17 +50,15 @@ struct TrainingOptions {
          Choices{"linear", "cosine", "constant"}, kReport},
         {"warmup_ratio", &warmup_ratio, "Share of the steps over which the learning rate rises",
          Range{0, 1}, kReport},
-        {"seed", &seed, "Random seed for a new head, the data order and dropout", {}, kRefuse}};
+        {"seed", &seed, "Random seed for a new head, the data order and dropout", kAnyValue,
+         kRefuse}};
     const OptionTable validation{
         {"eval_steps", &eval_steps, "Steps between validations; 0 validates after each epoch",
          kNonNegative, kReport},
         {"load_best_model_at_end", &load_best_model_at_end,
          "Save the weights of the best validation, not the last"},
-        {"metric_for_best_model",
-         &metric_for_best_model,
-         "Metric that decides which is best: any that evaluate prints",
-         {},
-         kReport},
+        {"metric_for_best_model", &metric_for_best_model,
+         "Metric that decides which is best: any that evaluate prints", kAnyValue, kReport},
         {"early_stopping_patience", &early_stopping_patience,
          "Stop, and save the best model, after this many validations without improvement",
          kNonNegative, kReport}};
