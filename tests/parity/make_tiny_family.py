@@ -1,5 +1,5 @@
-"""Writes tests/fixtures/models/tiny_{distilbert,roberta,xlm_roberta} with Transformers: random masked
-LMs, with small tokenizers of their families' kinds."""
+"""Writes each family but BERT to tests/fixtures/models with Transformers: random masked LMs, with
+small tokenizers of their families' kinds."""
 
 import json
 import shutil
@@ -79,7 +79,15 @@ sizes |= {"intermediate_size": 24, "max_position_embeddings": 34, "type_vocab_si
 for name, kind, tokenizer in [
     ("tiny_roberta", transformers.RobertaConfig, byte_pairs()),
     ("tiny_xlm_roberta", transformers.XLMRobertaConfig, unigram()),
+    ("tiny_camembert", transformers.CamembertConfig, unigram()),
 ]:
     folder = write(name, kind(vocab_size=tokenizer.get_vocab_size(), **sizes))
     compact = json.dumps(json.loads(tokenizer.to_str()), ensure_ascii=False)
     (folder / "tokenizer.json").write_text(compact + "\n")
+
+sizes |= {"max_position_embeddings": 32, "type_vocab_size": 2, "embedding_size": 12}
+folder = write("tiny_electra", transformers.ElectraConfig(vocab_size=43, **sizes))
+shutil.copy(MODELS / "tiny_bert/vocab.txt", folder)
+(MODELS / "tiny_camembert/tokenizer_config.json").write_text(
+    json.dumps({"tokenizer_class": "CamembertTokenizer"}) + "\n"
+)

@@ -104,7 +104,7 @@ def theirs(family, head):
     results = {"loss": output.loss.detach().numpy(), "logits": _logits(output, inputs)}
     # Of a tied parameter's two names, files have the one that is not the decoder's.
     parameters = model.named_parameters(remove_duplicate=False)
-    is_second = re.compile(r"decoder|vocab_projector.weight").search
+    is_second = re.compile(r"decoder|vocab_projector.weight|generator_lm_head.weight").search
     return results | {name: x.grad.numpy() for name, x in parameters if not is_second(name)}
 
 

@@ -9,7 +9,7 @@ TRANSCRIBE = PROGRAM.with_name("whisper_transcribe")
 TINY_WHISPER = TINY.with_name("tiny_whisper")
 FAMILIES = {
     name: TINY.with_name(f"tiny_{name}")
-    for name in ["bert", "distilbert", "roberta", "xlm_roberta"]
+    for name in ["bert", "distilbert", "roberta", "xlm_roberta", "camembert", "electra"]
 }
 TRANSFORMERS_VALUES = ROOT / "tests/fixtures/python/transformers_values.npz"
 PYTORCH_VALUES = ROOT / "tests/fixtures/python/pytorch_values.npz"

@@ -11,7 +11,7 @@ namespace {
 
 using io::Json;
 
-constexpr std::array<std::pair<const char*, int64_t BertConfig::*>, 7> kSizes{{
+constexpr std::array<std::pair<const char*, int64_t BertConfig::*>, 8> kSizes{{
     {"vocab_size", &BertConfig::vocab_size},
     {"hidden_size", &BertConfig::hidden_size},
     {"num_hidden_layers", &BertConfig::num_hidden_layers},
@@ -19,6 +19,7 @@ constexpr std::array<std::pair<const char*, int64_t BertConfig::*>, 7> kSizes{{
     {"intermediate_size", &BertConfig::intermediate_size},
     {"max_position_embeddings", &BertConfig::max_position_embeddings},
     {"type_vocab_size", &BertConfig::type_vocab_size},
+    {"embedding_size", &BertConfig::embedding_size},
 }};
 
 constexpr std::array<std::pair<const char*, double BertConfig::*>, 5> kFractions{{
@@ -33,7 +34,9 @@ constexpr std::array<std::pair<const char*, double BertConfig::*>, 5> kFractions
 const char* key_in(const Family& family, const char* key) {
   const auto renamed = std::ranges::find(family.renamed_keys, key, &Family::Key::bert);
   if (renamed != family.renamed_keys.end()) return renamed->own;
-  return std::string_view(key) == "span_dropout" ? nullptr : key;
+  const bool bert_lacks_it =
+      std::string_view(key) == "span_dropout" || std::string_view(key) == "embedding_size";
+  return bert_lacks_it ? nullptr : key;
 }
 
 std::shared_ptr<const EncoderConfig> read_bert_config(const Family& family, ConfigReader& reader) {
@@ -51,6 +54,7 @@ std::shared_ptr<const EncoderConfig> read_bert_config(const Family& family, Conf
     const int64_t most = member == &BertConfig::num_hidden_layers ? kMaxLayers : kLargestSize;
     config.*member = reader.integer(key, reader.take(key), 1, most).value_or(config.*member);
   }
+  if (config.embedding_size == 0) config.embedding_size = config.hidden_size;
   require(config.hidden_size % config.num_attention_heads == 0,
           "{}: hidden_size {} is not a multiple of num_attention_heads {}", reader.path(),
           config.hidden_size, config.num_attention_heads);
@@ -150,7 +154,7 @@ std::vector<HeadLayer> BertConfig::head(HeadKind kind, int64_t labels) const {
       return {HeadLayer::dropout("dropout", span_dropout), HeadLayer::linear("qa_outputs", 2)};
     case HeadKind::kMaskedLm: {
       const Family::MaskedLmHead& names = family->masked_lm_head;
-      return {HeadLayer::linear(names.dense, hidden_size,
+      return {HeadLayer::linear(names.dense, embedding_size,
                                 names.is_always_gelu ? Activation::kGelu : hidden_act),
               {.kind = HeadLayer::Kind::kLayerNorm, .name = names.norm, .epsilon = layer_norm_eps},
               {HeadLayer::Kind::kDecoder, names.bias}};

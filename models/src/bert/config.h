@@ -15,6 +15,8 @@ struct BertConfig final : EncoderConfig {
   int64_t intermediate_size = 3072;
   int64_t max_position_embeddings = 512;
   int64_t type_vocab_size = 2;
+  /// The width of the embeddings. Only ELECTRA's differs from `hidden_size`.
+  int64_t embedding_size = 0;
   Activation hidden_act = Activation::kGelu;
   double hidden_dropout_prob = 0.1;
   double attention_probs_dropout_prob = 0.1;

@@ -20,16 +20,16 @@ class BertEmbeddings : public nn::Module {
   explicit BertEmbeddings(const BertConfig& config)
       : padding_position_(config.family->counts_positions_from_padding ? config.pad_token_id
                                                                        : std::nullopt),
-        words_(config.vocab_size, config.hidden_size,
+        words_(config.vocab_size, config.embedding_size,
                {.padding_index = config.pad_token_id, .init = kUninitialized}),
-        positions_(config.max_position_embeddings, config.hidden_size,
+        positions_(config.max_position_embeddings, config.embedding_size,
                    {.padding_index = padding_position_, .init = kUninitialized}),
-        norm_(config.hidden_size, {.epsilon = config.layer_norm_eps}),
+        norm_(config.embedding_size, {.epsilon = config.layer_norm_eps}),
         dropout_(config.hidden_dropout_prob) {
     register_module("word_embeddings", words_);
     register_module("position_embeddings", positions_);
     if (config.family->has_token_types) {
-      types_.emplace(config.type_vocab_size, config.hidden_size,
+      types_.emplace(config.type_vocab_size, config.embedding_size,
                      nn::EmbeddingOptions{.init = kUninitialized});
       register_module("token_type_embeddings", *types_);
     }
@@ -122,6 +122,11 @@ class BertEncoder final : public Encoder {
   BertEncoder(const BertConfig& config, bool with_pooler)
       : max_length_(config.spec().max_length), embeddings_(config) {
     register_module("embeddings", embeddings_);
+    if (config.embedding_size != config.hidden_size) {
+      register_module("embeddings_project",
+                      projection_.emplace(config.embedding_size, config.hidden_size,
+                                          nn::LinearOptions{.init = kUninitialized}));
+    }
     for (int64_t i = 0; i < config.num_hidden_layers; ++i) {
       register_module(fmt::format("{}.{}", config.family->layer.list, i),
                       *layers_.emplace_back(std::make_shared<BertLayer>(config)));
@@ -153,6 +158,7 @@ class BertEncoder final : public Encoder {
     require(count >= 0 && count <= std::ssize(layers_), "cannot freeze {} of the model's {} layers",
             count, layers_.size());
     embeddings_.set_requires_grad(false);
+    if (projection_) projection_->set_requires_grad(false);
     for (int64_t i = 0; i < count; ++i) layers_[i]->set_requires_grad(false);
   }
 
@@ -180,12 +186,14 @@ class BertEncoder final : public Encoder {
               batch.sequences.length(i), max_length_);
     }
     nn::Packed x{embeddings_(batch), batch.sequences};
+    if (projection_) x.rows = (*projection_)(x.rows);
     for (size_t i = 0; i + 1 < layers_.size(); ++i) x.rows = run_layer(i, x, x);
     return x;
   }
 
   int64_t max_length_;
   BertEmbeddings embeddings_;
+  std::optional<nn::Linear> projection_;
   std::vector<std::shared_ptr<BertLayer>> layers_;  // Shared, since a tape may outlive the model.
   std::optional<nn::Linear> pooler_;
   bool checkpointing_ = false;

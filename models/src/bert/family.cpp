@@ -71,10 +71,34 @@ constexpr Family roberta(const char* model_type, const char* class_prefix, const
                              .is_always_gelu = true}};
 }
 
+constexpr auto kElectraKeys = std::to_array<Family::Key>({{"embedding_size", "embedding_size"}});
+
+constexpr Family kElectra{
+    .model_type = "electra",
+    .class_prefix = "Electra",
+    .encoder = "electra",
+    .defaults =
+        R"({"embedding_size": 128, "hidden_size": 256, "num_attention_heads": 4, "intermediate_size": 1024})",
+    .renamed_keys = kElectraKeys,
+    .has_pooler = false,
+    .layer = kBert.layer,
+    .sequence_head = {.dense = "classifier.dense",
+                      .output = "classifier.out_proj",
+                      .activation = Activation::kGelu,
+                      .drops_input = true,
+                      .dropout = "classifier.dropout"},
+    .masked_lm_head = {.dense = "generator_predictions.dense",
+                       .norm = "generator_predictions.LayerNorm",
+                       .bias = "generator_lm_head.bias",
+                       .is_always_gelu = true}};
+
 constexpr std::array kFamilies{
-    kBert, kDistilBert,
+    kBert,
+    kDistilBert,
     roberta("roberta", "Roberta", R"({"vocab_size": 50265, "pad_token_id": 1})"),
-    roberta("xlm-roberta", "XLMRoberta", R"({"pad_token_id": 1})")};
+    roberta("xlm-roberta", "XLMRoberta", R"({"pad_token_id": 1})"),
+    roberta("camembert", "Camembert", R"({"pad_token_id": 1})"),
+    kElectra};
 
 }  // namespace
 
