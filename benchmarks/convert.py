@@ -1,6 +1,6 @@
-"""Usage: convert.py RUNTIME FOLDER. Writes the BERT in FOLDER as that runtime wants it, to FOLDER/RUNTIME.
+"""Usage: convert.py RUNTIME FOLDER. Converts the BERT in FOLDER, and writes FOLDER/RUNTIME.
 
-OpenVINO's int8 is calibrated on the rows of ids in FOLDER/calibration.npy, which are padded with zeros.
+OpenVINO's int8 is calibrated on FOLDER/calibration.npy: rows of ids, padded with zeros.
 """
 
 import math

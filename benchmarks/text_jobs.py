@@ -29,7 +29,8 @@ def note(report):
         print(json.dumps([sum(seconds[1:]) / 3, peak, arena]), flush=True)
         os._exit(0)
 tg.set_num_threads(int(sys.argv[1]))
-tg.finetune(**json.loads(sys.argv[2]), precision="int16", per_device_train_batch_size=32, callback=note)
+options = json.loads(sys.argv[2])
+tg.finetune(**options, precision="int16", per_device_train_batch_size=32, callback=note)
 """
 
 

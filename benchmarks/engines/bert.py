@@ -1,7 +1,7 @@
 """Training and inference of a classifier.
 
-A batch with the key "probe" is no step. It asks for the gradient of one early weight, without dropout,
-by which the engines' errors are compared.
+A batch with the key "probe" takes no step. It returns the gradient of one early weight, without
+dropout, by which the engines' errors are compared.
 """
 
 from functools import partial

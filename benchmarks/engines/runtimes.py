@@ -1,4 +1,4 @@
-"""A BERT on the inference runtimes: from ids and a mask to its logits, or its states if it has no head."""
+"""A BERT on the inference runtimes: ids and a mask in; logits, or without a head states, out."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""Writes a random Whisper that hears one second at a time, beside its tokenizer in tests/fixtures."""
+"""Writes a random Whisper that hears one second at a time, beside its tokenizer's fixture."""
 
 from pathlib import Path
 

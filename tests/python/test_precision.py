@@ -37,7 +37,7 @@ def weights_in(folder):
 
 
 def linear_results(precision, outputs=130):
-    """The output under a tape, the gradients of the input and the weight, and the output outside."""
+    """The output under a tape, the input's and the weight's gradients, and the output outside."""
     tg.manual_seed(1)
     x, weight = tg.randn(70, 150, requires_grad=True), tg.randn(outputs, 150, requires_grad=True)
     with tg.precision(precision):
