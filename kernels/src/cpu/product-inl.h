@@ -55,7 +55,8 @@ class Lookahead {
   HWY_INLINE void step() {
     for (int64_t i = 0; i < lines_in_step_ && rest_.rows > 0; ++i) {
       __builtin_prefetch(rest_.data + column_, /*write=*/0, /*second-level cache*/ 2);
-      if ((column_ += kCacheLine) < rest_.columns) continue;
+      column_ += kCacheLine;
+      if (column_ < rest_.columns) continue;
       column_ = 0;
       rest_ = rest_.some_rows(1, rest_.rows);
     }

@@ -20,7 +20,7 @@ std::string_view class_suffix(HeadKind kind) {
 template <class Layer>
 void Head::add(const std::string& name, const std::shared_ptr<Layer>& layer) {
   register_module(name, *layer);
-  layers_.emplace_back([layer](Variable x) { return (*layer)(std::move(x)); });
+  layers_.emplace_back([layer](Variable&& x) { return (*layer)(std::move(x)); });
 }
 
 Head::Head(const std::vector<HeadLayer>& layers, const Encoder& encoder, int64_t hidden_size) {

@@ -27,7 +27,7 @@ struct Binder {
 
   /// Defines only `tapegrad.name(...)`.
   template <class Function, class... Arguments>
-  void alone(const char* name, Function function, const char* doc,
+  void alone(const char* name, const Function& function, const char* doc,
              const Arguments&... arguments) const {
     module.def(name, function, arguments..., kComputes, doc);
     export_name(name);
