@@ -7,15 +7,15 @@ set(cpu_sources
   src/cpu/elementwise.cpp
   src/cpu/indexing.cpp
   src/cpu/instruction_set.cpp
-  src/cpu/integer_product.cpp
+  src/cpu/products/integer_product.cpp
   src/cpu/layer_norm.cpp
   src/cpu/lstm.cpp
-  src/cpu/matmul.cpp
+  src/cpu/products/matmul.cpp
   src/cpu/optimizers.cpp
-  src/cpu/packing.cpp
-  src/cpu/product.cpp
+  src/cpu/products/packing.cpp
+  src/cpu/products/product.cpp
   src/cpu/reduce.cpp
-  src/cpu/rounding.cpp
+  src/cpu/products/rounding.cpp
   src/cpu/runs.cpp
   src/cpu/softmax.cpp)
 

@@ -12,7 +12,7 @@
 
 #include "cpu/dropout-inl.h"
 #include "cpu/math-inl.h"
-#include "cpu/product-inl.h"
+#include "cpu/products/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {

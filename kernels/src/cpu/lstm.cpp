@@ -9,7 +9,7 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/lstm_cell-inl.h"
-#include "cpu/product-inl.h"
+#include "cpu/products/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {

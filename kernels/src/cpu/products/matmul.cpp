@@ -12,10 +12,10 @@
 #include "tapegrad/kernels/integer_product.h"
 #include "tapegrad/kernels/tensor_math.h"
 
-#define HWY_TARGET_INCLUDE "cpu/matmul.cpp"
+#define HWY_TARGET_INCLUDE "cpu/products/matmul.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/format-inl.h"
+#include "cpu/products/format-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {

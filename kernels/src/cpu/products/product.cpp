@@ -1,10 +1,10 @@
 // The float32 micro-kernel.
 
-#define HWY_TARGET_INCLUDE "cpu/product.cpp"
+#define HWY_TARGET_INCLUDE "cpu/products/product.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/format-inl.h"
-#include "cpu/tile-inl.h"
+#include "cpu/products/format-inl.h"
+#include "cpu/products/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {

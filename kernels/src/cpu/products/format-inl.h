@@ -8,7 +8,7 @@
 #define TAPEGRAD_CPU_FORMAT_INL_H
 #endif
 
-#include "cpu/product-inl.h"
+#include "cpu/products/product-inl.h"
 #include "tapegrad/kernels/integer_product.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -7,7 +7,7 @@
 #define TAPEGRAD_CPU_ROUNDING_INL_H
 #endif
 
-#include "cpu/product-inl.h"
+#include "cpu/products/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {

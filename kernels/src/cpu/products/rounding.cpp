@@ -3,11 +3,11 @@
 
 #include <bit>
 
-#define HWY_TARGET_INCLUDE "cpu/rounding.cpp"
+#define HWY_TARGET_INCLUDE "cpu/products/rounding.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/format-inl.h"
-#include "cpu/rounding-inl.h"
+#include "cpu/products/format-inl.h"
+#include "cpu/products/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {

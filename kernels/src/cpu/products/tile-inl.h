@@ -15,7 +15,7 @@
 
 #include <utility>
 
-#include "cpu/product-inl.h"
+#include "cpu/products/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {

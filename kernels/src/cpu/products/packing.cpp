@@ -2,10 +2,10 @@
 
 #include <cstring>
 
-#define HWY_TARGET_INCLUDE "cpu/packing.cpp"
+#define HWY_TARGET_INCLUDE "cpu/products/packing.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/product-inl.h"
+#include "cpu/products/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {

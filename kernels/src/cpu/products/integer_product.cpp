@@ -2,12 +2,12 @@
 
 #include "tapegrad/kernels/instruction_set.h"
 
-#define HWY_TARGET_INCLUDE "cpu/integer_product.cpp"
+#define HWY_TARGET_INCLUDE "cpu/products/integer_product.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/format-inl.h"
-#include "cpu/rounding-inl.h"
-#include "cpu/tile-inl.h"
+#include "cpu/products/format-inl.h"
+#include "cpu/products/rounding-inl.h"
+#include "cpu/products/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
