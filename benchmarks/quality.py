@@ -34,6 +34,7 @@ RECIPES: dict[str, tuple[str, str, str, dict[str, Any]]] = {
             "learning_rate": 1e-4,
             "task": "regression",
             "column_names": ["sentence1", "sentence2", "score"],
+            "max_steps": 180,
             "per_device_train_batch_size": 16,
         },
     ),
