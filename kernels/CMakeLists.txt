@@ -1,40 +1,11 @@
 find_package(Eigen3 3.4 REQUIRED CONFIG)
 find_package(hwy REQUIRED CONFIG)
 
-set(cpu_sources
-  src/cpu/attention.cpp
-  src/cpu/cross_entropy.cpp
-  src/cpu/elementwise.cpp
-  src/cpu/indexing.cpp
-  src/cpu/instruction_set.cpp
-  src/cpu/products/integer_product.cpp
-  src/cpu/layer_norm.cpp
-  src/cpu/lstm.cpp
-  src/cpu/products/matmul.cpp
-  src/cpu/optimizers.cpp
-  src/cpu/products/packing.cpp
-  src/cpu/products/product.cpp
-  src/cpu/reduce.cpp
-  src/cpu/products/rounding.cpp
-  src/cpu/runs.cpp
-  src/cpu/softmax.cpp)
+file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS src/cpu/*.cpp)
+file(GLOB other_sources CONFIGURE_DEPENDS src/*.cpp src/reference/*.cpp)
 
 tapegrad_layer(kernels
-  SOURCES
-    src/backend.cpp
-    src/creation.cpp
-    src/precision.cpp
-    src/sequences.cpp
-    src/tensor_math.cpp
-    src/time_steps.cpp
-    src/reference/attention.cpp
-    src/reference/elementwise.cpp
-    src/reference/indexing.cpp
-    src/reference/lstm.cpp
-    src/reference/matmul.cpp
-    src/reference/optimizers.cpp
-    src/reference/rowwise.cpp
-    ${cpu_sources}
+  SOURCES ${other_sources} ${cpu_sources}
   USES core
   LIBRARIES Eigen3::Eigen hwy::hwy)
 

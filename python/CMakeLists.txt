@@ -3,27 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
   OUTPUT_VARIABLE pybind11_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(pybind11 3 REQUIRED CONFIG)
 
-pybind11_add_module(_C NO_EXTRAS
-  src/autograd.cpp
-  src/checkpoint.cpp
-  src/creation.cpp
-  src/distributed.cpp
-  src/functional.cpp
-  src/lstm.cpp
-  src/models.cpp
-  src/module.cpp
-  src/ops/arithmetic.cpp
-  src/ops/operators.cpp
-  src/ops/reductions.cpp
-  src/ops/shapes.cpp
-  src/optim.cpp
-  src/options.cpp
-  src/prediction.cpp
-  src/profiling.cpp
-  src/tensor.cpp
-  src/tokenizer.cpp
-  src/train.cpp
-  src/whisper.cpp)
+file(GLOB_RECURSE bindings CONFIGURE_DEPENDS src/*.cpp)
+pybind11_add_module(_C NO_EXTRAS ${bindings})
 target_include_directories(_C PRIVATE src)
 target_link_libraries(_C PRIVATE tapegrad::tapegrad)
 target_compile_definitions(_C PRIVATE TAPEGRAD_VERSION="${PROJECT_VERSION}")

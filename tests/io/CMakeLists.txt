@@ -18,4 +18,4 @@ tapegrad_test(io
     table_test.cpp
     tokenizer_test.cpp
     whisper_tokenizer_test.cpp
-  LIBRARIES OpenSSL::Crypto PkgConfig::HDF5 PkgConfig::SNDFILE PkgConfig::UTF8PROC)
+  LIBRARIES OpenSSL::Crypto PkgConfig::AUDIO PkgConfig::HDF5 PkgConfig::TEXT)

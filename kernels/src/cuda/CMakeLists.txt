@@ -4,9 +4,7 @@
 set(host_sources
   call.cpp context.cpp device_arena.cpp matmul.cpp module.cpp nccl_group.cpp status.cpp stream.cpp
   uploader.cpp)
-set(kernel_sources
-  attention.cu cudnn_attention.cu elementwise.cu indexing.cu layer_norm.cu lstm.cu optimizers.cu
-  reduce.cu softmax.cu)
+file(GLOB kernel_sources CONFIGURE_DEPENDS *.cu)
 
 add_library(cuda_host OBJECT ${host_sources})
 target_include_directories(cuda_host
@@ -15,7 +13,6 @@ target_include_directories(cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(cuda_host PUBLIC fmt::fmt)
 
 # The tests compile these for the CPU as well.
-list(TRANSFORM kernel_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_target_properties(cuda_host PROPERTIES KERNEL_SOURCES "${kernel_sources}")
 
 add_library(cuda_kernels OBJECT ${kernel_sources})
