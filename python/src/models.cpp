@@ -76,7 +76,8 @@ void bind_heads(py::module_& module) {
       .value("SEQUENCE_CLASSIFICATION", HeadKind::kSequenceClassification)
       .value("TOKEN_CLASSIFICATION", HeadKind::kTokenClassification)
       .value("QUESTION_ANSWERING", HeadKind::kQuestionAnswering)
-      .value("MASKED_LM", HeadKind::kMaskedLm);
+      .value("MASKED_LM", HeadKind::kMaskedLm)
+      .def_property_readonly("has_labels", models::has_labels);
   py::enum_<HeadLayer::Kind>(module, "LayerKind")
       .value("POOLER", HeadLayer::Kind::kPooler)
       .value("DROPOUT", HeadLayer::Kind::kDropout)

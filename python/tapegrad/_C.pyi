@@ -838,6 +838,9 @@ class HeadKind:
     def __str__(self) -> str:
         ...
     @property
+    def has_labels(self) -> builtins.bool:
+        ...
+    @property
     def name(self) -> str:
         ...
     @property

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, TypedDict
 
 from tapegrad import _C
 
@@ -23,9 +23,22 @@ def precision(name: Precision) -> Iterator[None]:
         _C.exchange_precision(outer)
 
 
-def precision_of(name: Precision, bf16: bool, fp16: bool, tf32: bool) -> str:
-    """What the keyword asks for, or one of Transformers' flags in its place."""
+class MachineKeywords(TypedDict, total=False):
+    """Where and how precisely to compute. The last three are Transformers' ways to say so."""
+
+    device: str
+    precision: Precision
+    bf16: bool
+    fp16: bool
+    tf32: bool
+
+
+def pop_machine(keywords: MachineKeywords) -> tuple[str, str]:
+    """Removes those keywords, and returns the device and the precision that they ask for."""
+    name = keywords.pop("precision", "auto")
+    bf16, fp16 = keywords.pop("bf16", False), keywords.pop("fp16", False)
+    tf32 = keywords.pop("tf32", False)
     flag = "bfloat16" if bf16 else "float16" if fp16 else "tf32" if tf32 else None
     if flag and name != "auto":
         raise ValueError("give either precision, or one of bf16, fp16 and tf32")
-    return flag or name
+    return keywords.pop("device", "auto"), flag or name

@@ -11,17 +11,11 @@ from tapegrad import _C
 from tapegrad._examples import Path, Texts, labelled, require_a_file_for_columns, set_options
 from tapegrad._keywords import ColumnKeywords, FinetuneKeywords
 from tapegrad._messages import logger, warn
-from tapegrad._precision import Precision, precision_of
+from tapegrad._precision import MachineKeywords, pop_machine
 
 
-class Options(ColumnKeywords, FinetuneKeywords, total=False):
+class Options(ColumnKeywords, FinetuneKeywords, MachineKeywords):
     """The flags of `bert_finetune train`, with the same meanings and defaults."""
-
-    device: str
-    precision: Precision
-    bf16: bool
-    fp16: bool
-    tf32: bool
 
 
 def finetune(
@@ -51,13 +45,7 @@ def finetune(
     data = "" if texts is None else ", texts=..., labels=..."
     command = f"tg.finetune({model!r}{data}, {keywords})"
 
-    device = options.pop("device", "auto")
-    precision = precision_of(
-        options.pop("precision", "auto"),
-        options.pop("bf16", False),
-        options.pop("fp16", False),
-        options.pop("tf32", False),
-    )
+    device, precision = pop_machine(options)
     settings = _C.FinetuneOptions(model, output_dir, device, precision, _C.Group.world(), command)
     columns = _C.ColumnOptions()
     require_a_file_for_columns(options, train_file, validation_file)

@@ -20,39 +20,40 @@ from tapegrad._examples import (
 )
 from tapegrad._keywords import ColumnKeywords, TaskKeywords
 from tapegrad._messages import logger, warn
-from tapegrad._precision import Precision, precision_of
+from tapegrad._precision import MachineKeywords, pop_machine
+
+
+class ModelOptions(MachineKeywords, total=False):
+    """How to load and run a model. Inputs have up to `max_seq_length` tokens: by default, as they
+    had in fine-tuning. Batches are filled by tokens, and have at most `batch_size` rows."""
+
+    revision: str
+    max_seq_length: int | None
+    batch_size: int | None
+
+
+class PipelineOptions(ModelOptions, TaskKeywords):
+    """The keywords of a Pipeline."""
+
+
+def _native_options(options: ModelOptions, group: _C.Group) -> _C.PipelineOptions:
+    sizes = options.pop("max_seq_length", None), options.pop("batch_size", None)
+    return _C.PipelineOptions(*sizes, *pop_machine(options), options.pop("revision", "main"), group)
 
 
 class Pipeline:
     """A model that has a head, with its tokenizer, from a folder or the hub. Threads may share one.
 
-    Inputs have up to `max_seq_length` tokens: by default, as they had in fine-tuning. Batches are
-    filled by their number of tokens, and have at most `batch_size` rows if that is given.
-
     If it is `distributed`, all ranks make the same calls, compute a part each, and get the whole.
     """
 
     def __init__(
-        self,
-        name_or_path: Path,
-        *,
-        revision: str = "main",
-        max_seq_length: int | None = None,
-        batch_size: int | None = None,
-        device: str = "auto",
-        precision: Precision = "auto",
-        bf16: bool = False,
-        fp16: bool = False,
-        tf32: bool = False,
-        distributed: bool = False,
-        **task_options: Unpack[TaskKeywords],
+        self, name_or_path: Path, *, distributed: bool = False, **options: Unpack[PipelineOptions]
     ) -> None:
         self._name = os.fspath(name_or_path)
-        chosen = precision_of(precision, bf16, fp16, tf32)
-        group = _C.Group.world() if distributed else _C.Group()
-        options = _C.PipelineOptions(max_seq_length, batch_size, device, chosen, revision, group)
-        set_options(task_options, options.task_options)
-        self._native = _C.Pipeline(self._name, options, logger.warning, warn)
+        native = _native_options(options, _C.Group.world() if distributed else _C.Group())
+        set_options(options, native.task_options)
+        self._native = _C.Pipeline(self._name, native, logger.warning, warn)
         self._schema = self._native.schema()
 
     @property
@@ -100,27 +101,13 @@ class Pipeline:
 
 
 class Embedder:
-    """Turns texts into vectors, as `bert_finetune embed` does. For its arguments, see Pipeline."""
+    """Turns texts into vectors, as `bert_finetune embed` does."""
 
-    def __init__(
-        self,
-        name_or_path: Path,
-        *,
-        revision: str = "main",
-        max_seq_length: int | None = None,
-        batch_size: int | None = None,
-        device: str = "auto",
-        precision: Precision = "auto",
-        bf16: bool = False,
-        fp16: bool = False,
-        tf32: bool = False,
-    ) -> None:
+    def __init__(self, name_or_path: Path, **options: Unpack[ModelOptions]) -> None:
         self._name = os.fspath(name_or_path)
-        chosen = precision_of(precision, bf16, fp16, tf32)
-        options = _C.PipelineOptions(
-            max_seq_length, batch_size, device, chosen, revision, _C.Group()
-        )
-        self._native = _C.Embedder(self._name, options, logger.warning, warn)
+        native = _native_options(options, _C.Group())
+        set_options(options)
+        self._native = _C.Embedder(self._name, native, logger.warning, warn)
 
     def __call__(self, texts: str | Iterable[str]) -> npt.NDArray[np.float32]:
         """A row for each text."""

@@ -9,7 +9,7 @@ import numpy.typing as npt
 from tapegrad import _C
 from tapegrad._examples import Path
 from tapegrad._messages import logger
-from tapegrad._precision import Precision, precision_of
+from tapegrad._precision import MachineKeywords, pop_machine
 from tapegrad.creation import as_tensor
 from tapegrad.models.whisper import GenerationOptions, native_options
 
@@ -31,29 +31,20 @@ class Transcript:
     segments: list[Segment]
 
 
+class Options(GenerationOptions, MachineKeywords):
+    """The keywords of a Transcriber."""
+
+
 class Transcriber:
     """A Whisper model with its tokenizer, from a folder or the hub. Threads may share one."""
 
     def __init__(
-        self,
-        name_or_path: Path,
-        *,
-        revision: str = "main",
-        device: str = "auto",
-        precision: Precision = "auto",
-        bf16: bool = False,
-        fp16: bool = False,
-        tf32: bool = False,
-        **options: Unpack[GenerationOptions],
+        self, name_or_path: Path, *, revision: str = "main", **options: Unpack[Options]
     ) -> None:
         self._name = os.fspath(name_or_path)
+        machine = pop_machine(options)
         self._native = _C.Transcriber(
-            self._name,
-            revision,
-            native_options(options),
-            device,
-            precision_of(precision, bf16, fp16, tf32),
-            logger.warning,
+            self._name, revision, native_options(options), *machine, logger.warning
         )
 
     def __call__(

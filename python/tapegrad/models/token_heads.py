@@ -52,7 +52,6 @@ class BertForQuestionAnswering(_Fused):
     """Marks the two ends of an answer. Padding has logits of -inf, and no share in the loss."""
 
     _kind = _C.HeadKind.QUESTION_ANSWERING
-    _has_labels = False
 
     def forward(
         self,
@@ -83,7 +82,6 @@ class BertForMaskedLM(_Fused):
     """Guesses tokens, with the word table as its decoder."""
 
     _kind = _C.HeadKind.MASKED_LM
-    _has_labels = False
 
     def forward(
         self,

@@ -25,11 +25,10 @@ class WithHead(Module):
     """An encoder, under the name that it has in Transformers (such as `bert`), and a head."""
 
     _kind: ClassVar[_C.HeadKind]
-    _has_labels: ClassVar[bool] = True
 
     def __init__(self, config: BertConfig) -> None:
         """A model with random weights, and two labels if it needs some and the config has none."""
-        count = (config.num_labels or 2) if self._has_labels else None
+        count = (config.num_labels or 2) if self._kind.has_labels else None
         self._model: _C.EncoderModel = take_loaded(self, config) or _C.EncoderModel(
             config.replace(num_labels=count).to_json_string(), self._kind
         )
@@ -62,7 +61,7 @@ class WithHead(Module):
         saved_labels = saved.saved_labels(cls._kind)
         is_new = saved_labels is None
         labels: dict[str, Any] = {}
-        if cls._has_labels:
+        if cls._kind.has_labels:
             if id2label and label2id and {y: int(i) for i, y in id2label.items()} != dict(label2id):
                 raise ValueError("label2id is not the inverse of id2label")
             id2label = id2label or {i: name for name, i in (label2id or {}).items()}
