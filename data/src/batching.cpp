@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "tapegrad/core/require.h"
-
 namespace tapegrad::data {
 
 std::vector<std::span<const io::Encoding>> batches_by_tokens(std::span<const io::Encoding> texts,
                                                              std::optional<int64_t> max_rows,
                                                              int64_t max_tokens) {
-  require(max_rows.value_or(1) > 0, "a batch cannot have {} rows", max_rows.value_or(1));
   std::vector<std::span<const io::Encoding>> batches;
   while (!texts.empty()) {
     const int64_t limit = std::min(std::ssize(texts), max_rows.value_or(INT64_MAX));

@@ -36,11 +36,6 @@ void catch_stop_signals() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-void print_metrics(nlohmann::ordered_json first, const train::Metrics& metrics) {
-  first.update(metrics);
-  print_result(first.dump());
-}
-
 /// Several batches at a time, so that they are full and a file of any size fits in memory.
 void for_each_part(ExampleReader reader, size_t max_rows,
                    const std::function<void(std::span<const data::Example>)>& use) {
@@ -96,8 +91,9 @@ void run_train(const Flags& flags, Console& console, Instruments& instruments) {
     std::raise(number);
   }
   console.say("Saved the model and its report in " + folder);
-  if (flags.group.is_first())
-    print_metrics({{"step", result.best_step.value_or(result.steps)}}, result.metrics);
+  nlohmann::ordered_json line{{"step", result.best_step.value_or(result.steps)}};
+  line.update(result.metrics);
+  if (flags.group.is_first()) print_result(line.dump());
 }
 
 void run_evaluate(const Flags& flags, Console& console, Instruments& instruments) {

@@ -18,7 +18,32 @@ std::string duration(double seconds) {
 class StepPrinter {
  public:
   explicit StepPrinter(Console& console) : console_(&console) {}
-  void operator()(const tapegrad::train::StepReport& report);
+
+  void operator()(const tapegrad::train::StepReport& report) {
+    constexpr int64_t kLossWindow = 10;
+    ++steps_;
+    seconds_ += report.seconds;
+    tokens_ += static_cast<double>(report.tokens);
+    loss_ += (report.loss - loss_) / static_cast<double>(std::min(steps_, kLossWindow));
+
+    const std::string position = fmt::format("step {}/{}", report.step, report.total_steps);
+    const std::string pace =
+        fmt::format("{:.0f} tokens/s  {} left", tokens_ / seconds_,
+                    duration(seconds_ / static_cast<double>(steps_) *
+                             static_cast<double>(report.total_steps - report.step)));
+    if (!console_->is_terminal() && !report.logged.empty()) {
+      console_->say(fmt::format("{}  epoch {:.2f}  loss {:.4f}  {}", position, report.epoch,
+                                report.logged.at("loss"), pace));
+    }
+    std::string scores;
+    for (const auto& [name, value] : report.logged) {
+      if (name.starts_with("eval_")) scores += fmt::format("  {} {:.4f}", name, value);
+    }
+    if (!scores.empty())
+      console_->say(fmt::format("{}  epoch {:.2f}{}", position, report.epoch, scores));
+    console_->draw_bar(position, report.step, report.total_steps,
+                       fmt::format("loss {:.4f}  {}", loss_, pace));
+  }
 
  private:
   Console* console_;
@@ -28,32 +53,6 @@ class StepPrinter {
   double tokens_ = 0;
   double loss_ = 0;
 };
-
-void StepPrinter::operator()(const tapegrad::train::StepReport& report) {
-  constexpr int64_t kLossWindow = 10;
-  ++steps_;
-  seconds_ += report.seconds;
-  tokens_ += static_cast<double>(report.tokens);
-  loss_ += (report.loss - loss_) / static_cast<double>(std::min(steps_, kLossWindow));
-
-  const std::string position = fmt::format("step {}/{}", report.step, report.total_steps);
-  const std::string pace =
-      fmt::format("{:.0f} tokens/s  {} left", tokens_ / seconds_,
-                  duration(seconds_ / static_cast<double>(steps_) *
-                           static_cast<double>(report.total_steps - report.step)));
-  if (!console_->is_terminal() && !report.logged.empty()) {
-    console_->say(fmt::format("{}  epoch {:.2f}  loss {:.4f}  {}", position, report.epoch,
-                              report.logged.at("loss"), pace));
-  }
-  std::string scores;
-  for (const auto& [name, value] : report.logged) {
-    if (name.starts_with("eval_")) scores += fmt::format("  {} {:.4f}", name, value);
-  }
-  if (!scores.empty())
-    console_->say(fmt::format("{}  epoch {:.2f}{}", position, report.epoch, scores));
-  console_->draw_bar(position, report.step, report.total_steps,
-                     fmt::format("loss {:.4f}  {}", loss_, pace));
-}
 
 }  // namespace
 

@@ -35,10 +35,11 @@ const TaskDefinition& task_named(std::string_view name) {
 
 const TaskDefinition& task_of(const models::SavedHead& head, models::ModelConfig config) {
   config.labels = head.labels;
-  for (const TaskDefinition& task : catalogue()) {
-    if (task.head == head.kind && task.problem_type == config.effective_problem_type()) return task;
-  }
-  return *std::ranges::find(catalogue(), head.kind, &TaskDefinition::head);
+  return *std::ranges::max_element(catalogue(), {}, [&](const TaskDefinition& task) {
+    return std::tuple(task.head == head.kind,
+                      config.finetuning.task_flags.count(std::string(task.name)),
+                      task.problem_type == config.effective_problem_type());
+  });
 }
 
 bool TaskDefinition::uses(std::string_view option) const {

@@ -5,11 +5,8 @@
 #include "tapegrad/io/json.h"
 
 namespace tapegrad::tasks {
-namespace {
 
 constexpr size_t kKeptMistakes = 25;
-
-}  // namespace
 
 bool Evaluation::would_keep(double confidence) const {
   return mistakes.size() < kKeptMistakes || confidence > mistakes.back().confidence;

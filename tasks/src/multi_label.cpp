@@ -80,10 +80,8 @@ class MultiLabel final : public SequenceTask {
         const auto row_of = [&](const Tensor& x) {
           return std::span(x.data<float>() + i * labels.size(), labels.size());
         };
-        exact +=
-            compare(examples.rows[rows[i]], row_of(truth), row_of(probabilities), tallies, result)
-                ? 1
-                : 0;
+        const Example& example = examples.rows[rows[i]];
+        if (compare(example, row_of(truth), row_of(probabilities), tallies, result)) ++exact;
       }
     });
 

@@ -5,11 +5,8 @@
 #include "tapegrad/core/threads.h"
 
 namespace tapegrad::tasks {
-namespace {
 
 constexpr int64_t kTextsInATask = 64;
-
-}  // namespace
 
 Preprocessor::Preprocessor(const models::ModelFolder& folder, std::optional<int64_t> max_length,
                            int64_t default_length)

@@ -30,6 +30,12 @@ std::string digest_of(std::span<const io::Encoding> inputs, std::span<const Targ
 
 }  // namespace
 
+void Step::add_up(int64_t targets, const std::function<Variable(Rows)>& summed_loss) const {
+  for (const Rows batch : batches) {
+    backward([&] { return summed_loss(batch) / std::max<int64_t>(targets, 1); });
+  }
+}
+
 models::TokenBatch Dataset::pack(Rows rows) const {
   std::vector<io::Encoding> chosen;
   chosen.reserve(rows.size());

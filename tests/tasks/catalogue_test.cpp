@@ -30,6 +30,13 @@ TEST(Catalogue, ASavedHeadLeadsBackToItsTask) {
             "regression");
 }
 
+TEST(Catalogue, AFlagInTheConfigNamesATaskWhoseHeadLooksLikeAnothers) {
+  EXPECT_EQ(tasks::task_of({models::HeadKind::kSequenceClassification, {"a", "b"}},
+                           {.finetuning = {.task_flags = {"multi_label"}}})
+                .name,
+            "multi_label");
+}
+
 TEST(Predictions, PrintOnOneLineWithTheDigitsOfAFloat) {
   const io::Json json{
       {"a", io::Json::array({0.1F, 2.0F, 1e-7F, 3})}, {"b\n", "\xC3"}, {"c", io::Json::array()}};

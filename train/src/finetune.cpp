@@ -13,33 +13,14 @@
 namespace tapegrad::train {
 namespace {
 
-/// Opens the pretrained model's folder on first use.
-class Source {
- public:
-  Source(const FinetuneOptions& options, const Callbacks& callbacks)
-      : name_(options.model_name_or_path),
-        hub_(callbacks.messages().hub_options(options.model_revision)) {}
-
-  models::ModelFolder& folder() {
-    return folder_ ? *folder_ : folder_.emplace(models::ModelFolder::open(name_, hub_));
-  }
-
- private:
-  std::string name_;
-  io::HubOptions hub_;
-  std::optional<models::ModelFolder> folder_;
-};
-
-/// A hub model is not opened for this, so that nothing is downloaded before the data is checked.
-const tasks::TaskDefinition& choose_task(const FinetuneOptions& options, Source& source) {
+/// The task that a local model was fine-tuned for here, unless the options name one.
+const tasks::TaskDefinition& choose_task(const FinetuneOptions& options,
+                                         const std::optional<models::ModelFolder>& local) {
   if (options.task) return tasks::task_named(*options.task);
-  if (std::error_code absent; std::filesystem::is_directory(options.model_name_or_path, absent)) {
-    const models::ModelFolder& folder = source.folder();
-    const std::optional<models::SavedHead> head = folder.saved_head();
-    if (head && !folder.config.finetuning.text_columns.empty()) {
-      const tasks::TaskDefinition& task = tasks::task_of(*head, folder.config);
-      if (task.pretraining_note.empty()) return task;
-    }
+  const auto head = local ? local->saved_head() : std::nullopt;
+  if (head && !local->config.finetuning.text_columns.empty()) {
+    const tasks::TaskDefinition& task = tasks::task_of(*head, local->config);
+    if (task.pretraining_note.empty()) return task;
   }
   return tasks::catalogue().front();
 }
@@ -52,7 +33,9 @@ void check_options(FinetuneOptions options) {
           "lora_rank"_option);
 }
 
-void check_data(const FinetuneOptions& options, const TrainingData& examples) {
+/// Returns the distinct labels.
+std::vector<std::string> check_data(const FinetuneOptions& options, const TrainingData& examples,
+                                    const data::Schema& schema) {
   const auto& [training, validation] = examples;
   require(!validation || !options.validation_split, "{} is for a run without validation data",
           "validation_split"_option);
@@ -62,6 +45,7 @@ void check_data(const FinetuneOptions& options, const TrainingData& examples) {
   const auto has_text = [](const data::Example& row) { return !io::trim(row.text).empty(); };
   require(std::ranges::any_of(training.rows, has_text),
           "{}: every text is empty; is this the text column?", training.source);
+  return schema.has_classes() ? distinct_labels(training) : std::vector<std::string>();
 }
 
 void choose_what_learns(models::Encoder& encoder, const FinetuneOptions& options) {
@@ -72,18 +56,15 @@ void choose_what_learns(models::Encoder& encoder, const FinetuneOptions& options
   }
 }
 
-std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, Source& source,
-                                        TrainingData examples, const Settings& earlier,
-                                        const Callbacks& callbacks, RunSummary& summary) {
+std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, models::ModelFolder folder,
+                                        TrainingData examples,
+                                        const std::vector<std::string>& labels,
+                                        const Settings& earlier, const Callbacks& callbacks,
+                                        RunSummary& summary) {
   const tasks::TaskDefinition& definition = *summary.task;
   auto& [training, validation] = examples;
-  definition.check(options.task_options);
-  check_data(options, examples);
-  const auto labels =
-      definition.schema.has_classes() ? distinct_labels(training) : std::vector<std::string>();
-
-  LoadedTask loaded = load_task(definition, std::move(source.folder()), options, training, labels,
-                                earlier, callbacks.notify);
+  LoadedTask loaded = load_task(definition, std::move(folder), options, training, labels, earlier,
+                                callbacks.notify);
   models::EncoderModel& model = loaded.task->model();
   choose_what_learns(model.encoder(), options);
   model.encoder().set_gradient_checkpointing(options.gradient_checkpointing);
@@ -132,10 +113,18 @@ TrainingResult finetune(const FinetuneOptions& options,
   Callbacks timing = callbacks;
   if (!options.group.is_first()) timing.notify = timing.warn = nullptr;
   RunSummary summary{.options = options};
-  Source source(options, timing);
+  const auto open_model = [&] {
+    return models::ModelFolder::open(options.model_name_or_path,
+                                     timing.messages().hub_options(options.model_revision));
+  };
+  std::optional<models::ModelFolder> local;
   options.group.together([&] {
     check_options(options);
-    summary.task = &choose_task(options, source);
+    if (std::error_code absent;
+        !options.task && is_directory(std::filesystem::path(options.model_name_or_path), absent))
+      local = open_model();
+    summary.task = &choose_task(options, local);
+    summary.task->check(options.task_options);
   });
   TrainingData examples = read(summary.task->schema);
   options.group.on_first([&] { guard_files(options, examples); });
@@ -148,8 +137,11 @@ TrainingResult finetune(const FinetuneOptions& options,
     claimed.emplace(options.output, options.group);
     earlier = RunState::read(claimed->peek_at_checkpoint(timing.notify).value()).choices;
   }
-  options.group.together(
-      [&] { task = prepare(options, source, std::move(examples), earlier, timing, summary); });
+  options.group.together([&] {
+    const auto labels = check_data(options, examples, summary.task->schema);  // Before a download.
+    task = prepare(options, local ? *std::move(local) : open_model(), std::move(examples), labels,
+                   earlier, timing, summary);
+  });
   RunFolder& folder = claimed ? *claimed : claimed.emplace(options.output, options.group);
   timing.on_checked = [&] {
     options.group.on_first([&] {

@@ -8,9 +8,7 @@ namespace tapegrad::train {
 
 FinetuningTask::FinetuningTask(LoadedTask loaded, TrainingData examples,
                                const FinetuneOptions& options, const tasks::Messages& messages)
-    : definition_(loaded.definition),
-      task_(std::move(loaded.task)),
-      choices_(std::move(loaded.choices)),
+    : loaded_(std::move(loaded)),
       options_(options),
       training_(task_->encode(examples.training)),
       validation_(std::move(examples.validation)) {
@@ -49,7 +47,7 @@ Settings FinetuningTask::identity() const {
 RecordedOptions FinetuningTask::recorded_options() const {
   RecordedOptions recorded = RecordedOptions::of(options_);
   for (tasks::TaskOptions all; const Option& option : all.table()) {
-    if (definition_.uses(option.name)) continue;
+    if (loaded_.definition.uses(option.name)) continue;
     recorded.fixed.erase(std::string(option.name));
     recorded.reported.erase(std::string(option.name));
   }

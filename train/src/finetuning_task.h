@@ -1,9 +1,23 @@
 #pragma once
 
+#include "tapegrad/tasks/catalogue.h"
 #include "tapegrad/train/finetune.h"
-#include "task_loading.h"
 
 namespace tapegrad::train {
+
+struct LoadedTask {
+  const tasks::TaskDefinition& definition;
+  std::unique_ptr<tasks::TextTask> task;
+  /// See Task::choices.
+  Settings choices;
+};
+
+/// The pretrained model, with a head for the task and a config that records how it is fine-tuned.
+/// `in_data` are the distinct labels of `training`. A resumed run passes its `earlier` choices.
+LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolder folder,
+                     const FinetuneOptions& options, const data::Examples& training,
+                     const std::vector<std::string>& in_data, const Settings& earlier,
+                     const models::Notify& notify);
 
 /// A text task with its data, adapted to the training loop.
 class FinetuningTask final : public Task {
@@ -23,7 +37,7 @@ class FinetuningTask final : public Task {
   Metrics validate() const override;
   Settings identity() const override;
   RecordedOptions recorded_options() const override;
-  Settings choices() const override { return choices_; }
+  Settings choices() const override { return loaded_.choices; }
   void save(const std::filesystem::path& folder) const override;
 
   const tasks::TextTask& text_task() const { return *task_; }
@@ -32,9 +46,8 @@ class FinetuningTask final : public Task {
   const std::optional<tasks::Evaluation>& last_evaluation() const { return last_evaluation_; }
 
  private:
-  const tasks::TaskDefinition& definition_;
-  std::unique_ptr<tasks::TextTask> task_;
-  Settings choices_;
+  LoadedTask loaded_;
+  tasks::TextTask* task_ = loaded_.task.get();
   const FinetuneOptions& options_;
   tasks::Dataset training_;
   std::optional<data::Examples> validation_;

@@ -1,5 +1,4 @@
-#include "task_loading.h"
-
+#include "finetuning_task.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/text.h"
@@ -90,6 +89,8 @@ LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolde
   config.labels = classes.names;
   record.labels_from_data = classes.from_data;
   config.problem_type = definition.problem_type;
+  if (&tasks::task_of({definition.head, config.labels}, config) != &definition)
+    record.task_flags.emplace(definition.name);
   if (options.dropout) config.encoder = config.encoder->with_dropout(*options.dropout);
   if (definition.configure != nullptr) definition.configure(folder, options.task_options, training);
 

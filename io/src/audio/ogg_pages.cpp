@@ -3,7 +3,6 @@
 #include <ogg/ogg.h>
 
 #include <algorithm>
-#include <memory>
 #include <optional>
 
 #include "audio/decoder.h"

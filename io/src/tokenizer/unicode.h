@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 /// Character properties as the `tokenizers` library has them, which is not as any one version of
 /// Unicode does.
 namespace tapegrad::io::unicode {

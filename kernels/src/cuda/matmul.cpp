@@ -3,7 +3,6 @@
 
 #include <cublasLt.h>
 
-#include <array>
 #include <bit>
 #include <map>
 #include <mutex>

@@ -4,7 +4,6 @@
 // think about strides.
 
 #include <type_traits>
-#include <vector>
 
 #include "tapegrad/core/strided_rows.h"
 #include "tapegrad/kernels/arguments.h"

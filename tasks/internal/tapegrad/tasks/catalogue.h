@@ -39,7 +39,8 @@ std::span<const TaskDefinition> catalogue();
 
 /// `name` is one of task_names().
 const TaskDefinition& task_named(std::string_view name);
-/// The task that a saved head was trained for.
+/// The task that a saved head was trained for: the one that the config flags, or else the first
+/// with that kind of head and problem type.
 const TaskDefinition& task_of(const models::SavedHead& head, models::ModelConfig config);
 
 }  // namespace tapegrad::tasks

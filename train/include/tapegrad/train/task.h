@@ -1,9 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "tapegrad/core/option.h"
