@@ -64,7 +64,7 @@ stress: test-tools races
 	scripts/fuzz $(FUZZ_SECONDS)
 
 parity: build $(PEER)/installed
-	TAPEGRAD_DATA=$(DATA) $(PEER)/bin/pytest -q -s tests/parity
+	TAPEGRAD_DATA=$(abspath $(DATA)) $(PEER)/bin/pytest -q -s tests/parity
 
 bench: build $(PEER)/installed
 	$(BUILD) --target fma_peak

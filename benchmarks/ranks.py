@@ -34,7 +34,7 @@ def run_job(launcher: list[str], engine: str, model: Path, batches: list[Batch])
 
 def measure(name: str, rounds: int, sst2: Path | None) -> tuple[list[list[str]], list[str]]:
     """A row of speed for each engine, and one of traffic."""
-    work = replace(WORKLOADS["shuffled"], model=MODELS[name])
+    work = replace(WORKLOADS["shuffled"], model=MODELS[name], title=MODELS[name])
     model = model_folder(work.model, BUILD / "bench").resolve()
     single, double = (
         make_batches(replace(work, rows=rows), model, WARM_UP + STEPS[name], sst2)

@@ -149,7 +149,8 @@ def test_config_sets_the_normaliser(vocabulary_file, source, options):
         spelling_tokenizer([*"".join(FRAGMENTS)], strip_accents=True).save(source)
     names = ["do_lower_case", "strip_accents", "tokenize_chinese_chars"]
     config = dict(zip(names, options, strict=True))
-    assert_same_ids(*load_folder(tokenizer_config=config), mixtures(FRAGMENTS))
+    model = {"model_type": "bert", "vocab_size": 100}  # Or a small vocabulary counts as cut short.
+    assert_same_ids(*load_folder(config=model, tokenizer_config=config), mixtures(FRAGMENTS))
 
 
 def test_vocabulary_file_alone(vocabulary_file):
