@@ -38,6 +38,30 @@ bool uses_pooler(const std::vector<HeadLayer>& head) {
   return std::ranges::count(head, HeadLayer::Kind::kPooler, &HeadLayer::kind) > 0;
 }
 
+/// `find` gives a parameter by its name, or an undefined tensor.
+bool is_mean_layer(const NamedTensors& mean,
+                   const std::function<Tensor(const std::string&)>& find) {
+  return !mean.empty() && std::ranges::all_of(mean, [&](const auto& expected) {
+    const Tensor found = find(expected.first);
+    return found.defined() &&
+           found.to_vector<float>() == expected.second.template to_vector<float>();
+  });
+}
+
+void drop_mean_layer(ModelConfig& config, Weights& weights) {
+  const NamedTensors mean = config.encoder->mean_layer();
+  if (!is_mean_layer(mean, std::bind_front(&Weights::find, &weights))) return;
+  for (const auto& [name, tensor] : mean) weights.erase(name);
+  config.encoder = config.encoder->with_more_layers(-1);
+}
+
+void add_mean_layer(ModelConfig& config, Weights& weights) {
+  auto deeper = config.encoder->with_more_layers(1);
+  require(deeper != nullptr, "a {} model cannot have a mean layer", config.spec().model_type);
+  config.encoder = std::move(deeper);
+  for (const auto& [name, tensor] : config.encoder->mean_layer()) weights.put(name, tensor);
+}
+
 }  // namespace
 
 Variable Encoder::pool(const Variable& first_token_states) const {
@@ -64,9 +88,12 @@ EncoderModel::EncoderModel(ModelConfig config, HeadKind kind, nn::Init init, boo
 std::unique_ptr<EncoderModel> EncoderModel::load(ModelFolder folder, HeadKind kind,
                                                  HeadWeights head, const Notify& notify) {
   auto& [path, config, weights] = folder;
-  if (kind == HeadKind::kNone || head == HeadWeights::kNew)
-    forget_reranker(config, weights.companions());
-  if (kind == HeadKind::kSequenceClassification && head == HeadWeights::kNew) {
+  const bool is_new = kind != HeadKind::kNone && head != HeadWeights::kSaved;
+  if (kind == HeadKind::kNone || is_new) forget_reranker(config, weights.companions());
+  if (is_new && config.architecture.ends_with(class_suffix(HeadKind::kSequenceClassification)))
+    drop_mean_layer(config, weights);
+  if (head == HeadWeights::kNewOnMean) add_mean_layer(config, weights);
+  if (kind == HeadKind::kSequenceClassification && is_new) {
     config.problem_type = config.effective_problem_type();
     if (config.problem_type == kRegression) declare_raw_scores(config, weights.companions());
   }
@@ -74,7 +101,7 @@ std::unique_ptr<EncoderModel> EncoderModel::load(ModelFolder folder, HeadKind ki
   const std::string prefix = fmt::format("{}.", config.spec().name);
   auto model = std::make_unique<EncoderModel>(config, kind, nn::Init::kNone,
                                               weights.contains(prefix + "pooler.dense.weight"));
-  if (kind != HeadKind::kNone && head == HeadWeights::kNew) model->start_new_head(weights, notify);
+  if (is_new) model->start_new_head(weights, notify);
   weights.move_into(*model, kind == HeadKind::kNone ? prefix : "");
   weights.report_left_over(prefix + std::string(config.spec().layers), notify);
   model->companions_ = std::move(weights.companions());
@@ -117,6 +144,16 @@ Variable EncoderModel::operator()(const TokenBatch& batch) const {
 Variable EncoderModel::at_tokens(const TokenBatch& batch, const Tensor& wanted) const {
   const Call call(*this);
   return head_(index_select((*encoder_)(batch), 0, wanted));
+}
+
+void EncoderModel::freeze_mean_layer() const {
+  if (kind_ != HeadKind::kSequenceClassification) return;
+  const NamedTensors mean = config_.encoder->mean_layer();
+  NamedTensors own = state_dict();
+  if (!is_mean_layer(mean, [&](const std::string& name) { return own[name]; })) return;
+  for (const auto& [name, parameter] : named_parameters()) {
+    if (mean.contains(name)) parameter.set_requires_grad(false);
+  }
 }
 
 void EncoderModel::save(const io::FolderUpdate& update) const {

@@ -47,6 +47,12 @@ FinetuningRecord read_finetuning(ConfigReader& reader) {
   }
   record.labels_from_data = record.task_flags.erase("labels_from_data") > 0;
   record.tokenizer_was_checked = record.task_flags.erase("tokenizer_was_checked") > 0;
+  record.labels_are_literals = record.task_flags.erase("labels_are_literals") > 0;
+  record.joined_columns = reader.texts("joined_columns", keys.value("joined_columns", Json()));
+  record.text_column_delimiter =
+      reader.text("text_column_delimiter", keys.value("text_column_delimiter", Json()));
+  record.doc_stride =
+      reader.integer("doc_stride", keys.value("doc_stride", Json()), 0, kLargestSize);
   return record;
 }
 
@@ -58,6 +64,12 @@ Json finetuning_json(const FinetuningRecord& record) {
   if (record.labels_from_data) keys["labels_from_data"] = true;
   for (const std::string& flag : record.task_flags) keys[flag] = true;
   if (record.tokenizer_was_checked) keys["tokenizer_was_checked"] = true;
+  if (record.labels_are_literals) keys["labels_are_literals"] = true;
+  if (!record.joined_columns.empty()) {
+    keys["joined_columns"] = record.joined_columns;
+    keys["text_column_delimiter"] = record.text_column_delimiter;
+  }
+  if (record.doc_stride) keys["doc_stride"] = *record.doc_stride;
   return keys;
 }
 

@@ -132,6 +132,12 @@ std::shared_ptr<const EncoderConfig> BertConfig::with_dropout(double probability
   return copy;
 }
 
+std::shared_ptr<const EncoderConfig> BertConfig::with_more_layers(int64_t count) const {
+  const auto copy = std::make_shared<BertConfig>(*this);
+  copy->num_hidden_layers += count;
+  return copy;
+}
+
 std::vector<HeadLayer> BertConfig::head(HeadKind kind, int64_t labels) const {
   const double head_dropout = classifier_dropout.value_or(hidden_dropout_prob);
   switch (kind) {

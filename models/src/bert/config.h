@@ -31,6 +31,8 @@ struct BertConfig final : EncoderConfig {
   std::string to_json() const override;
   Settings identity() const override;
   std::shared_ptr<const EncoderConfig> with_dropout(double probability) const override;
+  std::shared_ptr<const EncoderConfig> with_more_layers(int64_t count) const override;
+  NamedTensors mean_layer() const override;
   std::unique_ptr<Encoder> make_encoder(bool with_pooler) const override;
   std::vector<HeadLayer> head(HeadKind kind, int64_t labels) const override;
   Tensor initial_weight(const std::string& name, const Shape& shape) const override;

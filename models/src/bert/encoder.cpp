@@ -205,6 +205,24 @@ std::unique_ptr<Encoder> BertConfig::make_encoder(bool with_pooler) const {
   return std::make_unique<BertEncoder>(*this, with_pooler);
 }
 
+/// With queries of zero, attention is uniform. Its output is so large that LayerNorm all but
+/// loses the residual, and the feed-forward block adds nothing.
+NamedTensors BertConfig::mean_layer() const {
+  constexpr double kGain = 16;
+  const Family::LayerNames& names = family->layer;
+  const std::string prefix =
+      fmt::format("{}.{}.{}.", family->encoder, names.list, num_hidden_layers - 1);
+  NamedTensors weights;
+  for (const auto& [name, parameter] : BertLayer(*this).named_parameters()) {
+    weights[prefix + name] =
+        full(parameter.shape(), parameter.rank() == 1 && name.ends_with("weight") ? 1 : 0);
+  }
+  for (const char* projection : {names.projections[2], names.projections[3]})
+    weights.at(fmt::format("{}attention.{}.weight", prefix, projection)) =
+        scaled_identity(hidden_size, kGain);
+  return weights;
+}
+
 /// Matrices are normal around zero, biases and padding rows are zero, and LayerNorm is the
 /// identity.
 Tensor BertConfig::initial_weight(const std::string& name, const Shape& shape) const {

@@ -54,8 +54,18 @@ Head::Head(const std::vector<HeadLayer>& layers, const Encoder& encoder, int64_t
 }
 
 Variable Head::operator()(Variable states) const {
-  for (const auto& layer : layers_) states = layer(std::move(states));
+  return layers_.empty() ? states : layers_.back()(features(std::move(states)));
+}
+
+Variable Head::features(Variable states) const {
+  for (size_t i = 0; i + 1 < layers_.size(); ++i) states = layers_[i](std::move(states));
   return states;
+}
+
+Tensor scaled_identity(int64_t size, double factor) {
+  std::vector<float> values(size * size);
+  for (int64_t i = 0; i < size; ++i) values[i * size + i] = static_cast<float>(factor);
+  return Tensor::from(values, {size, size});
 }
 
 Variable span_losses(const Variable& logits, const Sequences& sequences, const Tensor& ends) {

@@ -61,6 +61,14 @@ class EncoderConfig {
   virtual Settings identity() const = 0;
   /// A copy with every dropout probability replaced.
   virtual std::shared_ptr<const EncoderConfig> with_dropout(double probability) const = 0;
+  /// The parameters that make the last layer a mean layer, which gives every token the normalized
+  /// mean of its text's states. Through one, a head that reads the first token can read that mean.
+  /// Empty if this kind of layer cannot do it.
+  virtual NamedTensors mean_layer() const { return {}; }
+  /// A copy with that many more layers, or fewer. It is needed only for a mean layer.
+  virtual std::shared_ptr<const EncoderConfig> with_more_layers(int64_t /*count*/) const {
+    return {};
+  }
 
   /// With uninitialized weights.
   virtual std::unique_ptr<Encoder> make_encoder(bool with_pooler) const = 0;

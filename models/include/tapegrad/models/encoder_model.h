@@ -7,7 +7,8 @@ namespace tapegrad::models {
 /// Any encoder with any kind of head, or with none: Transformers' AutoModel and AutoModelFor...
 class EncoderModel : public nn::Module {
  public:
-  enum class HeadWeights { kSaved, kNew };
+  /// kNewOnMean also adds an EncoderConfig::mean_layer for the head to read.
+  enum class HeadWeights { kSaved, kNew, kNewOnMean };
 
   /// A head that has labels gets an output for each of `config.labels`. `with_pooler` applies only
   /// without a head, since a head has the pooler if it uses one.
@@ -15,7 +16,8 @@ class EncoderModel : public nn::Module {
                bool with_pooler = true);
 
   /// The folder's encoder under `folder.config`, in evaluation mode. A new head has a random output
-  /// layer, and random values for any other layers that the folder lacks.
+  /// layer, and random values for any other layers that the folder lacks. An earlier head's mean
+  /// layer goes with that head.
   static std::unique_ptr<EncoderModel> load(ModelFolder folder, HeadKind kind, HeadWeights head,
                                             const Notify& notify = {});
   /// From a folder or a hub name that has a trained head of this kind. With kNone, any will do.
@@ -31,9 +33,13 @@ class EncoderModel : public nn::Module {
 
   const ModelConfig& config() const { return config_; }
   Encoder& encoder() const { return *encoder_; }
+  const Head& head() const { return head_; }
   const std::vector<HeadLayer>& head_layers() const { return head_layers_; }
   /// Those of the folder that it was loaded from.
   const io::CompanionFiles& companions() const { return companions_; }
+
+  /// Keeps the last layer from learning if it is a mean layer.
+  void freeze_mean_layer() const;
 
   /// Writes a folder that Transformers loads. Adapters are merged into the weights.
   void save_pretrained(const std::filesystem::path& folder) const;

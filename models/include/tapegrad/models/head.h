@@ -56,6 +56,9 @@ struct HeadLayer {
 /// What Transformers calls it, such as "gelu_new".
 std::string_view name_of(Activation activation);
 
+/// A square matrix with `factor` on its diagonal.
+Tensor scaled_identity(int64_t size, double factor);
+
 class Encoder;
 
 /// Applies its layers in turn to an encoder's states. Its weights start uninitialized.
@@ -64,6 +67,8 @@ class Head : public nn::Module {
   Head(const std::vector<HeadLayer>& layers, const Encoder& encoder, int64_t hidden_size);
 
   Variable operator()(Variable states) const;
+  /// The input of its last layer.
+  Variable features(Variable states) const;
 
  private:
   template <class Layer>

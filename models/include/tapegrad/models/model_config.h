@@ -22,6 +22,13 @@ struct FinetuningRecord {
   bool labels_from_data = false;
   /// Whether the tokenizer's vocabulary was checked against the word table.
   bool tokenizer_was_checked = false;
+  /// Whether a Python program gave the labels as numbers or booleans.
+  bool labels_are_literals = false;
+  /// The columns that made up the text, if there were several, and what joined them.
+  std::vector<std::string> joined_columns;
+  std::string text_column_delimiter;
+  /// Set if a classifier was trained on windows.
+  std::optional<int64_t> doc_stride;
   /// Any other keys that are true. They belong to the task.
   std::set<std::string> task_flags;
 };

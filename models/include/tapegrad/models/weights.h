@@ -30,12 +30,17 @@ class Weights {
 
   bool contains(const std::string& name) const { return tensors_.contains(name); }
   const Shape& shape_of(const std::string& name) const { return tensors_.at(name).shape(); }
+  /// Undefined if there is none.
+  Tensor find(const std::string& name) const {
+    return contains(name) ? tensors_.at(name) : Tensor();
+  }
 
   /// The folder's other files, which a model keeps in order to save them again.
   io::CompanionFiles& companions() { return companions_; }
 
   /// Adds a tensor, in place of any that is there.
   void put(const std::string& name, Tensor tensor) { tensors_[name] = std::move(tensor); }
+  void erase(const std::string& name) { tensors_.erase(name); }
   void rename(const std::function<std::string(const std::string&)>& new_name);
 
   /// Fills `module`, whose parameters are stored under `prefix`, and lets go of those tensors.
