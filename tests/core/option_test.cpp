@@ -35,7 +35,7 @@ TEST(Options, AreRecordedByTheirRuleForResuming) {
   const auto recorded = RecordedOptions::of(ToyOptions{.rank = 8});
   EXPECT_EQ(recorded.fixed, (Settings{{"rank", "8"}}));
   EXPECT_EQ(recorded.reported, (Settings{{"share", "0.5"}}));
-  EXPECT_EQ(recorded.defaults, (Settings{{"rank", "none"}}));
+  EXPECT_EQ(recorded.defaults, (Settings{{"rank", "none"}, {"share", "0.5"}}));
 }
 
 }  // namespace

@@ -118,6 +118,7 @@ RunState RunState::read(const SavedRun& saved) try {
 std::vector<std::string> RunState::resume(RunState saved, const std::filesystem::path& source) {
   for (const auto& [key, value] : defaults) {
     if (identity.contains(key)) saved.identity.try_emplace(key, value);
+    if (tuning.contains(key)) saved.tuning.try_emplace(key, value);
   }
   if (const auto changes = differences(saved.identity, identity); !changes.empty()) {
     fail("{}: cannot resume, because {}", source, fmt::join(changes, "; "));

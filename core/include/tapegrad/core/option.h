@@ -68,14 +68,16 @@ Settings settings_of(const OptionTable& options, OnResume rule);
 struct RecordedOptions {
   Settings fixed;
   Settings reported;
-  /// Of the fixed ones. A checkpoint from before an option existed counts as having its default.
+  /// A checkpoint from before an option existed counts as having its default.
   Settings defaults;
 
   template <class Options>
   static RecordedOptions of(Options options) {
+    Options unset;
+    Settings defaults = settings_of(unset.table(), OnResume::kRefuse);
+    defaults.merge(settings_of(unset.table(), OnResume::kReport));
     return {settings_of(options.table(), OnResume::kRefuse),
-            settings_of(options.table(), OnResume::kReport),
-            settings_of(Options().table(), OnResume::kRefuse)};
+            settings_of(options.table(), OnResume::kReport), defaults};
   }
 };
 
