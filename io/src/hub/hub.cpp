@@ -75,7 +75,7 @@ class Resolver {
       : name_(name),
         options_(options),
         environment_(HubEnvironment::read()),
-        cache_(environment_.cache, name),
+        cache_(options.cache_dir.empty() ? environment_.cache : options.cache_dir, name),
         remote_(name, environment_, options),
         cached_(cached_snapshot()) {}
 
@@ -84,7 +84,7 @@ class Resolver {
       require<FileNotFoundError>(
           cached_.has_value(),
           "\"{}\" is neither a folder nor complete in the cache {}, and HF_HUB_OFFLINE is set",
-          name_, environment_.cache);
+          name_, options_.cache_dir.empty() ? environment_.cache : options_.cache_dir);
       return checked(*cached_, options_);
     }
     std::string commit;

@@ -40,6 +40,8 @@ struct HubOptions {
   /// Called with the model's folder once config.json is there, and before anything else is fetched.
   /// It throws to refuse the model. Every folder that is returned has been passed to it.
   std::function<void(const std::filesystem::path& folder)> check_config;
+  /// In place of the cache that the environment names.
+  std::filesystem::path cache_dir;
 };
 
 /// A local folder that holds the model: `name_or_path` itself if that is a folder, or else the
