@@ -1,20 +1,20 @@
 #include <algorithm>
-#include <array>
-#include "example_source.h"
+#include <map>
+
 #include "tapegrad/data/tags.h"
-#include "tapegrad/io/table.h"
 #include "tapegrad/io/text.h"
+#include "word_source.h"
 
 namespace tapegrad::data {
 namespace {
 
-std::vector<std::string_view> fields_of(std::string_view line) {
-  // Where there are tabs, a word may have a space in it.
-  const char separator = line.find('\t') == std::string_view::npos ? ' ' : '\t';
-  std::vector<std::string_view> fields;
-  while (!line.empty()) {
-    const size_t end = std::min(line.find(separator), line.size());
-    if (end > 0) fields.push_back(line.substr(0, end));
+/// Where there are tabs, a word may have a space in it, or be blank.
+Names fields_of(std::string_view line) {
+  const bool has_tabs = line.find('\t') != std::string_view::npos;
+  Names fields;
+  while (!line.empty() && fields.size() <= io::kMaxColumns) {
+    const size_t end = std::min(line.find(has_tabs ? '\t' : ' '), line.size());
+    if (end > 0 || (has_tabs && fields.empty())) fields.emplace_back(line.substr(0, end));
     line.remove_prefix(std::min(end + 1, line.size()));
   }
   return fields;
@@ -31,90 +31,105 @@ bool is_break(std::string_view line) {
   return io::trim(line).empty() || line.starts_with("-DOCSTART-");
 }
 
-bool is_header(std::string_view line) {
-  constexpr std::array kNames{"tag", "tags", "label", "labels", "ner", "ner_tag", "ner_tags"};
-  const std::vector<std::string_view> fields = fields_of(line);
-  return fields.size() > 1 &&
-         std::ranges::count(kNames, io::fold_case(io::trim(fields.back()))) > 0;
-}
-
-bool counts_from_one(const std::vector<std::string>& words) {
-  int64_t number = 0;
-  return std::ranges::all_of(
-      words, [&](const std::string& word) { return word == std::to_string(++number); });
-}
-
-/// A word on each line, first, with its tag last. A blank line ends a sentence.
-class ConllSource final : public ExampleSource {
- public:
-  explicit ConllSource(const Request& request)
-      : lines_(request.path, request.options.encoding), wants_tags_(request.wants_labels) {
-    require(!request.options.names_columns(),
-            "{}: a CoNLL file has no named columns; its words come first, and its tags last",
-            request.path);
+/// The fields of the lines that have a word, or the header.
+std::vector<Names> word_lines(const Names& lines) {
+  std::vector<Names> fields;
+  for (const std::string& line : lines) {
+    if (!is_break(line) && !is_comment(line)) fields.push_back(fields_of(line));
   }
+  return fields;
+}
 
-  std::optional<Example> next() override {
-    std::vector<std::string> words;
-    std::vector<std::string> tags;
-    int64_t first_line = 0;
-    size_t bytes = 0;
-    while (const std::optional<std::string_view> whole = lines_.next()) {
-      const std::string_view line = io::without_line_ending(*whole);
-      if (is_comment(line) || (lines_.number() == 1 && is_header(line))) continue;
-      if (is_break(line)) {
-        if (words.empty()) continue;
-        break;
-      }
-      if (words.empty()) first_line = lines_.number();
-      bytes += whole->size();
-      require(bytes <= io::kMaxLineBytes && words.size() < io::kMaxListItems,
-              "{}:{}: the sentence is over the limit of {} MiB or {} words; are the blank lines "
-              "missing?",
-              lines_.path(), first_line, io::kMaxLineBytes >> 20, io::kMaxListItems);
-      const std::vector<std::string_view> fields = fields_of(line);
-      require_usual_width(fields.size());
-      words.emplace_back(fields.front());
-      if (wants_tags_) tags.emplace_back(fields.back());
-    }
-    if (words.empty()) return std::nullopt;
-    require(width_ < 3 || words.size() < 2 || !counts_from_one(words),
-            "{}:{}: the first field numbers the words; keep only the word and the tag, as `cut -f "
-            "2,3` may",
-            lines_.path(), first_line);
-    return made_at(lines_.path(), first_line, [&] { return Example::from_words(words, tags); });
+/// The narrowest width that is at all common. A tag with a space in it makes a line wider.
+size_t usual_width(const std::vector<Names>& lines) {
+  std::map<size_t, size_t> counts;
+  for (const Names& fields : lines) ++counts[fields.size()];
+  for (const auto& [width, count] : counts) {
+    if (width > 1 && 4 * count >= lines.size()) return width;
+  }
+  return lines.empty() ? 2 : lines[0].size();
+}
+
+/// Fields with tabs or spaces between them. A blank line ends a sentence.
+class ConllSource final : public WordSource {
+ public:
+  explicit ConllSource(const Request& request) : WordSource(request), lines_(request.open_lines()) {
+    const std::vector<Names> first = word_lines(first_lines(request));
+    has_header_ = !first.empty() && is_header(first[0], request.options);
+    Names names = request.options.column_names;
+    if (names.empty() && has_header_) names = first[0];
+    if (names.empty() && request.file->extension() == ".conllu" && usual_width(first) == 10)
+      names = {"id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"};
+    width_ = names.empty() ? usual_width(first) : names.size();
+    choose_columns(names, width_);
   }
 
  private:
-  void require_usual_width(size_t width) {
-    require(width > 1 || !wants_tags_,
-            "{}:{}: expected a word and its tag, with a tab or a space between", lines_.path(),
-            lines_.number());
-    if (width_ == 0) width_ = width;
-    require(width == width_, "{}:{}: the number of fields is {} here and {} on the lines above",
-            lines_.path(), lines_.number(), width, width_);
+  std::optional<Line> next_line() override {
+    bool follows_blank = false;
+    while (const std::optional<std::string_view> whole = lines_.next()) {
+      const std::string_view text = io::without_line_ending(*whole);
+      follows_blank |= is_break(text);
+      if (is_break(text) || is_comment(text) || std::exchange(has_header_, false)) continue;
+      Names fields = fields_of(text);
+      if (word_column() > 0 && (text.starts_with('#') || is_subtoken_line(fields))) continue;
+      if (text.starts_with(' ') && fields.size() + 1 == width_) fields.emplace(fields.begin());
+      join_spaced_tag(fields);
+      if (fields.size() == width_) return Line{lines_.number(), std::move(fields), follows_blank};
+      bad_rows.add(lines_.number(), [&] {
+        return fields.size() == 1 ? "expected a word and its tag, with a tab or a space between"
+                                  : fmt::format(
+                                        "the number of fields is {} here and {} on other lines; if "
+                                        "the word is not the first, name them with {}",
+                                        fields.size(), width_, "column_names"_option);
+      });
+    }
+    return std::nullopt;
+  }
+
+  /// CoNLL-U's lines for contractions and for empty nodes, whose ids are such as 1-2 and 8.1.
+  static bool is_subtoken_line(const Names& fields) {
+    return fields.size() == 10 &&
+           fields[0].find_first_not_of("0123456789-.") == std::string::npos &&
+           fields[0].find_first_of("-.") != std::string::npos;
+  }
+
+  /// As in "B-Job Title". What follows a tag is part of it unless it is a tag itself.
+  void join_spaced_tag(Names& fields) const {
+    if (fields.size() <= width_ || width_ < 2 || !has_prefix(fields[width_ - 1]) ||
+        is_scheme_tag(fields.back()))
+      return;
+    for (const std::string& part : std::span(fields).subspan(width_))
+      fields[width_ - 1] += ' ' + part;
+    fields.resize(width_);
   }
 
   io::LineReader lines_;
-  bool wants_tags_;
-  size_t width_ = 0;
+  bool has_header_;
+  size_t width_;
 };
 
 }  // namespace
 
-bool looks_like_conll(const Request& request) {
-  constexpr int kLinesToSee = 20;
-  io::LineReader lines(request.path, request.options.encoding);
-  int seen = 0;
-  while (const std::optional<std::string_view> whole = lines.next()) {
-    const std::string_view line = io::without_line_ending(*whole);
-    if (is_break(line) || is_comment(line)) continue;
-    const std::vector<std::string_view> fields = fields_of(line);
-    const std::string_view tag = io::trim(fields.back());
-    if (fields.size() < 2 || entity_type(tag) == tag) return false;
-    if (++seen == kLinesToSee) break;
-  }
-  return seen > 0;
+bool looks_like_conll(const Names& lines) {
+  std::vector<Names> rows = word_lines(lines);
+  if (!rows.empty() && WordSource::is_header(rows[0], {})) rows.erase(rows.begin());
+  std::erase_if(rows, [](const Names& fields) { return fields[0] == "#"; });
+  const auto has_tag = [](const Names& fields) {
+    return fields.size() > 1 &&
+           std::any_of(fields.begin() + 1, fields.end(),
+                       [](const std::string& field) { return is_scheme_tag(io::trim(field)); });
+  };
+  // A table of texts may have such labels too.
+  const auto has_words_cell = [](const Names& fields) {
+    return fields.size() == 2 && fields[0].find(' ') != std::string::npos;
+  };
+  const auto is_outside = [](const Names& fields) {
+    return std::ranges::count(fields, "O", io::trim) + std::ranges::count(fields, "o", io::trim) >
+           0;
+  };
+  return std::ranges::any_of(rows, is_outside) && std::ranges::all_of(rows, has_tag) &&
+         2 * std::ranges::count_if(rows, has_words_cell) < std::ssize(rows);
 }
 
 std::unique_ptr<ExampleSource> open_conll(const Request& request) {

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "tapegrad/core/require.h"
+#include "tapegrad/io/bad_rows.h"
 #include "tapegrad/io/text.h"
 
 namespace tapegrad::data {
@@ -27,14 +27,6 @@ std::optional<Number> parse(const std::string& text) {
 
 bool is_number(const std::string& text) { return parse<double>(text).has_value(); }
 
-/// A number by its value, since spreadsheets and data frames turn 1 into 1.0. Anything else, and
-/// codes too long for a double, with its accents composed.
-std::string canonical(const std::string& label) {
-  constexpr size_t kExactDigits = 15;
-  const auto number = label.size() <= kExactDigits ? io::parse_number(label) : std::nullopt;
-  return number ? fmt::format("{}", *number) : io::compose_accents(label);
-}
-
 /// Equal for labels that are probably one. Other marks count, as "A+" and "C#" need them to.
 std::string similarity_key(const std::string& label) {
   std::string key;
@@ -43,12 +35,23 @@ std::string similarity_key(const std::string& label) {
     if (!separates || !key.ends_with(' ')) key += separates ? ' ' : byte;
   }
   while (key.size() > 1 && (key.ends_with('.') || key.ends_with(' '))) key.pop_back();
-  return canonical(key);
+  return canonical_label(key);
 }
 
 }  // namespace
 
-std::vector<std::string> distinct_labels(const Examples& examples) {
+std::string canonical_label(const std::string& label) {
+  constexpr size_t kExactDigits = 15;  // A longer code would not survive as a double.
+  const auto number = label.size() <= kExactDigits ? io::parse_number(label) : std::nullopt;
+  if (number) return fmt::format("{}", *number);
+  if (label == "True" || label == "TRUE") return "true";
+  if (label == "False" || label == "FALSE") return "false";
+  return io::compose_accents(label);
+}
+
+std::vector<std::string> distinct_labels(const Examples& examples,
+                                         const std::vector<std::string>& known) {
+  const std::unordered_set<std::string_view> exempt(known.begin(), known.end());
   std::unordered_set<std::string_view> seen;
   std::map<std::string, std::pair<std::string_view, int64_t>> first_alike;
   std::vector<std::string> labels;
@@ -57,11 +60,12 @@ std::vector<std::string> distinct_labels(const Examples& examples) {
       if (!seen.insert(label).second) continue;
       const auto [entry, is_new] = first_alike.try_emplace(similarity_key(label), label, row.line);
       const auto [first, first_line] = entry->second;
-      require(
-          io::compose_accents(label) == io::compose_accents(first),
-          "{}:{}: the label {:?} looks like {:?} on line {}; spell them the same, or clearly apart",
-          examples.source, row.line, label, first, first_line);
-      if (is_new) labels.push_back(label);
+      const bool is_apart = exempt.contains(label) && exempt.contains(first);
+      require(is_apart || io::compose_accents(label) == io::compose_accents(first),
+              "{}:{}: the label {:?} looks like {:?} on line {}; spell them the same, or list both "
+              "in {}",
+              examples.source, row.line, label, first, first_line, "label_names"_option);
+      if (is_new || is_apart) labels.push_back(label);
       require(labels.size() <= kMaxLabels,
               "{}:{}: there are more than {} different labels; is this the label column?",
               examples.source, row.line, kMaxLabels);
@@ -79,26 +83,53 @@ bool labels_are_ids(const Examples& examples, const Classes& classes) {
          });
 }
 
+bool Classes::are_placeholders() const {
+  size_t id = 0;
+  return !from_data && std::ranges::all_of(names, [&](const std::string& name) {
+    return name == fmt::format("LABEL_{}", id++);
+  });
+}
+
+std::optional<Classes> names_for_placeholders(const Examples& examples, const Classes& classes) {
+  if (classes.names.empty() || !classes.are_placeholders()) return std::nullopt;
+  const std::vector<std::string> labels = distinct_labels(examples);
+  size_t id = 0;
+  const bool are_ids = std::ranges::all_of(labels, [&](const std::string& label) {
+    return canonical_label(label) == std::to_string(id++);
+  });
+  if (are_ids || labels.size() != classes.names.size() || labels[0].starts_with("LABEL_"))
+    return std::nullopt;
+  return Classes{labels, /*from_data=*/true};
+}
+
 std::vector<int64_t> label_ids(const Examples& examples, const Classes& classes) {
+  if (const auto named = names_for_placeholders(examples, classes))
+    return label_ids(examples, *named);
   const bool are_ids = labels_are_ids(examples, classes);
   std::unordered_map<std::string, int64_t> id_of;
   for (int64_t id = 0; id < std::ssize(classes.names); ++id) {
     id_of[are_ids ? std::to_string(id) : classes.names[id]] = id;
-    if (!are_ids) id_of.try_emplace(canonical(classes.names[id]), id);
+    if (!are_ids) id_of.try_emplace(canonical_label(classes.names[id]), id);
   }
 
+  io::BadRows bad(examples.source);
   std::vector<int64_t> ids;
   ids.reserve(examples.rows.size());
   for (const Example& row : examples.rows) {
     for (const std::string& label : row.all_labels()) {
-      const auto found = id_of.find(id_of.contains(label) ? label : canonical(label));
-      if (found == id_of.end()) {
-        fail("{}:{}: label {:?} is not one of the model's labels ({}){}", examples.source, row.line,
-             label, list_labels(classes.names), are_ids ? ", or a position among them" : "");
+      const auto found = id_of.find(id_of.contains(label) ? label : canonical_label(label));
+      if (found != id_of.end()) {
+        ids.push_back(found->second);
+        continue;
       }
-      ids.push_back(found->second);
+      bad.add(row.line, [&] {
+        return fmt::format("label {:?} is not one of the model's labels ({}){}", label,
+                           list_labels(classes.names), are_ids ? ", or a position among them" : "");
+      });
+      break;
     }
   }
+  bad.throw_if_any();
   return ids;
 }
 

@@ -84,7 +84,8 @@ Examples hold_out(Examples& examples, double share, Target target, uint64_t seed
     due -= size;
     for (const size_t row : unit.rows) chosen[row] = true;
   }
-  Examples held{examples.source, examples.text_columns, take_rows(examples.rows, chosen)};
+  Examples held{examples.source, examples.text_columns, take_rows(examples.rows, chosen),
+                examples.joined};
   require(!held.rows.empty(), "{}: there are too few rows to hold out {} of them", examples.source,
           share);
   return held;

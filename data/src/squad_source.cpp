@@ -31,8 +31,8 @@ Example::Answer answer_of(const SortedJson& text, const SortedJson& start) {
   if (start.is_null()) return {text};
   // Data frames and spreadsheets turn 12 into 12.0 or "12".
   const double position =
-      io::parse_number(start.is_string() ? start.get<std::string>() : start.dump()).value_or(-1);
-  require(position >= 0 && position <= INT32_MAX && position == std::floor(position),
+      io::parse_number(start.is_string() ? start.get<std::string>() : start.dump()).value_or(0.5);
+  require(std::abs(position) <= INT32_MAX && position == std::floor(position),
           "an \"answer_start\" is not a position");
   return {text, static_cast<int64_t>(position)};
 }
@@ -61,30 +61,38 @@ std::vector<Example::Answer> answers_in(const SortedJson& question, const std::s
 class SquadSource final : public ExampleSource {
  public:
   explicit SquadSource(const Request& request)
-      : lines_(request.path, request.options.encoding),
-        keys_(request.options.text_column_names),
-        answers_key_(request.options.label_column_name),
-        wants_answers_(request.wants_labels) {
-    require(request.options.column_names.empty(), "{}: {} is for CSV and TSV files", request.path,
-            "column_names"_option);
+      : ExampleSource(request),
+        lines_(request.open_lines()),
+        answers_key_(request.options.label_column_name) {
+    ColumnOptions others = request.options;
+    keys_ = std::exchange(others.text_column_names, {});
+    others.label_column_name.clear();
+    require(!others.imply_a_table(), "{}: JSON questions take no option of a table but {} and {}",
+            request.name(), "text_column_names"_option, "label_column_name"_option);
     if (keys_.empty()) keys_ = request.trained_columns;
     if (keys_.empty()) keys_ = request.schema.text_columns.at(0);
     if (answers_key_.empty()) answers_key_ = request.schema.label_columns.at(0);
     require(keys_.size() == 2, "the text columns must be two: the question's and the context's");
+    header.text_columns = keys_;
+    summary = fmt::format("questions from {:?} and contexts from {:?}", keys_[0], keys_[1]);
+    if (request.wants_labels) summary += fmt::format(", with answers from {:?}", answers_key_);
+    read_ahead();
   }
 
-  std::vector<std::string> text_columns() const override { return keys_; }
-
   std::optional<Example> next() override {
-    while (waiting_.empty()) {
-      if (!read_document()) return std::nullopt;
-    }
+    read_ahead();
+    if (waiting_.empty()) return std::nullopt;
     Example example = std::move(waiting_.front());
     waiting_.pop_front();
     return example;
   }
 
  private:
+  void read_ahead() {
+    while (waiting_.empty() && read_document()) {
+    }
+  }
+
   bool read_document() {
     std::string text;
     while (const auto part = lines_.next_part()) {
@@ -127,24 +135,39 @@ class SquadSource final : public ExampleSource {
   }
 
   void add(const SortedJson& question, const SortedJson& paragraph) {
+    const SortedJson id = question.is_object() ? question.value("id", SortedJson()) : SortedJson();
+    // The first question decides whether predictions have a column of ids.
+    if (++count_ == 1 && (id.is_string() || id.is_number()))
+      cell_columns = {"id", keys_[0], keys_[1]};
+    std::optional<Example> example =
+        attempt(count_, [&] { return example_in(question, paragraph); });
+    if (!example) return;
+    if (id.is_string() || id.is_number())
+      example->id = id.is_string() ? id.get<std::string>() : id.dump();
+    if (!request_.wants_labels) {
+      example->cells = {{.is_literal = id.is_number(), .text = example->id},
+                        {.column = 1, .text = example->text},
+                        {.column = 2, .text = *example->pair}};
+    }
+    waiting_.push_back(*std::move(example));
+  }
+
+  Example example_in(const SortedJson& question, const SortedJson& paragraph) {
     const std::string& asked = text_at(question, keys_[0]);
     const std::string& context = text_at(paragraph, keys_[1]);
     require(asked.size() + context.size() <= io::kMaxLineBytes,
-            "with its context, it is over the limit of {} MiB", io::kMaxLineBytes >> 20);
+            "with its context, the question is over the limit of {} MiB", io::kMaxLineBytes >> 20);
     std::vector<Example::Answer> answers;
-    if (wants_answers_) answers = answers_in(question, answers_key_);
-    waiting_.push_back(Example::from_question(asked, context, answers));
-    waiting_.back().line = ++count_;
-    if (const SortedJson id = question.value("id", SortedJson());
-        id.is_string() || id.is_number()) {
-      waiting_.back().id = id.is_string() ? id.get<std::string>() : id.dump();
-    }
+    if (request_.wants_labels) answers = answers_in(question, answers_key_);
+    int64_t moved = 0;
+    Example example = Example::from_question(asked, context, answers, &moved);
+    if (moved > 0) notes.add("corrected the answer_start of {} question{}", count_);
+    return example;
   }
 
   io::LineReader lines_;
   std::vector<std::string> keys_;
   std::string answers_key_;
-  bool wants_answers_;
   std::optional<bool> is_lines_;
   std::deque<Example> waiting_;
   int64_t count_ = 0;

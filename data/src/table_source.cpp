@@ -1,170 +1,165 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "example_source.h"
-#include "tapegrad/io/table.h"
+#include "cells.h"
+#include "columns.h"
 #include "tapegrad/io/text.h"
 
 namespace tapegrad::data {
 namespace {
 
-using Names = std::vector<std::string>;
-
-bool has_all(const io::TableReader& table, const Names& names) {
-  return !names.empty() && std::ranges::all_of(names, [&](const std::string& name) {
-    return table.find_column(name).has_value();
-  });
-}
-
-/// The only one of `candidates` that the file has.
-Names find_columns(const io::TableReader& table, std::vector<Names> candidates,
-                   std::string_view what, OptionName option) {
-  std::erase_if(candidates, [&](const Names& names) { return !has_all(table, names); });
-  require(candidates.size() == 1,
-          "{}: cannot tell which column holds the {}; the columns are {:?}. Name it with {}, and "
-          "give {} if the file has no header",
-          table.path(), what, fmt::join(table.columns(), ", "), option, "column_names"_option);
-  return candidates[0];
-}
-
-Names choose_text_columns(const io::TableReader& table, const Request& request) {
-  const Names& trained = request.trained_columns;
-  Names names = request.options.text_column_names;
-  for (const char* words : {"tokens", "words"}) {
-    const bool may_be_words =
-        request.schema.target == Target::kTags && io::is_json_file(request.path) && names.empty();
-    if (may_be_words && table.find_column(words)) names = {words};
-  }
-  if (names.empty() && has_all(table, trained)) names = trained;
-  if (names.empty())
-    names = find_columns(table, request.schema.text_columns, "text", "text_column_names"_option);
-  require(names.size() <= 2, "an example is one text or a pair, but {} text columns were named",
-          names.size());
-  require(trained.empty() || names.size() == trained.size(),
-          "{}: the model was trained on {} ({}), but would be given {} ({}); use {}", table.path(),
-          trained.size() == 2 ? "pairs" : "single texts", fmt::join(trained, ", "),
-          names.size() == 2 ? "pairs" : "single texts", fmt::join(names, ", "),
-          "text_column_names"_option);
-  return names;
-}
-
-/// "a, b", "a|b" or "a; b"; or a list as Python, NumPy or JSON prints it, such as "['a' 'b']".
-Names split_labels(std::string_view cell) {
-  cell = io::trim(cell);
-  const bool is_list = cell.starts_with('[') && cell.ends_with(']');
-  if (is_list) cell = cell.substr(1, cell.size() - 2);
-  Names labels;
-  while (cell = io::trim_start(cell), !cell.empty()) {
-    const bool is_quoted = is_list && (cell[0] == '\'' || cell[0] == '"');
-    const bool is_number = is_list && cell[0] >= '0' && cell[0] <= '9';
-    const size_t found =
-        is_quoted ? cell.find(cell[0], 1) : cell.find_first_of(is_number ? ",;| \n" : ",;|");
-    const size_t end = std::min(found, cell.size());
-    const std::string_view label = io::trim(cell.substr(0, end).substr(is_quoted ? 1 : 0));
-    if (!label.empty()) labels.emplace_back(label);
-    cell.remove_prefix(std::min(end + 1, cell.size()));
-  }
-  return labels;
+Names split_words(std::string_view text) {
+  const std::vector<std::string_view> words = io::split_at_spaces(text);
+  return {words.begin(), words.end()};
 }
 
 class TableSource final : public ExampleSource {
  public:
-  explicit TableSource(const Request& request)
-      : table_(request.path, {request.options.column_names, request.options.encoding}),
-        target_(request.schema.target) {
-    for (const std::string& name : choose_text_columns(table_, request)) {
-      text_columns_.push_back(table_.column(name));
+  TableSource(io::TableReader table, const Request& request)
+      : ExampleSource(request), table_(std::move(table)), columns_(table_, request) {
+    cell_columns = table_.columns();
+    summary = columns_.summary(cell_columns);
+    Names names;
+    for (const size_t column : columns_.texts) names.push_back(cell_columns[column]);
+    if (const auto& delimiter = request.options.text_column_delimiter) {
+      header.joined = {names, *delimiter};
+    } else {
+      header.text_columns = names;
     }
-    require(target_ != Target::kNone || request.options.label_column_name.empty(),
-            "{} is for a task that has labels", "label_column_name"_option);
-    if (!request.wants_labels || target_ == Target::kNone) return;
-    std::string name = request.options.label_column_name;
-    if (name.empty()) {
-      std::vector<Names> candidates;
-      for (const std::string& one : request.schema.label_columns) candidates.push_back({one});
-      name = find_columns(table_, candidates, "label", "label_column_name"_option)[0];
-    }
-    label_column_ = table_.column(name);
-    require(std::ranges::count(text_columns_, *label_column_) == 0,
-            "{}: the column {:?} cannot be both the text and the label", request.path, name);
-    for (size_t column = 0; column < table_.columns().size() && !id_column_; ++column) {
-      const std::string key = io::fold_case(table_.columns()[column]);
-      if ((key == "id" || key == "idx") && std::ranges::count(text_columns_, column) == 0) {
-        id_column_ = column;
-      }
-    }
+    header.has_literal_labels = request.file->is_from_memory() && columns_.labels.size() == 1;
   }
 
-  Names text_columns() const override {
-    Names names;
-    for (const size_t column : text_columns_) names.push_back(table_.columns()[column]);
-    return names;
-  }
+  const io::TableReader* table() const override { return &table_; }
 
   std::optional<Example> next() override {
-    const std::optional<io::Row> row = table_.next();
-    if (!row) return std::nullopt;
-    const bool has_words =
-        target_ == Target::kTags && (label_column_ || table_.is_list(*row, text_columns_[0]));
-    Example example = has_words ? words_in(*row) : texts_in(*row);
-    const auto id = std::ranges::find(row->cells, id_column_, &io::Cell::column);
-    if (id != row->cells.end() && id->kind == io::Cell::Kind::kText)
-      example.id = io::trim(id->text);
-    return example;
+    while (std::optional<io::Row> row = table_.next()) {
+      if (is_rejected(*row)) {
+        notes.add("left out {} row{} that the column \"answer\" does not accept", row->line);
+      } else if (auto example = attempt(row->line, [&] { return example_in(*row); })) {
+        if (!request_.wants_labels) example->cells = std::move(row->cells);
+        return example;
+      }
+    }
+    return std::nullopt;
   }
 
  private:
-  Example texts_in(const io::Row& row) const {
-    Example example{.text = std::string(text(row, text_columns_[0])), .line = row.line};
-    if (text_columns_.size() == 2) example.pair = text(row, text_columns_[1]);
-    if (label_column_ && target_ == Target::kClasses) {
-      example.labels = labels_in(row);
-    } else if (label_column_) {
-      example.label = io::trim(text(row, *label_column_));
-      require(!example.label.empty(), "{}:{}: the row has no label", table_.path(), row.line);
+  using Kind = io::Cell::Kind;
+
+  bool is_rejected(const io::Row& row) const {
+    const io::Cell* verdict = columns_.verdict ? row.find(*columns_.verdict) : nullptr;
+    return verdict != nullptr && verdict->text != "accept";
+  }
+
+  const io::Cell& cell(const io::Row& row, size_t column) const {
+    const io::Cell* found = row.find(column);
+    require(found != nullptr, "the row has no {:?}", cell_columns[column]);
+    return *found;
+  }
+
+  const std::string& text(const io::Row& row, size_t column) const {
+    const io::Cell& found = cell(row, column);
+    if (found.kind == Kind::kText) return found.text;
+    fail("{:?} is a list or an object, not a text or a number{}", cell_columns[column],
+         found.text.starts_with('{')
+             ? R"(; in pandas, use to_json(FILE, orient="records", lines=True))"
+             : "");
+  }
+
+  Example example_in(const io::Row& row) {
+    Example example = request_.schema.target == Target::kTags ? words_in(row) : texts_in(row);
+    if (columns_.labels.size() == 1) {
+      const io::Cell* label = row.find(columns_.labels[0]);
+      header.has_literal_labels &= label == nullptr || label->is_literal;
+    }
+    const io::Cell* id = columns_.id ? row.find(*columns_.id) : nullptr;
+    if (id != nullptr && id->kind == Kind::kText) example.id = io::trim(id->text);
+    return example;
+  }
+
+  Example texts_in(const io::Row& row) {
+    Example example{.text = text(row, columns_.texts[0])};
+    for (const size_t column : std::span(columns_.texts).subspan(1)) {
+      if (const auto& delimiter = request_.options.text_column_delimiter) {
+        if (row.find(column) != nullptr) example.text += *delimiter + text(row, column);
+      } else {
+        example.pair = text(row, column);
+      }
+    }
+    if (columns_.labels.empty()) return example;
+    if (request_.schema.target == Target::kClasses) {
+      example.labels = labels_of(row);
+    } else {
+      example.label = label_of(row);
     }
     return example;
   }
 
-  template <class Cell>
-  Cell present(const std::optional<Cell>& cell, const io::Row& row, size_t column) const {
-    if (cell) return *cell;
-    fail("{}:{}: the row has no {:?}", table_.path(), row.line, table_.columns()[column]);
-  }
-  std::string_view text(const io::Row& row, size_t column) const {
-    return present(table_.text(row, column), row, column);
-  }
-  std::span<const std::string> list(const io::Row& row, size_t column) const {
-    return present(table_.list(row, column), row, column);
-  }
-
-  Example words_in(const io::Row& row) const {
-    const auto words = list(row, text_columns_[0]);
-    const auto tags = label_column_ ? list(row, *label_column_) : std::span<const std::string>();
-    return made_at(table_.path(), row.line, [&] { return Example::from_words(words, tags); });
+  /// Empty if it is missing.
+  std::string label_of(const io::Row& row) {
+    const size_t column = columns_.labels[0];
+    const io::Cell* one = row.find(column);
+    if (columns_.labels.size() == 1) {
+      if (one == nullptr) return "";
+      if (request_.schema.target == Target::kScore || (one->kind == Kind::kText && !is_list(*one)))
+        return std::string(io::trim(text(row, column)));
+    }
+    const Names labels = labels_of(row);
+    require(labels.size() == 1,
+            "the row has {} labels; for any number of them, pass {} multi_label", labels.size(),
+            "task"_option);
+    return labels[0];
   }
 
-  Names labels_in(const io::Row& row) const {
-    if (!table_.is_list(row, *label_column_)) return split_labels(text(row, *label_column_));
+  Names labels_of(const io::Row& row) {
+    if (columns_.labels.size() == 1) {
+      if (const io::Cell* all = row.find(columns_.labels[0]))
+        return labels_in(*all, request_.options.label_delimiter);
+      notes.add("read {} missing label cell{} as having no label", row.line);
+      return {};
+    }
     Names labels;
-    for (const std::string& label : list(row, *label_column_)) {
-      if (!io::trim(label).empty()) labels.emplace_back(io::trim(label));
+    for (const size_t column : columns_.labels) {
+      if (applies(text(row, column), cell_columns[column])) labels.push_back(cell_columns[column]);
     }
     return labels;
   }
 
+  /// Words with a tag each, a text with spans, or for prediction either without.
+  Example words_in(const io::Row& row) {
+    const io::Cell& words = cell(row, columns_.texts[0]);
+    if (columns_.labels.empty())
+      return is_list(words) ? Example::from_words(*list_in(words), {}) : texts_in(row);
+    require(columns_.texts.size() == 1, "words and spans are in one text column, not several");
+
+    const std::string& name = cell_columns[columns_.labels[0]];
+    const bool lacks_spans =
+        row.find(columns_.labels[0]) == nullptr && (name == "spans" || name == "entities");
+    const io::Cell& tags = lacks_spans ? kEmptyList : cell(row, columns_.labels[0]);
+    if (!is_list(words)) {
+      const std::string& whole = text(row, columns_.texts[0]);
+      if (tags.kind == Kind::kNested || holds_spans(tags)) return tag_spans(whole, tags.text);
+      if (list_in(tags) == Names()) return tag_spans(whole, "[]");
+    }
+    require(tags.kind != Kind::kNested,
+            "{:?} is not a list of tags; for spans, name the text with {}", name,
+            "text_column_names"_option);
+    const Names all_words = is_list(words) ? *list_in(words) : split_words(words.text);
+    const Names all_tags = list_in(tags).value_or(split_words(tags.text));
+    require(all_tags.size() == all_words.size(), "there are {} words, but {} tags",
+            all_words.size(), all_tags.size());
+    return Example::from_words(all_words, all_tags);
+  }
+
+  inline static const io::Cell kEmptyList{.kind = Kind::kList};
+
   io::TableReader table_;
-  Target target_;
-  std::vector<size_t> text_columns_;
-  std::optional<size_t> label_column_;
-  std::optional<size_t> id_column_;
+  Columns columns_;
 };
 
 }  // namespace
 
-std::unique_ptr<ExampleSource> open_table(const Request& request) {
-  return std::make_unique<TableSource>(request);
+std::unique_ptr<ExampleSource> open_table(io::TableReader table, const Request& request) {
+  return std::make_unique<TableSource>(std::move(table), request);
 }
 
 }  // namespace tapegrad::data

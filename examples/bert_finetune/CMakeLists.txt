@@ -1,2 +1,2 @@
-add_executable(bert_finetune flags.cpp instruments.cpp main.cpp outputs.cpp progress.cpp)
+add_executable(bert_finetune flags.cpp habits.cpp instruments.cpp main.cpp outputs.cpp progress.cpp)
 target_link_libraries(bert_finetune PRIVATE console)

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cstring>
 
+#include "habits.h"
 #include "json_config.h"
 #include "machine_flags.h"
 #include "option_flags.h"
@@ -38,7 +39,7 @@ void add_machine_flags(CLI::App& sub, Flags& flags, tapegrad::Device& device,
       ->check(not_empty);
 }
 
-const std::string kFormats = "CSV, TSV, JSON Lines, or the task's own format";
+const std::string kFormats = "CSV, TSV, .xlsx, JSON Lines, or the task's own format";
 
 void add_train_command(CLI::App& app, Flags& flags) {
   CLI::App& train = add_command(
@@ -54,7 +55,19 @@ void add_train_command(CLI::App& app, Flags& flags) {
                   "Folder for the model, checkpoints, metrics.jsonl and report.html")
       ->required()
       ->default_str("");
-  add_flags(train, flags.columns.table() + flags.finetune.table());
+  add_flags(train, flags.finetune.table() + flags.output.table());
+  train
+      .add_option(
+          "--test_file", flags.test_file,
+          "Texts to predict after training, into OUTPUT_DIR/predictions.jsonl or the --output_file")
+      ->check(not_empty)
+      ->group("Predictions");
+  train.add_flag("--do_predict", flags.do_predict, "Require a --test_file")
+      ->group("Transformers' scripts");
+  train.add_flag("--disable_tqdm", flags.disable_tqdm, "Print lines in place of a progress bar")
+      ->group("Transformers' scripts");
+  for (const char* flag : {"--top_k", "--keep_columns", "--output_file"})
+    train.get_option(flag)->needs("--test_file");
   train.get_option("--validation_split")->excludes("--validation_file");
   add_machine_flags(train, flags, flags.finetune.device, flags.finetune.training.precision);
   train.add_option("--profile_steps", flags.profile_steps, "Steps that --profile records")
@@ -69,7 +82,7 @@ void add_inference_commands(CLI::App& app, Flags& flags) {
   evaluate.add_option("--validation_file", flags.validation_file, "Labelled data: " + kFormats)
       ->required()
       ->check(not_empty);
-  add_flags(evaluate, flags.columns.table() + flags.inference.task_options.table());
+  add_flags(evaluate, flags.finetune.columns.table() + flags.inference.task_options.table());
 
   CLI::App& predict = add_command(app, flags, Command::kPredict, "predict",
                                   "Apply a model to texts, and print a line of JSON for each",
@@ -79,7 +92,7 @@ void add_inference_commands(CLI::App& app, Flags& flags) {
                   "Texts: " + kFormats +
                       "; or - for a text on each line of standard input, with a tab inside a pair")
       ->required();
-  add_flags(predict, flags.columns.table(), "label_column_name");
+  add_flags(predict, flags.finetune.columns.text_table() + flags.output.table());
   add_flags(predict, flags.inference.task_options.table(), "mlm_probability");
 
   CLI::App& embed = add_command(app, flags, Command::kEmbed, "embed", "Turn texts into vectors",
@@ -90,11 +103,12 @@ void add_inference_commands(CLI::App& app, Flags& flags) {
                   "Texts: a table, a .txt with one on each line, or - for standard input")
       ->required();
   embed
-      .add_option("--output_file", flags.output_file,
+      .add_option("--output_file", flags.output.output_file,
                   "NumPy file for a float32 matrix with a row for each text")
       ->required()
-      ->check(not_empty);
-  add_flags(embed, flags.columns.table(), "label_column_name");
+      ->check(not_empty)
+      ->default_str("");
+  add_flags(embed, flags.finetune.columns.text_table());
 
   for (CLI::App* sub : {&evaluate, &predict, &embed}) {
     add_flags(*sub, flags.inference.table());
@@ -129,7 +143,6 @@ std::variant<Flags, int> parse_flags(int argc, char** argv) {
       "Each command has its own --help.");
   app.set_version_flag("--version", TAPEGRAD_VERSION);
   app.set_config("--config", "", "A JSON object of flags; those on the command line win");
-  app.config_formatter(std::make_shared<JsonConfig>(app));
   app.option_defaults()->always_capture_default();
   app.get_formatter()->column_width(44);
   console::escape_complaints(app);
@@ -137,15 +150,20 @@ std::variant<Flags, int> parse_flags(int argc, char** argv) {
   app.fallthrough();
 
   Flags flags;
+  app.config_formatter(std::make_shared<JsonConfig>(app, flags.notes));
   flags.finetune.command = command_line({argv + 1, argv + argc});
   add_train_command(app, flags);
   add_inference_commands(app, flags);
   try {
-    app.parse(argc, argv);
+    std::vector<std::string> arguments = adapt_arguments(app, {argv + 1, argv + argc}, flags.notes);
+    std::ranges::reverse(arguments);  // CLI11 takes them from the back.
+    app.parse(arguments);
+    if (flags.do_predict && flags.test_file.empty())
+      throw CLI::RequiresError("--do_predict", "--test_file");
     flags.config_file = app.get_config_ptr()->as<std::string>();
     flags.finetune.model_name_or_path = flags.model;
     validate(flags.finetune.table() + flags.inference.table() +
-             flags.inference.task_options.table());
+             flags.inference.task_options.table() + flags.output.table());
     flags.finetune.training.validate();
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "tapegrad/inference/pipeline.h"
+#include "tapegrad/inference/prediction_writer.h"
 #include "tapegrad/train/finetune.h"
 
 namespace bert_finetune {
@@ -16,9 +16,9 @@ struct Flags {
   std::string train_file;
   std::optional<std::string> validation_file;
   std::string test_file;
-  std::string output_file;
-  tapegrad::data::ColumnOptions columns;
-  /// The first is for `train`, and the second for the other commands.
+  bool do_predict = false;
+  tapegrad::inference::OutputOptions output;
+  /// The first is for `train`, and the second for the other commands. All use the first's columns.
   tapegrad::train::FinetuneOptions finetune;
   tapegrad::inference::PipelineOptions inference;
   tapegrad::train::Group group;
@@ -26,6 +26,9 @@ struct Flags {
   std::optional<std::string> profile;
   int64_t profile_steps = 5;
   std::optional<std::string> memory_log;
+  bool disable_tqdm = false;
+  /// About flags that have no effect.
+  std::vector<std::string> notes;
 };
 
 /// The flags; or, after printing help or a complaint, the status to exit with.

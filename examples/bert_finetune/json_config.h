@@ -4,12 +4,16 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "habits.h"
+#include "option_flags.h"
+
 namespace bert_finetune {
 
 /// `--config`: a JSON object of the command's flags, as Transformers' example scripts take.
 class JsonConfig : public CLI::Config {
  public:
-  explicit JsonConfig(const CLI::App& app) : app_(app) {}
+  /// Adds to `notes` for keys that have no effect.
+  JsonConfig(const CLI::App& app, std::vector<std::string>& notes) : app_(app), notes_(notes) {}
 
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
     nlohmann::json json;
@@ -24,13 +28,17 @@ class JsonConfig : public CLI::Config {
 
     std::vector<CLI::ConfigItem> flags;
     for (const auto& [name, value] : json.items()) {
-      if (command.get_option_no_throw("--" + name) == nullptr) {
-        throw CLI::ConfigError("--config: " + command.get_name() + " has no flag --" + name);
+      const CLI::Option* option = command.get_option_no_throw("--" + name);
+      if (option == nullptr) {
+        notes_.push_back(excuse_flag(command, name, value == false || value.is_null()));
+        continue;
       }
+      const bool is_list = value.is_array() && option->get_items_expected_max() > 1;
       if (value.is_object()) throw CLI::ConfigError("--config: " + name + " cannot be an object");
       CLI::ConfigItem item{.parents = {command.get_name()}, .name = name};
       for (const auto& one : value)
-        item.inputs.push_back(one.is_string() ? one.get<std::string>() : one.dump());
+        item.inputs.push_back(std::string(is_list ? 1 : 0, kWholeItem) +
+                              (one.is_string() ? one.get<std::string>() : one.dump()));
       if (!item.inputs.empty()) flags.push_back(item);
     }
     return flags;
@@ -62,6 +70,7 @@ class JsonConfig : public CLI::Config {
   }
 
   const CLI::App& app_;
+  std::vector<std::string>& notes_;
 };
 
 }  // namespace bert_finetune

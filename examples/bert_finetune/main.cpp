@@ -36,46 +36,33 @@ void catch_stop_signals() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-/// Several batches at a time, so that they are full and a file of any size fits in memory.
-void for_each_part(ExampleReader reader, size_t max_rows,
-                   const std::function<void(std::span<const data::Example>)>& use) {
-  constexpr size_t kMaxBytes = 1 << 24;
-  std::vector<data::Example> rows;
-  size_t bytes = 0;
-  while (std::optional<data::Example> example = reader.next()) {
-    bytes += example->text.size() + (example->pair ? example->pair->size() : 0);
-    rows.push_back(*std::move(example));
-    if (rows.size() < max_rows && bytes < kMaxBytes) continue;
-    use(std::exchange(rows, {}));
-    bytes = 0;
-  }
-  if (!rows.empty()) use(rows);
-}
-
-constexpr size_t kRowsAtOnce = 512;
-
-void report_rows(Console& console, const Flags& flags, int64_t count, int64_t cut) {
-  console.say(
-      fmt::format("{}: {} rows, {} of them cut to the length limit", flags.test_file, count, cut));
+/// Applies the model that has just been saved.
+void predict_after_training(const Flags& flags, const io::DataFile& texts, Console& console) {
+  const train::FinetuneOptions& run = flags.finetune;
+  const tasks::Messages messages = progress_on(console).messages();
+  const inference::Pipeline pipeline(run.output.output_dir,
+                                     {.batch_size = run.per_device_eval_batch_size,
+                                      .device = flags.group.own(run.device),
+                                      .task_options = run.task_options},
+                                     messages);
+  write_predictions(
+      pipeline, pipeline.open(texts, run.columns.without_labels(), ExampleReader::Labels::kIgnored),
+      flags.output, print_result, messages);
 }
 
 void run_train(const Flags& flags, Console& console, Instruments& instruments) {
-  const auto read = [&](const data::Schema& schema) {
-    const auto read_file = [&](const std::string& file, const std::vector<std::string>& columns) {
-      return ExampleReader(file, schema, flags.columns, ExampleReader::Labels::kRequired, columns)
-          .read_all();
-    };
-    train::TrainingData examples{read_file(flags.train_file, {})};
-    if (flags.validation_file)
-      examples.validation = read_file(*flags.validation_file, examples.training.text_columns);
-    return examples;
-  };
+  std::optional<train::DataSource> validation;
+  std::optional<io::DataFile> test;
+  const io::DataFile training(flags.train_file);
+  if (flags.validation_file) validation = io::DataFile(*flags.validation_file);
+  if (!flags.test_file.empty()) test.emplace(flags.test_file);
 
   train::Callbacks callbacks = progress_on(console);
   callbacks.on_start = catch_stop_signals;
   callbacks.should_stop = [] { return stop_signal != 0; };
   instruments.profile_steps(callbacks);
-  const train::TrainingResult result = train::finetune(flags.finetune, read, callbacks);
+  const train::TrainingResult result =
+      train::finetune(flags.finetune, training, validation, callbacks);
 
   const std::string folder = flags.finetune.output.output_dir;
   if (!result.finished) {
@@ -93,53 +80,50 @@ void run_train(const Flags& flags, Console& console, Instruments& instruments) {
   console.say("Saved the model and its report in " + folder);
   nlohmann::ordered_json line{{"step", result.best_step.value_or(result.steps)}};
   line.update(result.metrics);
-  if (flags.group.is_first()) print_result(line.dump());
+  if (!flags.group.is_first()) return;
+  print_result(line.dump());
+  if (test) predict_after_training(flags, *test, console);
 }
 
 void run_evaluate(const Flags& flags, Console& console, Instruments& instruments) {
   const inference::Pipeline pipeline(flags.model, flags.inference, progress_on(console).messages());
   instruments.start_profile();
-  ExampleReader reader =
-      pipeline.open(*flags.validation_file, flags.columns, ExampleReader::Labels::kRequired);
+  ExampleReader reader = pipeline.open(*flags.validation_file, flags.finetune.columns,
+                                       ExampleReader::Labels::kRequired);
   const tasks::Evaluation evaluation = pipeline.evaluate(reader.read_all());
   if (flags.group.is_first()) print_result(evaluation.to_json());
 }
 
 void run_predict(const Flags& flags, Console& console, Instruments& instruments) {
-  const inference::Pipeline pipeline(flags.model, flags.inference, progress_on(console).messages());
+  const tasks::Messages messages = progress_on(console).messages();
+  const inference::Pipeline pipeline(flags.model, flags.inference, messages);
   instruments.start_profile();
-  int64_t count = 0;
-  int64_t cut = 0;
-  const auto print = [&](std::span<const data::Example> rows) {
-    for (const tasks::Prediction& prediction : pipeline(rows)) {
-      print_result(pipeline.to_json(prediction));
-      ++count;
-      cut += prediction.truncated ? 1 : 0;
-    }
-  };
-  const bool is_interactive = flags.test_file == "-";
-  for_each_part(pipeline.open(flags.test_file, flags.columns, ExampleReader::Labels::kIgnored),
-                is_interactive ? 1 : kRowsAtOnce, print);
-  if (cut > 0 || !is_interactive) report_rows(console, flags, count, cut);
+  ExampleReader reader =
+      pipeline.open(flags.test_file, flags.finetune.columns, ExampleReader::Labels::kIgnored);
+  write_predictions(pipeline, std::move(reader), flags.output, print_result, messages);
 }
 
 void run_embed(const Flags& flags, Console& console, Instruments& instruments) {
-  const inference::Embedder embedder(flags.model, flags.inference, progress_on(console).messages());
-  io::NpyWriter vectors(flags.output_file, embedder.dimension());
+  const tasks::Messages messages = progress_on(console).messages();
+  const inference::Embedder embedder(flags.model, flags.inference, messages);
+  io::NpyWriter vectors(flags.output.output_file, embedder.dimension());
   instruments.start_profile();
+  ExampleReader reader(flags.test_file, data::Schema::plain_texts(), flags.finetune.columns,
+                       ExampleReader::Labels::kIgnored);
+  reader.check();
   int64_t cut = 0;
-  for_each_part(ExampleReader(flags.test_file, data::Schema::plain_texts(), flags.columns,
-                              ExampleReader::Labels::kIgnored),
-                kRowsAtOnce, [&](const auto& rows) { vectors.append(embedder(rows, &cut)); });
+  for (std::vector<data::Example> rows; !(rows = reader.next_part()).empty();)
+    vectors.append(embedder(rows, &cut));
   vectors.commit();
-  report_rows(console, flags, vectors.rows(), cut);
+  inference::report_rows(reader, vectors.rows(), cut, messages);
   console.say(fmt::format("Saved {} vectors of {} numbers in {}", vectors.rows(),
-                          embedder.dimension(), flags.output_file));
+                          embedder.dimension(), flags.output.output_file.native()));
 }
 
 void run(const Flags& flags) {
   if (flags.threads) set_num_threads(*flags.threads);
-  Console console(/*quiet=*/!flags.group.is_first());
+  Console console(/*quiet=*/!flags.group.is_first(), /*may_draw=*/!flags.disable_tqdm);
+  for (const std::string& note : flags.notes) console.say(note);
   Instruments instruments(flags, console);
   switch (flags.command) {
     case Command::kTrain: run_train(flags, console, instruments); break;
@@ -175,6 +159,7 @@ int main(int argc, char** argv) {
     flags.inference.ranks = group.ranks();
     flags.inference.device = group.own(flags.inference.device);
     name_outputs_by_rank(flags);
+    name_predictions(flags);
     guard_outputs(flags);
     run(flags);
     return 0;

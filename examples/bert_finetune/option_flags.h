@@ -13,6 +13,15 @@ inline std::string not_empty(const std::string& name) {
   return name.empty() ? "the name is empty" : "";
 }
 
+/// Starts an item of a list in a --config file. No argument can hold it.
+constexpr char kWholeItem = '\0';
+
+/// An argument is split at its commas.
+inline std::vector<std::string> list_items(const std::string& item) {
+  if (item.starts_with(kWholeItem)) return {item.substr(1)};
+  return CLI::detail::split(item, ',');
+}
+
 template <class T>
 CLI::Option* add_flag(CLI::App& app, const std::string& names, T& value, const std::string& help) {
   if constexpr (std::is_same_v<T, bool>) {
@@ -21,7 +30,11 @@ CLI::Option* add_flag(CLI::App& app, const std::string& names, T& value, const s
     return app.add_flag_function(
         names, [&value](int64_t count) { value = count > 0; }, help);
   } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-    return app.add_option(names, value, help)->delimiter(',')->default_str("");
+    const auto set = [&value](const std::vector<std::string>& items) {
+      for (const std::string& item : items)
+        std::ranges::move(list_items(item), std::back_inserter(value));
+    };
+    return app.add_option_function<std::vector<std::string>>(names, set, help);
   } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
     return app.add_option(names, value, help)->check(not_empty)->default_str("");
   } else if constexpr (std::is_same_v<T, std::optional<std::filesystem::path>>) {

@@ -11,6 +11,12 @@ void name_outputs_by_rank(Flags& flags) {
   }
 }
 
+void name_predictions(Flags& flags) {
+  if (flags.command == Command::kTrain && !flags.test_file.empty() &&
+      flags.output.output_file.empty() && flags.group.is_first())
+    flags.output.output_file = flags.finetune.output.predictions_file();
+}
+
 void guard_outputs(const Flags& flags) {
   tapegrad::io::OutputGuard guard;
   if (flags.command == Command::kTrain) {
@@ -22,7 +28,7 @@ void guard_outputs(const Flags& flags) {
   guard.add_input(flags.train_file, "the --train_file");
   guard.add_input(flags.validation_file.value_or(""), "the --validation_file");
   guard.add_input(flags.test_file, "the --test_file");
-  guard.add_output(flags.output_file, "--output_file");
+  guard.add_output(flags.output.output_file, "--output_file");
   guard.add_output(flags.profile.value_or(""), "--profile");
   guard.add_output(flags.memory_log.value_or(""), "--memory_log");
   guard.check();

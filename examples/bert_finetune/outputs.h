@@ -8,6 +8,9 @@ namespace bert_finetune {
 /// rank 1.
 void name_outputs_by_rank(Flags& flags);
 
+/// Names the file for the predictions that follow training, if the user has not.
+void name_predictions(Flags& flags);
+
 /// Throws if the command would write over anything that it reads, or write one file twice.
 void guard_outputs(const Flags& flags);
 

@@ -33,7 +33,8 @@ void print_result(const std::string& line) {
     throw tapegrad::IoError("cannot write to standard output");
 }
 
-Console::Console(bool quiet) : quiet_(quiet), is_terminal_(!quiet && isatty(STDERR_FILENO) != 0) {}
+Console::Console(bool quiet, bool may_draw)
+    : quiet_(quiet), is_terminal_(!quiet && may_draw && isatty(STDERR_FILENO) != 0) {}
 
 Console::~Console() { erase_bar(); }
 

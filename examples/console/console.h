@@ -12,7 +12,7 @@ void print_result(const std::string& line);
 class Console {
  public:
   /// A quiet one prints nothing, as befits all processes of a job but one.
-  explicit Console(bool quiet = false);
+  explicit Console(bool quiet = false, bool may_draw = true);
   ~Console();
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;

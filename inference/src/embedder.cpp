@@ -22,7 +22,7 @@ Embedder::Embedder(const std::string& name_or_path, const PipelineOptions& optio
                    const tasks::Messages& messages) {
   const Precision precision = options.checked_precision(messages);
   const PrecisionScope scope(precision);
-  io::HubOptions hub = messages.hub_options(options.revision);
+  io::HubOptions hub = messages.hub_options(options.revision, options.cache_dir);
   hub.parts.insert(io::ModelPart::kSentenceModules);
   auto folder = models::ModelFolder::open(name_or_path, hub, models::purpose_on(options.device));
   const auto sentence = models::SentenceConfig::load(folder.path);

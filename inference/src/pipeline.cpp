@@ -1,5 +1,7 @@
 #include "tapegrad/inference/pipeline.h"
 
+#include <numeric>
+
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/models/sentence_config.h"
@@ -16,7 +18,8 @@ Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& optio
                    const tasks::Messages& messages)
     : precision_(options.checked_precision(messages)), messages_(messages) {
   const PrecisionScope scope(precision_);
-  auto folder = models::ModelFolder::open(name_or_path, messages.hub_options(options.revision),
+  auto folder = models::ModelFolder::open(name_or_path,
+                                          messages.hub_options(options.revision, options.cache_dir),
                                           models::purpose_on(options.device));
   const std::optional<models::SavedHead> head = folder.saved_head();
   if (!head) fail("{} has no head for any task; fine-tune it first", name_or_path);
@@ -41,11 +44,14 @@ const models::ModelConfig& Pipeline::config() const { return task_->config(); }
 std::string_view Pipeline::task() const { return definition_->name; }
 const data::Schema& Pipeline::schema() const { return definition_->schema; }
 
-std::vector<tasks::Prediction> Pipeline::operator()(std::span<const data::Example> examples) const {
+std::vector<tasks::Prediction> Pipeline::operator()(std::span<const data::Example> examples,
+                                                    Probabilities probabilities) const {
   require_as_trained(examples);
   const Recording paused(nullptr);
   const PrecisionScope scope(precision_);
-  std::vector<tasks::Prediction> predictions = task_->predict(examples);
+  std::vector<tasks::Prediction> predictions = probabilities == Probabilities::kNo
+                                                   ? task_->predict(examples)
+                                                   : task_->predict_probabilities(examples);
   task_->preprocessor().warn_of_truncation(
       messages_.warn, "", std::ranges::count(predictions, true, &tasks::Prediction::truncated),
       predictions.size());
@@ -63,8 +69,53 @@ tasks::Evaluation Pipeline::evaluate(const data::Examples& examples) const {
   return task_->evaluate(examples, encoded);
 }
 
-std::string Pipeline::to_json(const tasks::Prediction& prediction) const {
-  return tasks::to_line(task_->to_json(prediction));
+std::vector<tasks::Finding> Pipeline::top(const tasks::Prediction& prediction,
+                                          int64_t top_k) const {
+  require(top_k >= 0, "{} is {}, but must be at least 0", "top_k"_option, top_k);
+  const std::vector<float>& scores = prediction.probabilities;
+  std::vector<size_t> ids(scores.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  const auto end = top_k == 0 ? ids.end() : ids.begin() + std::min(top_k, std::ssize(ids));
+  std::ranges::partial_sort(ids, end, {}, [&](size_t id) { return std::pair(-scores[id], id); });
+  std::vector<tasks::Finding> best;
+  for (const size_t id : std::span(ids.begin(), end))
+    best.push_back({config().labels[id], scores[id]});
+  return best;
+}
+
+std::string Pipeline::to_json(const tasks::Prediction& prediction,
+                              std::optional<int64_t> top_k) const {
+  io::Json json = task_->to_json(prediction);
+  if (top_k) {
+    for (const tasks::Finding& one : top(prediction, *top_k))
+      json["top"].push_back({{"label", one.label}, {"score", one.score}});
+  }
+  return tasks::to_line(json);
+}
+
+std::pair<std::string, std::string> Pipeline::to_cells(const tasks::Prediction& prediction) const {
+  return task_->to_cells(prediction);
+}
+
+data::ExampleReader Pipeline::open(const std::filesystem::path& path,
+                                   const data::ColumnOptions& columns,
+                                   data::ExampleReader::Labels labels) const {
+  const bool is_lines = path == "-" && !columns.imply_a_table();
+  return {path, schema(), is_lines ? columns : joined_as_trained(columns), labels,
+          config().finetuning.text_columns};
+}
+
+data::ExampleReader Pipeline::open(const io::DataFile& file, const data::ColumnOptions& columns,
+                                   data::ExampleReader::Labels labels) const {
+  return {file, schema(), joined_as_trained(columns), labels, config().finetuning.text_columns};
+}
+
+data::ColumnOptions Pipeline::joined_as_trained(data::ColumnOptions columns) const {
+  const models::FinetuningRecord& record = config().finetuning;
+  if (record.joined_columns.empty()) return columns;
+  if (columns.text_column_names.empty()) columns.text_column_names = record.joined_columns;
+  if (!columns.text_column_delimiter) columns.text_column_delimiter = record.text_column_delimiter;
+  return columns;
 }
 
 void Pipeline::require_as_trained(std::span<const data::Example> examples) const {

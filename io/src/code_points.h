@@ -1,15 +1,12 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "tapegrad/io/text.h"
 
 namespace tapegrad::io {
 
 /// Removes the first code point of `text`, which must not be empty, and returns it. A byte that is
 /// not UTF-8 counts as U+FFFD.
 char32_t take_code_point(std::string_view& text);
-
-void append_utf8(std::string& text, char32_t code_point);
 
 constexpr bool is_continuation_byte(char byte) { return (byte & 0xC0) == 0x80; }
 

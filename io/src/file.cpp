@@ -54,6 +54,12 @@ int64_t File::size() const {
   return status.st_size;
 }
 
+int File::duplicate() const {
+  const int copy = ::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) fail_to("open");
+  return copy;
+}
+
 void File::read(int64_t offset, std::span<std::byte> destination) const {
   while (!destination.empty()) {
     const ssize_t count = ::pread(descriptor_, destination.data(), destination.size(), offset);

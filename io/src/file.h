@@ -41,6 +41,9 @@ class File {
   /// Throws for a folder or a pipe, which have no size to go by.
   int64_t size() const;
 
+  /// Another descriptor, for a library that will close it.
+  int duplicate() const;
+
   void read(int64_t offset, std::span<std::byte> destination) const;
   std::string read(int64_t offset, int64_t bytes) const;
   /// The first `bytes`, mapped until the last copy of the pointer is gone. Writes stay private.

@@ -22,8 +22,8 @@ std::string_view without_last_character(std::string_view text) {
 
 LineReader::LineReader(std::unique_ptr<TextInput> input) : input_(std::move(input)) {}
 
-LineReader::LineReader(const std::filesystem::path& path, const std::string& encoding)
-    : LineReader(std::make_unique<TextInput>(path, encoding)) {}
+LineReader::LineReader(const DataFile& file, const std::string& encoding)
+    : LineReader(std::make_unique<TextInput>(file, encoding)) {}
 
 LineReader LineReader::standard_input(const std::string& encoding) {
   return LineReader(std::make_unique<TextInput>(std::nullopt, encoding));

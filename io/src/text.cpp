@@ -11,6 +11,7 @@
 
 #include "code_points.h"
 #include "tapegrad/core/require.h"
+#include "tokenizer/unicode.h"
 
 namespace tapegrad::io {
 namespace {
@@ -122,6 +123,23 @@ std::vector<std::string_view> split_at_spaces(std::string_view text) {
     after_space = is_space;
   }
   return parts;
+}
+
+std::vector<std::string_view> split_into_words(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (bool is_open = false; !text.empty();) {
+    const char* start = text.data();
+    const char32_t character = take_code_point(text);
+    const bool is_space = is_white_space(character);
+    const bool is_alone = unicode::is_punctuation(character) || unicode::is_chinese(character);
+    if (is_open && !is_space && !is_alone) {
+      words.back() = {words.back().data(), text.data()};
+    } else if (!is_space) {
+      words.emplace_back(start, text.data());
+    }
+    is_open = !is_space && !is_alone;
+  }
+  return words;
 }
 
 int64_t count_characters(std::string_view text) {

@@ -2,17 +2,39 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <map>
 
+#include "file.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/text.h"
 
 namespace tapegrad::io {
+namespace {
 
-TextInput::TextInput(const std::optional<std::filesystem::path>& path, std::string encoding)
-    : name_(path.value_or("standard input")), encoding_(std::move(encoding)) {
-  if (path) size_ = file_.emplace(*path).size();
+/// iconv's name for an encoding that Python spells otherwise.
+std::string iconv_name(const std::string& encoding) {
+  static const std::map<std::string, std::string> others{{"utf8sig", "utf-8"},
+                                                         {"macroman", "macintosh"}};
+  std::string name = lower_case(to_valid_utf8(encoding));
+  std::string bare = name;
+  std::erase_if(bare, [](char byte) { return byte == '-' || byte == '_'; });
+  if (others.contains(bare)) return others.at(bare);
+  if (bare.starts_with("latin") || bare.starts_with("utf")) return bare;
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+}  // namespace
+
+TextInput::TextInput(std::optional<DataFile> file, std::string encoding)
+    : name_(file ? file->name() : "standard input"),
+      encoding_(std::move(encoding)),
+      file_(std::move(file)),
+      size_(file_ ? file_->content().size() : 0) {
   if (encoding_.empty()) return;
-  iconv_t converter = ::iconv_open("UTF-8", encoding_.c_str());
+  iconv_t converter = ::iconv_open("UTF-8", iconv_name(encoding_).c_str());
   require(reinterpret_cast<intptr_t>(converter) != -1,
           "{}: the encoding \"{}\" is not known; `iconv --list` has the names, such as utf-16, "
           "cp1252 and latin1",
@@ -34,7 +56,7 @@ bool TextInput::append_to(std::string& text) {
 std::string TextInput::read_block() {
   if (file_) {
     std::string block =
-        file_->read(bytes_read_, std::min<int64_t>(kBlockBytes, size_ - bytes_read_));
+        file_->content().read(bytes_read_, std::min<int64_t>(kBlockBytes, size_ - bytes_read_));
     bytes_read_ += std::ssize(block);
     return block;
   }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "file.h"
+#include "tapegrad/io/data_file.h"
 
 namespace tapegrad::io {
 
@@ -16,8 +16,8 @@ class TextInput {
  public:
   static constexpr size_t kBlockBytes = 1 << 16;
 
-  /// No `path` means standard input.
-  TextInput(const std::optional<std::filesystem::path>& path, std::string encoding);
+  /// No `file` means standard input.
+  TextInput(std::optional<DataFile> file, std::string encoding);
 
   /// Appends what has arrived, or returns false at the end. A byte that cannot be converted ends
   /// the text with one that is not UTF-8, for the caller, who knows the line, to come upon.
@@ -37,7 +37,7 @@ class TextInput {
 
   std::filesystem::path name_;
   std::string encoding_;
-  std::optional<File> file_;
+  std::optional<DataFile> file_;
   int64_t size_ = 0;
   int64_t bytes_read_ = 0;
   std::unique_ptr<void, CloseConverter> converter_;

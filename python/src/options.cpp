@@ -1,8 +1,9 @@
 // The structs of options. Their tables give Python its keywords.
 
 #include "bindings.h"
-#include "tapegrad/inference/pipeline.h"
+#include "tapegrad/inference/prediction_writer.h"
 #include "tapegrad/train/finetune.h"
+#include "tapegrad/train/unknown_options.h"
 
 namespace tapegrad::python {
 namespace {
@@ -10,6 +11,17 @@ namespace {
 template <class T>
 void assign(T& field, const py::object& value) {
   field = value.cast<T>();
+}
+
+/// A list of labels may hold numbers and booleans.
+void assign(std::vector<std::string>& field, const py::object& value) {
+  if (py::isinstance<py::str>(value)) {
+    field = {value.cast<std::string>()};
+    return;
+  }
+  if (!py::isinstance<py::iterable>(value)) throw py::cast_error();
+  field.clear();
+  for (const py::handle item : value) field.push_back(py::str(item));
 }
 
 /// True stands for the flag without a value.
@@ -23,7 +35,7 @@ std::string annotation(bool* /*field*/) { return "bool"; }
 std::string annotation(std::integral auto* /*field*/) { return "int"; }
 std::string annotation(double* /*field*/) { return "float"; }
 std::string annotation(std::string* /*field*/) { return "str"; }
-std::string annotation(std::vector<std::string>* /*field*/) { return "list[str]"; }
+std::string annotation(std::vector<std::string>* /*field*/) { return "str | Sequence[object]"; }
 std::string annotation(std::filesystem::path* /*field*/) { return "str | os.PathLike[str]"; }
 template <class T>
 std::string annotation(std::optional<T>* /*field*/) {
@@ -33,7 +45,9 @@ std::string annotation(std::optional<T>* /*field*/) {
 
 /// Returns false if there is no such option.
 bool set_option(const OptionTable& table, const std::string& name, const py::object& value) try {
-  const auto option = std::ranges::find(table, name, &Option::name);
+  const auto option = std::ranges::find_if(table, [&](const Option& one) {
+    return one.name == name || (one.alias == name && !name.empty());
+  });
   if (option == table.end()) return false;
   std::visit([&](auto* field) { assign(*field, value); }, option->field);
   return true;
@@ -67,7 +81,21 @@ void bind_options(py::module_& module) {
   using train::FinetuneOptions;
   bind_table<data::ColumnOptions>(module, "ColumnOptions");
   bind_table<tasks::TaskOptions>(module, "TaskOptions");
+  bind_table<inference::OutputOptions>(module, "OutputOptions")
+      .def_readwrite("output_file", &inference::OutputOptions::output_file);
   bind_table<FinetuneOptions>(module, "FinetuneOptions")
+      .def("predictions_file",
+           [](const FinetuneOptions& options) { return options.output.predictions_file(); })
+      .def("test_columns",
+           [](const FinetuneOptions& options) { return options.columns.without_labels(); })
+      .def("guard",
+           [](const FinetuneOptions& options, const std::vector<std::filesystem::path>& inputs,
+              const std::filesystem::path& predictions) {
+             io::OutputGuard guard = train::guard_of(options);
+             for (const auto& input : inputs) guard.add_input(input, "the data");
+             guard.add_output(predictions, "output_file");
+             guard.check();
+           })
       .def(py::init([](const std::string& model, const std::filesystem::path& output_dir,
                        Device device, Precision precision, const train::Group& group,
                        const std::string& command) {
@@ -81,11 +109,15 @@ void bind_options(py::module_& module) {
   py::class_<PipelineOptions>(module, "PipelineOptions")
       .def(py::init([](std::optional<int64_t> max_seq_length, std::optional<int64_t> batch_size,
                        Device device, Precision precision, const std::string& revision,
-                       const train::Group& group) {
+                       const std::filesystem::path& cache_dir, const train::Group& group) {
         return PipelineOptions{max_seq_length, batch_size, group.own(device), precision,
-                               revision,       {},         group.ranks()};
+                               revision,       {},         group.ranks(),     cache_dir};
       }))
       .def_readonly("task_options", &PipelineOptions::task_options);
+  module.def("excuse_unknown_option",
+             [](const std::string& name, bool is_off, const std::vector<std::string>& known) {
+               return train::excuse_unknown_option(name, is_off, known);
+             });
 }
 
 }  // namespace tapegrad::python

@@ -2,6 +2,8 @@
 
 #include "bindings.h"
 #include "tapegrad/inference/embedder.h"
+#include "tapegrad/inference/prediction_writer.h"
+#include "tapegrad/io/output_guard.h"
 
 namespace tapegrad::python {
 namespace {
@@ -20,6 +22,36 @@ py::class_<Predictor> bind_predictor(py::module_& module, const char* name) {
       }));
 }
 
+std::vector<std::string> predict_lines(const Pipeline& pipeline,
+                                       const std::vector<data::Example>& examples,
+                                       std::optional<int64_t> top_k) {
+  using enum Pipeline::Probabilities;
+  std::vector<std::string> lines;
+  for (const tasks::Prediction& one : pipeline(examples, top_k ? kOfEveryClass : kNo))
+    lines.push_back(pipeline.to_json(one, top_k));
+  return lines;
+}
+
+Variable probabilities(const Pipeline& pipeline, const std::vector<data::Example>& examples) {
+  Tensor all = Tensor::empty({std::ssize(examples), std::ssize(pipeline.config().labels)});
+  auto* next = all.mutable_data<float>();
+  for (const tasks::Prediction& one : pipeline(examples, Pipeline::Probabilities::kOfEveryClass))
+    next = std::ranges::copy(one.probabilities, next).out;
+  return all;
+}
+
+void predict_file(const Pipeline& pipeline, const std::string& model, const io::DataFile& file,
+                  const data::ColumnOptions& columns, OutputOptions options, const Notify& notify) {
+  validate(options.table());
+  io::OutputGuard guard;
+  guard.add_model(model);
+  if (!file.is_from_memory()) guard.add_input(file.name(), "the test_file");
+  guard.add_output(options.output_file, "output_file");
+  guard.check();
+  write_predictions(pipeline, pipeline.open(file, columns, data::ExampleReader::Labels::kIgnored),
+                    options, {}, {.notify = notify});
+}
+
 }  // namespace
 
 /// Results cross as the JSON that the program prints.
@@ -29,15 +61,20 @@ void bind_prediction(py::module_& module) {
       .def("schema", &Pipeline::schema, kChecksSelf)
       .def("text_columns",
            [](const Pipeline& pipeline) { return pipeline.config().finetuning.text_columns; })
+      .def("labels", [](const Pipeline& pipeline) { return pipeline.config().labels; })
       .def(
-          "predict",
-          [](const Pipeline& pipeline, const std::vector<data::Example>& examples) {
-            std::vector<std::string> lines;
-            for (const tasks::Prediction& one : pipeline(examples))
-              lines.push_back(pipeline.to_json(one));
-            return lines;
+          "labels_are_literals",
+          [](const Pipeline& pipeline) { return pipeline.config().finetuning.labels_are_literals; })
+      .def("predict", predict_lines, kComputes)
+      .def("probabilities", probabilities, kComputes)
+      .def("write_predictions", predict_file, kComputes)
+      .def(
+          "read",
+          [](const Pipeline& pipeline, const io::DataFile& file,
+             const data::ColumnOptions& columns) {
+            return pipeline.open(file, columns, data::ExampleReader::Labels::kRequired).read_all();
           },
-          kComputes)
+          kReleasesGil)
       .def(
           "evaluate",
           [](const Pipeline& pipeline, const data::Examples& examples) {

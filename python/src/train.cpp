@@ -1,7 +1,6 @@
 // The training loop and its examples, which tapegrad/finetuning.py wraps.
 
 #include "bindings.h"
-#include "tapegrad/data/reader.h"
 #include "tapegrad/train/finetune.h"
 
 namespace tapegrad::python {
@@ -12,11 +11,17 @@ using namespace train;
 using data::Example;
 using data::Examples;
 
-using ReadData = std::function<std::pair<Examples, std::optional<Examples>>(data::Schema)>;
+/// A file, or a function that makes examples for a schema.
+using Source = std::variant<std::function<Examples(data::Schema)>, io::DataFile>;
+
+DataSource as_data_source(const Source& source) {
+  return std::visit([](const auto& one) { return DataSource(one); }, source);
+}
 
 /// As in the program, the first Ctrl-C lets the step end and be saved, and a second stops at once.
 /// An exception in the user's callback is treated like the first, so that no work is lost to it.
-TrainingResult finetune_interruptibly(const FinetuneOptions& options, const ReadData& read,
+TrainingResult finetune_interruptibly(const FinetuneOptions& options, const Source& training,
+                                      const std::optional<Source>& validation,
                                       const std::function<bool(const StepReport&)>& wants_to_stop,
                                       const Notify& notify, const Notify& warn) {
   bool started = false;
@@ -34,11 +39,8 @@ TrainingResult finetune_interruptibly(const FinetuneOptions& options, const Read
   const Unlocked unlocked;
   const InterruptScope interruptible([&] { deferring(check_signals); });
   TrainingResult result = finetune(
-      options,
-      [&](const data::Schema& schema) {
-        auto [training, validation] = read(schema);
-        return TrainingData{std::move(training), std::move(validation)};
-      },
+      options, as_data_source(training),
+      validation ? std::optional(as_data_source(*validation)) : std::nullopt,
       {.notify = notify,
        .on_download = poll_during_download,
        .on_start = [&] { started = true; },
@@ -83,20 +85,31 @@ void bind_examples(py::module_& module) {
                   });
   py::class_<Examples>(module, "Examples")
       .def(py::init<std::string, Strings, std::vector<Example>>())
-      .def_readonly("text_columns", &Examples::text_columns);
-  module.def(
-      "read_examples",
-      [](const fs::path& path, const data::Schema& schema, const data::ColumnOptions& columns,
-         const Strings& trained_columns) {
-        return data::ExampleReader(path, schema, columns, data::ExampleReader::Labels::kRequired,
-                                   trained_columns)
-            .read_all();
-      },
-      kReleasesGil);
+      .def_readwrite("has_literal_labels", &Examples::has_literal_labels);
+  py::class_<io::DataFile>(module, "DataFile")
+      .def(py::init<fs::path>(), kReleasesGil)
+      .def_static("from_rows", &io::DataFile::from_rows, kReleasesGil);
+}
+
+/// Binds an aggregate that is pickled as a tuple of its `kMembers`, which are all of them, in
+/// order.
+template <class Aggregate, auto... kMembers>
+py::class_<Aggregate> bind_record(py::module_& module, const char* name, const char* doc) {
+  using State = decltype(std::tuple(Aggregate().*kMembers...));
+  return py::class_<Aggregate>(module, name, doc)
+      .def(py::init([](const State& state) {
+        return std::apply([](auto... values) { return Aggregate{values...}; }, state);
+      }))
+      .def("__reduce__", [](const Aggregate& value) {
+        return py::make_tuple(py::type::of<Aggregate>(), py::make_tuple(State(value.*kMembers...)));
+      });
 }
 
 void bind_finetuning(py::module_& module) {
-  py::class_<StepReport>(module, "StepReport", "One step of finetune, as its callback sees it.")
+  bind_record<StepReport, &StepReport::step, &StepReport::total_steps, &StepReport::epoch,
+              &StepReport::loss, &StepReport::learning_rate, &StepReport::grad_norm,
+              &StepReport::tokens, &StepReport::seconds, &StepReport::logged>(
+      module, "StepReport", "One step of finetune, as its callback sees it.")
       .def_readonly("step", &StepReport::step, "From 1.")
       .def_readonly("total_steps", &StepReport::total_steps)
       .def_readonly("epoch", &StepReport::epoch)
@@ -111,7 +124,9 @@ void bind_finetuning(py::module_& module) {
         return py::str("StepReport(step={}/{}, loss={:.4f})")
             .format(report.step, report.total_steps, report.loss);
       });
-  py::class_<TrainingResult>(module, "TrainingResult", "What finetune returns.")
+  bind_record<TrainingResult, &TrainingResult::steps, &TrainingResult::finished,
+              &TrainingResult::metrics, &TrainingResult::best_step, &TrainingResult::precision>(
+      module, "TrainingResult", "What finetune returns.")
       .def_readonly("steps", &TrainingResult::steps)
       .def_readonly("finished", &TrainingResult::finished,
                     "False if the callback stopped the run, which saves a checkpoint but no model.")

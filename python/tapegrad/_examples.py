@@ -1,15 +1,12 @@
-"""Examples, from a file or from Python's own values."""
+"""Examples from lists of texts and labels."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tapegrad import _C
 from tapegrad._C import Target
-from tapegrad._keywords import ColumnKeywords
 from tapegrad.tokenizer import as_list, as_texts
 
-Path = str | os.PathLike[str]
 Texts = Iterable[str] | Iterable[Sequence[str]]
 
 
@@ -31,26 +28,18 @@ def unlabelled(target: Target, texts: str | Texts) -> list[_C.Example]:
 
 
 def labelled(
-    schema: _C.Schema,
-    name: str,
-    file: Path | None,
-    texts: Texts | None,
-    labels: Iterable[object] | None,
-    columns: _C.ColumnOptions,
-    trained_columns: list[str],
-) -> _C.Examples | None:
-    """From `file`, or from `texts` and `labels`, which errors call `name`."""
+    schema: _C.Schema, name: str, texts: Texts | None, labels: Iterable[object] | None
+) -> _C.Examples:
+    """Errors call the texts `name`."""
     target = schema.target
-    if texts is None and labels is None:
-        return None if file is None else _C.read_examples(file, schema, columns, trained_columns)
-    if texts is None or file is not None or (labels is None) != (target == Target.NONE):
+    if texts is None or (labels is None) != (target == Target.NONE):
         with_labels = "" if target == Target.NONE else " together with their labels"
         raise ValueError(f"give either a file, or {name}{with_labels}")
 
     items = as_list(texts)
     rows = unlabelled(target, items)
+    values = [] if labels is None else [_listed(label) for label in as_list(labels)]
     if labels is not None:
-        values = as_list(labels)
         if len(rows) != len(values):
             raise ValueError(f"there are {len(rows)} {name}, but {len(values)} labels")
         for i, value in enumerate(values):
@@ -63,9 +52,21 @@ def labelled(
 
     pair = next((x for x in schema.text_columns if len(x) == 2), ["sentence1", "sentence2"])
     text_columns = pair if rows and rows[0].is_pair else ["text"]
-    if trained_columns and len(trained_columns) != len(text_columns):
-        raise ValueError("training and validation must both be single texts, or both pairs")
-    return _C.Examples(name, text_columns, rows)
+    examples = _C.Examples(name, text_columns, rows)
+    examples.has_literal_labels = all(map(_is_literal, values))
+    return examples
+
+
+def _listed(label: object) -> object:
+    """An iterator can be read only once."""
+    return list(label) if isinstance(label, Iterator) else label
+
+
+def _is_literal(label: object) -> bool:
+    """Whether it is a number or a boolean, or holds only those."""
+    value: Any = label.tolist() if hasattr(label, "tolist") else label
+    is_collection = isinstance(value, Iterable) and not isinstance(value, str)
+    return all(map(_is_literal, value)) if is_collection else isinstance(value, int | float)
 
 
 def _with_label(target: Target, item: Any, row: _C.Example, label: Any) -> _C.Example:
@@ -104,19 +105,3 @@ def _spelling(label: object) -> str:
     if not isinstance(value, str | int | float) or value != value or not str(value).strip():
         raise ValueError(f"is {label!r}, but must be a text or a number")
     return str(value).strip()
-
-
-def require_a_file_for_columns(options: Mapping[str, object], *files: Path | None) -> None:
-    """How to read a file means nothing for texts that are given directly."""
-    for name in ColumnKeywords.__annotations__:
-        if options.get(name) and all(file is None for file in files):
-            raise ValueError(f"{name} is for data in a file")
-
-
-def set_options(
-    keywords: Mapping[str, object], *tables: _C.ColumnOptions | _C.TaskOptions | _C.FinetuneOptions
-) -> None:
-    """Sets each keyword on the first of `tables` that has it."""
-    for name, value in keywords.items():
-        if not any(table.set(name, value) for table in tables):
-            raise TypeError(f"got an unexpected keyword argument {name!r}")

@@ -7,7 +7,7 @@ from typing import NamedTuple, Unpack
 import numpy.typing as npt
 
 from tapegrad import _C
-from tapegrad._examples import Path
+from tapegrad._frames import Path
 from tapegrad._messages import logger
 from tapegrad._precision import MachineKeywords, pop_machine
 from tapegrad.creation import as_tensor

@@ -1,6 +1,6 @@
 #include "sequence_task.h"
 #include "tapegrad/core/require.h"
-#include "tapegrad/ops/loss.h"
+#include "tapegrad/ops/ops.h"
 #include "tapegrad/tasks/catalogue.h"
 #include "tapegrad/tasks/metrics.h"
 
@@ -13,21 +13,27 @@ class Classification final : public SequenceTask {
   using SequenceTask::SequenceTask;
 
   Dataset encode(const Examples& examples) const override {
-    const std::vector<int64_t> ids = ids_of(examples);
-    Dataset data = inputs_of(examples);
-    for (size_t row = 0; row < ids.size(); ++row) data.targets[row].classes = {ids[row]};
-    return data;
+    std::vector<Targets> targets;
+    targets.reserve(examples.rows.size());
+    for (const int64_t id : ids_of(examples)) targets.push_back({.classes = {id}});
+    return inputs_of(examples.rows, std::move(targets));
   }
 
   void balance_classes(const Dataset& data) override {
     class_weights_ = balancing_weights(data, config().labels.size());
   }
 
-  Variable summed_loss(const Dataset& data, Rows rows) const override {
+  void smooth_labels(double factor) override { smoothing_ = factor; }
+  void set_temperature(double temperature) override { temperature_ = temperature; }
+
+  double probe_penalty() const override { return 0.05; }
+
+  Variable loss(const Variable& logits, const Dataset& data, Rows rows) const override {
     std::vector<int64_t> ids;
     for (const int64_t row : rows) ids.push_back(data.targets[row].classes[0]);
-    return cross_entropy(model()(data.pack(rows)), Tensor::from(ids),
-                         {.weight = class_weights_, .reduction = Reduction::kSum});
+    return cross_entropy(
+        temperature_ == 1 ? logits : logits * temperature_, Tensor::from(ids),
+        {.weight = class_weights_, .label_smoothing = smoothing_, .reduction = Reduction::kSum});
   }
 
   std::vector<std::string> metric_names() const override {
@@ -38,23 +44,30 @@ class Classification final : public SequenceTask {
 
   Evaluation evaluate(const Examples& examples, const Dataset& data) const override {
     const std::vector<std::string>& labels = config().labels;
-    std::vector<int64_t> expected(data.targets.size());
-    for (size_t row = 0; row < expected.size(); ++row) expected[row] = data.targets[row].classes[0];
+    std::vector<int64_t> expected = first_inputs(data);
+    expected.pop_back();
+    for (int64_t& entry : expected) entry = data.targets[entry].classes[0];
     std::vector<Choice> choices;
-    double loss = 0;
-    for_each_part(data.inputs, row_logits(), [&](const Tensor& logits) {
+    double total_loss = 0;
+    for_each_logits(data, [&](const Tensor& logits) {
       add_cross_entropies(logits, std::span(expected).subspan(choices.size(), logits.size(0)),
-                          loss);
+                          total_loss);
       std::ranges::copy(best_classes(logits), std::back_inserter(choices));
     });
 
     Evaluation result{.rows = std::ssize(expected), .confusion = {.labels = labels}};
+    result.coverage = {{0}, {0.5}, {0.6}, {0.7}, {0.8}, {0.9}, {0.95}, {0.99}};
     std::vector<Tally> tallies(labels.size());
     for (size_t row = 0; row < expected.size(); ++row) {
       const auto [predicted, probability] = choices[row];
       ++result.confusion.counts[{expected[row], predicted}];
       ++tallies[expected[row]].expected;
       ++tallies[predicted].predicted;
+      for (auto& [threshold, accepted, right] : result.coverage) {
+        if (probability < threshold) break;
+        ++accepted;
+        if (predicted == expected[row]) ++right;
+      }
       if (predicted == expected[row]) {
         ++tallies[predicted].right;
       } else {
@@ -70,7 +83,7 @@ class Classification final : public SequenceTask {
         result.classes.push_back(tallies[id].metrics(labels[id]));
     }
     result.metrics = {{"accuracy", all.metrics().recall},
-                      {"loss", loss / static_cast<double>(result.rows)},
+                      {"loss", total_loss / static_cast<double>(result.rows)},
                       {"macro_f1", macro_f1(result.classes)},
                       {"matthews_correlation", matthews_correlation(tallies)}};
     if (labels.size() == 2) result.metrics["f1"] = tallies[1].metrics().f1;
@@ -89,6 +102,12 @@ class Classification final : public SequenceTask {
     return {{"label", prediction.label}, {"score", prediction.score}};
   }
 
+  Cells to_cells(const Prediction& prediction) const override {
+    return {prediction.label, to_line(prediction.score)};
+  }
+
+  Tensor probabilities(const Tensor& logits) const override { return softmax(logits).value(); }
+
  private:
   std::vector<int64_t> ids_of(const Examples& examples) const {
     for (const Example& row : examples.rows) {
@@ -99,6 +118,8 @@ class Classification final : public SequenceTask {
   }
 
   Tensor class_weights_;
+  double smoothing_ = 0;
+  double temperature_ = 1;
 };
 
 }  // namespace
@@ -109,7 +130,9 @@ TaskDefinition classification() {
           .schema = {data::Target::kClass},
           .head = models::HeadKind::kSequenceClassification,
           .problem_type = models::kSingleLabel,
-          .pipeline_tag = "text-classification"};
+          .pipeline_tag = "text-classification",
+          .options = {"doc_stride"},
+          .configure = record_windows};
 }
 
 }  // namespace tapegrad::tasks

@@ -11,8 +11,6 @@
 namespace tapegrad::tasks {
 namespace {
 
-constexpr float kThreshold = 0.5;
-
 /// Any number of labels for each text or pair: a yes or no for every class.
 class MultiLabel final : public SequenceTask {
  public:
@@ -20,10 +18,10 @@ class MultiLabel final : public SequenceTask {
 
   Dataset encode(const Examples& examples) const override {
     const std::vector<int64_t> ids = label_ids(examples, model_classes());
-    Dataset data = inputs_of(examples);
+    std::vector<Targets> targets(examples.rows.size());
     auto next = ids.begin();
     for (size_t row = 0; row < examples.rows.size(); ++row) {
-      std::vector<int64_t>& classes = data.targets[row].classes;
+      std::vector<int64_t>& classes = targets[row].classes;
       classes.assign(next, next + std::ssize(examples.rows[row].all_labels()));
       next += std::ssize(classes);
       std::ranges::sort(classes);
@@ -34,7 +32,7 @@ class MultiLabel final : public SequenceTask {
     require(examples.rows.size() < 2 || ids.size() < examples.rows.size() * config().labels.size(),
             "{}: every row has every label; list the labels that apply, not a 0 or 1 for each",
             examples.source);
-    return data;
+    return inputs_of(examples.rows, std::move(targets));
   }
 
   /// A class's rows together weigh as much as the rows without it.
@@ -48,8 +46,17 @@ class MultiLabel final : public SequenceTask {
     positive_weights_ = Tensor::from(weights);
   }
 
-  Variable summed_loss(const Dataset& data, Rows rows) const override {
-    const Variable logits = model()(data.pack(rows));
+  /// The loss is a mean over the classes.
+  double probe_penalty() const override {
+    return 0.05 / static_cast<double>(config().labels.size());
+  }
+
+  /// A label applies to a text if it applies to any part.
+  Variable combine(const Tensor& logits) const override { return max(logits, {0}); }
+
+  Tensor probabilities(const Tensor& logits) const override { return sigmoid(logits).value(); }
+
+  Variable loss(const Variable& logits, const Dataset& data, Rows rows) const override {
     const Tensor weights =
         positive_weights_.defined() ? positive_weights_.to(logits.device()) : Tensor();
     return binary_cross_entropy_with_logits(logits, indicators(data, rows),
@@ -63,25 +70,26 @@ class MultiLabel final : public SequenceTask {
 
   Evaluation evaluate(const Examples& examples, const Dataset& data) const override {
     const std::vector<std::string>& labels = config().labels;
-    Evaluation result{.rows = std::ssize(data.inputs)};
+    Evaluation result{.rows = std::ssize(examples.rows)};
     std::vector<Tally> tallies(labels.size());
     double exact = 0;
-    double loss = 0;
-    int64_t next_row = 0;
-    for_each_part(data.inputs, row_logits(), [&](const Tensor& logits) {
-      std::vector<int64_t> rows(logits.size(0));
-      std::iota(rows.begin(), rows.end(), std::exchange(next_row, next_row + logits.size(0)));
+    double total_loss = 0;
+    const std::vector<int64_t> firsts = first_inputs(data);
+    size_t next_row = 0;
+    for_each_logits(data, [&](const Tensor& logits) {
+      const Rows rows = Rows(firsts).subspan(next_row, logits.size(0));
       const Tensor truth = indicators(data, rows);
       const Tensor losses =
           binary_cross_entropy_with_logits(logits, truth, {.reduction = Reduction::kNone}).value();
-      loss = std::accumulate(losses.data<float>(), losses.data<float>() + losses.numel(), loss);
-      const Tensor probabilities = sigmoid(logits).value();
+      total_loss =
+          std::accumulate(losses.data<float>(), losses.data<float>() + losses.numel(), total_loss);
+      const Tensor scores = probabilities(logits);
       for (size_t i = 0; i < rows.size(); ++i) {
         const auto row_of = [&](const Tensor& x) {
           return std::span(x.data<float>() + i * labels.size(), labels.size());
         };
-        const Example& example = examples.rows[rows[i]];
-        if (compare(example, row_of(truth), row_of(probabilities), tallies, result)) ++exact;
+        const Example& example = examples.rows[next_row++];
+        if (compare(example, row_of(truth), row_of(scores), tallies, result)) ++exact;
       }
     });
 
@@ -91,7 +99,7 @@ class MultiLabel final : public SequenceTask {
       result.classes.push_back(tallies[id].metrics(labels[id]));
     }
     result.metrics = {{"accuracy", exact / static_cast<double>(result.rows)},
-                      {"loss", loss / static_cast<double>(result.rows * labels.size())},
+                      {"loss", total_loss / static_cast<double>(result.rows * labels.size())},
                       {"macro_f1", macro_f1(result.classes)},
                       {"micro_f1", all.metrics().f1}};
     return result;
@@ -99,13 +107,13 @@ class MultiLabel final : public SequenceTask {
 
   std::vector<Prediction> interpret(const Tensor& logits) const override {
     const std::vector<std::string>& labels = config().labels;
-    const Tensor probabilities = sigmoid(logits).value();
+    const Tensor scores = probabilities(logits);
     std::vector<Prediction> predictions(logits.size(0));
     for (size_t row = 0; row < predictions.size(); ++row) {
       std::vector<Finding>& findings = predictions[row].findings;
       for (size_t id = 0; id < labels.size(); ++id) {
-        const float probability = probabilities.data<float>()[row * labels.size() + id];
-        if (probability > kThreshold) findings.push_back({labels[id], probability});
+        const float probability = scores.data<float>()[row * labels.size() + id];
+        if (probability > options_.threshold) findings.push_back({labels[id], probability});
       }
       std::ranges::stable_sort(findings, std::greater(), &Finding::score);
     }
@@ -119,31 +127,39 @@ class MultiLabel final : public SequenceTask {
     return {{"labels", labels}};
   }
 
+  Cells to_cells(const Prediction& prediction) const override {
+    Cells cells;
+    for (const Finding& one : prediction.findings) {
+      const char* separator = cells.first.empty() ? "" : "|";
+      cells.first += separator + one.label;
+      cells.second += separator + to_line(one.score);
+    }
+    return cells;
+  }
+
  private:
   /// Counts one row in `tallies`, and among the mistakes. Returns whether all its labels are right.
-  bool compare(const Example& example, std::span<const float> truth,
-               std::span<const float> probabilities, std::vector<Tally>& tallies,
-               Evaluation& result) const {
+  bool compare(const Example& example, std::span<const float> truth, std::span<const float> scores,
+               std::vector<Tally>& tallies, Evaluation& result) const {
     bool is_right = true;
     float confidence = 0;
     for (size_t id = 0; id < truth.size(); ++id) {
       const bool is_expected = truth[id] == 1;
-      const bool is_predicted = probabilities[id] > kThreshold;
+      const bool is_predicted = scores[id] > options_.threshold;
       tallies[id] += {is_expected, is_predicted, is_expected && is_predicted};
       is_right &= is_expected == is_predicted;
-      confidence = std::max(confidence, is_expected ? 1 - probabilities[id] : probabilities[id]);
+      confidence = std::max(confidence, is_expected ? 1 - scores[id] : scores[id]);
     }
     if (!is_right && result.would_keep(confidence)) {
-      result.add(example,
-                 {shown_text(example), names_of(truth), names_of(probabilities), confidence});
+      result.add(example, {shown_text(example), names_of(truth), names_of(scores), confidence});
     }
     return is_right;
   }
 
-  std::string names_of(std::span<const float> probabilities) const {
+  std::string names_of(std::span<const float> scores) const {
     std::vector<std::string_view> names;
-    for (size_t id = 0; id < probabilities.size(); ++id) {
-      if (probabilities[id] > kThreshold) names.push_back(config().labels[id]);
+    for (size_t id = 0; id < scores.size(); ++id) {
+      if (scores[id] == 1 || scores[id] > options_.threshold) names.push_back(config().labels[id]);
     }
     return fmt::to_string(fmt::join(names, ", "));
   }
@@ -169,7 +185,9 @@ TaskDefinition multi_label() {
           .schema = {data::Target::kClasses},
           .head = models::HeadKind::kSequenceClassification,
           .problem_type = models::kMultiLabel,
-          .pipeline_tag = "text-classification"};
+          .pipeline_tag = "text-classification",
+          .options = {"doc_stride", "threshold"},
+          .configure = record_windows};
 }
 
 }  // namespace tapegrad::tasks

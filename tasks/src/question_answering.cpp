@@ -62,7 +62,8 @@ std::vector<int64_t> ends_in(io::Span answer, Window window, int64_t start) {
 }
 
 bool lacks_answers(const Examples& examples) {
-  return std::ranges::any_of(examples.rows, [](auto& row) { return row.spans.empty(); });
+  return std::ranges::any_of(examples.rows,
+                             [](auto& row) { return row.spans.empty() && row.labels.empty(); });
 }
 
 /// By our flag, or by the key of Transformers' pipeline or of its training script.
@@ -89,7 +90,10 @@ class QuestionAnswering final : public TextTask {
             "{} needs {}", "null_score_diff_threshold"_option, "handle_impossible_answer"_option);
   }
 
-  Dataset encode(const Examples& examples) const override { return cut(examples.rows); }
+  Dataset encode(const Examples& examples) const override {
+    require_most_answers(examples);
+    return cut(examples.rows);
+  }
 
   Variable summed_loss(const Dataset& data, Rows rows) const override {
     std::vector<int64_t> ends;
@@ -111,17 +115,17 @@ class QuestionAnswering final : public TextTask {
     for (size_t row = 0; row < predictions.size(); ++row) {
       const Example& example = examples.rows[row];
       const Finding& found = predictions[row].findings[0];
-      const std::vector<io::Span> answers =
-          example.spans.empty() ? std::vector<io::Span>(1) : example.spans;
+      std::vector<std::string> answers = example.labels;
+      for (const io::Span span : example.spans) answers.emplace_back(part_of(*example.pair, span));
+      if (answers.empty()) answers.emplace_back();
       AnswerScores best;
-      for (const io::Span span : answers) {
-        const auto [exact_match, f1] = score_answer(found.text, part_of(*example.pair, span));
+      for (const std::string& expected : answers) {
+        const auto [exact_match, f1] = score_answer(found.text, expected);
         best = {std::max(best.exact_match, exact_match), std::max(best.f1, f1)};
       }
       total = {total.exact_match + best.exact_match, total.f1 + best.f1};
       if (best.f1 > 0) continue;
-      result.add(example, {example.text, std::string(part_of(*example.pair, answers[0])),
-                           found.text, found.score});
+      result.add(example, {example.text, answers[0], found.text, found.score});
     }
     const double to_percent = 100 / static_cast<double>(result.rows);
     result.metrics.insert(
@@ -137,6 +141,10 @@ class QuestionAnswering final : public TextTask {
     const Finding& found = prediction.findings.at(0);
     return {
         {"answer", found.text}, {"start", found.start}, {"end", found.end}, {"score", found.score}};
+  }
+
+  Cells to_cells(const Prediction& prediction) const override {
+    return {prediction.findings.at(0).text, to_line(prediction.findings.at(0).score)};
   }
 
  private:
@@ -207,6 +215,10 @@ class QuestionAnswering final : public TextTask {
       return on_host(model()(batch));
     };
     const Tensor all_logits = all_outputs(data.inputs, {2, /*are_for_tokens=*/true, compute});
+    const auto has_loss = [&](const Passage& passage) {
+      return !lacks_its_answer(examples[passage.example]);
+    };
+    const auto losses = static_cast<double>(std::ranges::count_if(questions.passages, has_loss));
     int64_t end = 0;
     for (size_t i = 0; i < data.inputs.size(); ++i) {
       const int64_t start = std::exchange(end, end + std::ssize(data.inputs[i].ids));
@@ -216,10 +228,10 @@ class QuestionAnswering final : public TextTask {
               std::span(questions.contexts[row].offsets)
                   .subspan(window.begin, window.end - window.begin),
               contests[row]);
-      if (mean_loss == nullptr) continue;
+      if (mean_loss == nullptr || !has_loss(questions.passages[i])) continue;
       const Tensor ends = Tensor::from(data.targets[i].positions, {1, 2});
-      *mean_loss += models::span_losses(logits, Sequences::uniform(1, end - start), ends).item() /
-                    static_cast<double>(data.inputs.size());
+      *mean_loss +=
+          models::span_losses(logits, Sequences::uniform(1, end - start), ends).item() / losses;
     }
 
     std::vector<Prediction> predictions;

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "sequence_task.h"
-#include "tapegrad/core/require.h"
+#include "tapegrad/io/bad_rows.h"
 #include "tapegrad/io/text.h"
 #include "tapegrad/models/reranker.h"
 #include "tapegrad/ops/ops.h"
@@ -12,16 +12,39 @@
 namespace tapegrad::tasks {
 namespace {
 
+/// Beside 12,5 the point in 1.200 may group thousands.
+void require_one_decimal_mark(const Examples& examples) {
+  const auto first_with = [&](char mark) {
+    return std::ranges::find_if(examples.rows, [&](const Example& row) {
+      return row.label.find(mark) != std::string::npos;
+    });
+  };
+  const auto point = first_with('.');
+  const auto comma = first_with(',');
+  if (point == examples.rows.end() || comma == examples.rows.end()) return;
+  fail(
+      "{}: the scores mix decimal marks, as in {:?} on line {} and {:?} on line {}; write them all "
+      "like 1234.5",
+      examples.source, point->label, point->line, comma->label, comma->line);
+}
+
 std::vector<double> scores_in(const Examples& examples) {
   std::vector<double> scores;
   scores.reserve(examples.rows.size());
+  io::BadRows bad(examples.source);
   for (const Example& row : examples.rows) {
     const std::optional<double> score = io::parse_number(row.label);
-    require(score && std::isfinite(static_cast<float>(*score)),
-            "{}:{}: the score {:?} is not clearly a number; write it like 1234.5", examples.source,
-            row.line, row.label);
-    scores.push_back(*score);
+    scores.push_back(score.value_or(0));
+    if (score && std::isfinite(static_cast<float>(*score))) continue;
+    bad.add(row.line, [&] {
+      return fmt::format(
+          "the score {:?} is not clearly a number; write it like 1234.5, or leave such rows out "
+          "with {}",
+          row.label, "ignore_labels"_option);
+    });
   }
+  bad.throw_if_any();
+  require_one_decimal_mark(examples);
   if (scores.size() > 2) {
     const Example& last = examples.rows.back();
     const std::string text = io::fold_case(io::trim(last.text));
@@ -46,24 +69,28 @@ class Regression final : public SequenceTask {
   }
 
   Dataset encode(const Examples& examples) const override {
-    const std::vector<double> scores = scores_in(examples);
-    Dataset data = inputs_of(examples);
-    for (size_t row = 0; row < scores.size(); ++row) data.targets[row].score = scores[row];
-    return data;
+    std::vector<Targets> targets;
+    targets.reserve(examples.rows.size());
+    for (const double score : scores_in(examples)) targets.push_back({.score = score});
+    return inputs_of(examples.rows, std::move(targets));
   }
 
-  Variable summed_loss(const Dataset& data, Rows rows) const override {
+  double probe_penalty() const override { return 1; }
+
+  Variable loss(const Variable& logits, const Dataset& data, Rows rows) const override {
     std::vector<float> scores;
     for (const int64_t row : rows) scores.push_back(*data.targets[row].score);
-    return mse_loss(model()(data.pack(rows)), Tensor::from(scores, {std::ssize(rows), 1}),
-                    Reduction::kSum);
+    return mse_loss(logits, Tensor::from(scores, {std::ssize(rows), 1}), Reduction::kSum);
   }
 
   std::vector<std::string> metric_names() const override { return {"loss", "pearson", "spearman"}; }
 
   Evaluation evaluate(const Examples& examples, const Dataset& data) const override {
     const std::vector<double> expected = scores_in(examples);
-    const auto predicted = scores_of(all_outputs(data.inputs, row_logits())).to_vector<double>();
+    std::vector<double> predicted;
+    for_each_logits(data, [&](const Tensor& logits) {
+      std::ranges::copy(scores_of(logits).to_vector<double>(), std::back_inserter(predicted));
+    });
     Evaluation result{.rows = std::ssize(expected)};
     double squares = 0;
     for (size_t row = 0; row < expected.size(); ++row) {
@@ -99,8 +126,9 @@ class Regression final : public SequenceTask {
   models::ScoreActivation activation_;
 };
 
-void configure_regression(models::ModelFolder& folder, const TaskOptions& /*options*/,
-                          const Examples& /*training*/) {
+void configure_regression(models::ModelFolder& folder, const TaskOptions& options,
+                          const Examples& training) {
+  record_windows(folder, options, training);
   if (folder.config.labels.empty()) folder.config.labels = {"score"};
   models::declare_raw_scores(folder.config, folder.weights.companions());
 }
@@ -114,6 +142,7 @@ TaskDefinition regression() {
           .head = models::HeadKind::kSequenceClassification,
           .problem_type = models::kRegression,
           .pipeline_tag = "text-classification",
+          .options = {"doc_stride"},
           .configure = configure_regression};
 }
 

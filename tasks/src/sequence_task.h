@@ -4,37 +4,45 @@
 
 namespace tapegrad::tasks {
 
-/// The base of the tasks that give one result for a whole text or pair.
+/// The base of the tasks that give one result for a whole text or pair. A long text is truncated;
+/// or with a doc_stride, each window over it learns its label, and their logits are combined.
 class SequenceTask : public TextTask {
  public:
   using TextTask::TextTask;
 
-  std::vector<Prediction> predict(std::span<const Example> examples) const final {
-    const std::vector<io::Encoding> inputs = preprocessor_.encode(examples);
-    std::vector<Prediction> predictions;
-    for_each_part(inputs, row_logits(), [&](const Tensor& part) {
-      std::ranges::move(interpret(part), std::back_inserter(predictions));
-    });
-    for (size_t row = 0; row < inputs.size(); ++row)
-      predictions[row].truncated = inputs[row].truncated;
-    return predictions;
+  Variable summed_loss(const Dataset& data, Rows rows) const final {
+    return loss(model()(data.pack(rows)), data, rows);
   }
+  void fit_head(const Dataset& data, Rows sample, const Calibrate& calibrate) const final;
+
+  std::vector<Prediction> predict(std::span<const Example> examples) const final;
+  std::vector<Prediction> predict_probabilities(std::span<const Example> examples) const final;
 
  protected:
+  /// Summed over the inputs `rows`, whose `logits` these are.
+  virtual Variable loss(const Variable& logits, const Dataset& data, Rows rows) const = 0;
+  /// The factor on a probe's squared weights, beside that loss.
+  virtual double probe_penalty() const = 0;
   /// A prediction for each row.
   virtual std::vector<Prediction> interpret(const Tensor& logits) const = 0;
+  /// For a task that has classes.
+  virtual Tensor probabilities(const Tensor& /*logits*/) const { return {}; }
+  /// One row from those of a text's windows. By default, their mean.
+  virtual Variable combine(const Tensor& logits) const;
 
-  /// The inputs, with empty targets.
-  Dataset inputs_of(const Examples& examples) const {
-    return {preprocessor_.encode(examples.rows), std::vector<Targets>(examples.rows.size())};
-  }
+  /// `targets` has one for each example, or is empty.
+  Dataset inputs_of(std::span<const Example> examples, std::vector<Targets> targets) const;
+  /// The position of each example's first input, and then the number of inputs.
+  static std::vector<int64_t> first_inputs(const Dataset& data);
+  /// Passes a row of logits for each example to `use`, in parts.
+  void for_each_logits(const Dataset& data, const std::function<void(const Tensor&)>& use) const;
 
-  Outputs row_logits() const {
-    return {std::ssize(config().labels), /*are_for_tokens=*/false,
-            [this](const models::TokenBatch& batch, size_t /*first*/) {
-              return on_host(model()(batch));
-            }};
-  }
+ private:
+  std::vector<Prediction> predict(std::span<const Example> examples, bool with_probabilities) const;
 };
+
+/// Records a doc_stride, so that the model will read long texts as it did in training.
+void record_windows(models::ModelFolder& folder, const TaskOptions& options,
+                    const Examples& training);
 
 }  // namespace tapegrad::tasks

@@ -60,18 +60,41 @@ void TextTask::balance_classes(const Dataset& /*data*/) {
   fail("{} is for tasks that have classes", "class_weights"_option);
 }
 
+void TextTask::smooth_labels(double factor) {
+  require(factor == 0, "{} is for classification and token classification",
+          "label_smoothing_factor"_option);
+}
+
+void TextTask::set_temperature(double /*temperature*/) {
+  fail("{} is for classification", "head_temperature"_option);
+}
+
+std::vector<Prediction> TextTask::predict_probabilities(
+    std::span<const Example> /*examples*/) const {
+  fail("{} and probabilities are for classification and multi-label", "top_k"_option);
+}
+
+TextTask::Cells TextTask::to_cells(const Prediction& prediction) const {
+  return {to_line(to_json(prediction).front()), ""};
+}
+
 void TextTask::describe(const Examples& examples, const Dataset& data,
                         const Messages& messages) const {
   require(!data.inputs.empty(), "{}: there are no rows", examples.source);
   const auto cut = std::ranges::count(data.inputs, true, &io::Encoding::truncated);
   preprocessor_.warn_of_truncation(messages.warn, examples.source, cut, data.inputs.size());
   if (!messages.notify) return;
+  std::ranges::for_each(examples.notes, messages.notify);
   messages.notify(fmt::format("{}: {} rows, {} {} tokens", examples.source, examples.rows.size(),
                               data.inputs.size() == examples.rows.size()
                                   ? fmt::format("{} of them cut to", cut)
                                   : fmt::format("in {} windows of up to", data.inputs.size()),
                               preprocessor_.max_length()));
-  if (config().labels.size() > 1 && labels_are_ids(examples, model_classes())) {
+  if (config().labels.size() < 2) return;
+  if (const auto named = names_for_placeholders(examples, model_classes())) {
+    messages.notify(fmt::format("{}: taking the model's classes LABEL_0, LABEL_1, ... to be {}",
+                                examples.source, data::list_labels(named->names)));
+  } else if (labels_are_ids(examples, model_classes())) {
     messages.notify(fmt::format("{}: reading labels as positions, from 0, in the model's list ({})",
                                 examples.source, data::list_labels(config().labels)));
   }

@@ -7,6 +7,7 @@
 #include "tapegrad/tasks/catalogue.h"
 #include "tapegrad/tasks/metrics.h"
 #include "windows.h"
+#include "words.h"
 
 namespace tapegrad::tasks {
 namespace {
@@ -14,41 +15,6 @@ namespace {
 using data::entities_in;
 using data::Entity;
 using data::entity_type;
-
-struct Word {
-  io::Span span;
-  /// None for a word that the tokenizer drops, such as a zero-width space. It counts as "O".
-  std::optional<int64_t> first_token;
-  std::string_view tag = "O";
-  float probability = 1;
-};
-
-using Sentence = std::vector<Word>;
-
-/// The example's own words if it has them, and otherwise the tokenizer's.
-Sentence words_of(const Example& example, const io::Tokens& tokens) {
-  const int64_t count = std::ssize(tokens.ids);
-  Sentence words;
-  if (example.spans.empty()) {
-    for (int64_t i = 0; i < count; ++i) {
-      if (i == 0 || tokens.words[i] != tokens.words[i - 1]) words.push_back({tokens.offsets[i], i});
-      words.back().span.end = tokens.offsets[i].end;
-    }
-    // A byte-level tokenizer makes words of white space too.
-    std::erase_if(words, [&](const Word& word) {
-      return io::trim(part_of(example.text, word.span)).empty();
-    });
-    return words;
-  }
-  // By their ends, since a token may begin with the space before its word.
-  int64_t next = 0;
-  for (const io::Span span : example.spans) {
-    const int64_t first = next;
-    while (next < count && tokens.offsets[next].end <= span.end) ++next;
-    words.push_back({span, next > first ? std::optional(first) : std::nullopt});
-  }
-  return words;
-}
 
 std::vector<std::string_view> tags_of(const Sentence& words) {
   std::vector<std::string_view> tags;
@@ -95,6 +61,8 @@ class TokenClassification final : public TextTask {
     class_weights_ = balancing_weights(data, config().labels.size());
   }
 
+  void smooth_labels(double factor) override { smoothing_ = factor; }
+
   int64_t count_targets(const Dataset& data, Rows rows) const override {
     int64_t words = 0;
     for (const int64_t row : rows) words += std::ssize(data.targets[row].classes);
@@ -107,8 +75,9 @@ class TokenClassification final : public TextTask {
       std::ranges::copy(data.targets[row].classes, std::back_inserter(classes));
     const Variable logits = word_logits(
         data.pack(rows), [&](size_t i) -> auto& { return data.targets[rows[i]]; });
-    return cross_entropy(logits, Tensor::from(classes),
-                         {.weight = class_weights_, .reduction = Reduction::kSum});
+    return cross_entropy(
+        logits, Tensor::from(classes),
+        {.weight = class_weights_, .label_smoothing = smoothing_, .reduction = Reduction::kSum});
   }
 
   std::vector<std::string> metric_names() const override {
@@ -139,6 +108,9 @@ class TokenClassification final : public TextTask {
     std::vector<Prediction> predictions(examples.size());
     for (size_t row = 0; row < examples.size(); ++row) {
       const Sentence& words = sentences[row];
+      if (!examples[row].spans.empty()) {
+        for (const Word& word : words) predictions[row].tags.emplace_back(word.tag);
+      }
       Locator locator(examples[row].text);
       for (const auto& [type, begin, end] : entities_in(tags_of(words))) {
         float total = 0;
@@ -157,7 +129,9 @@ class TokenClassification final : public TextTask {
       entities.push_back(
           {{"label", label}, {"start", start}, {"end", end}, {"text", text}, {"score", score}});
     }
-    return {{"entities", entities}};
+    io::Json json{{"entities", entities}};
+    if (!prediction.tags.empty()) json["tags"] = prediction.tags;
+    return json;
   }
 
  private:
@@ -165,9 +139,11 @@ class TokenClassification final : public TextTask {
   Dataset cut(std::span<const Example> examples, std::vector<Sentence>& sentences) const {
     for (const Example& example : examples)
       require(!example.pair, "a pair of texts cannot be tagged");
-    const std::vector<io::Tokens> tokens = preprocessor_.tokenize(examples);
+    std::vector<io::Tokens> tokens = preprocessor_.tokenize(examples);
     Dataset data;
     for (size_t row = 0; row < examples.size(); ++row) {
+      if (examples[row].spans.empty())
+        separate_words(examples[row].text, preprocessor_.tokenizer(), tokens[row]);
       std::vector<int64_t> first_tokens;
       for (const Word& word : sentences.emplace_back(words_of(examples[row], tokens[row]))) {
         if (word.first_token) first_tokens.push_back(*word.first_token);
@@ -266,6 +242,7 @@ class TokenClassification final : public TextTask {
   }
 
   Tensor class_weights_;
+  double smoothing_ = 0;
 };
 
 }  // namespace
@@ -275,7 +252,7 @@ TaskDefinition token_classification() {
           .make = make_task<TokenClassification>,
           .schema = {data::Target::kTags,
                      {{"text"}, {"sentence"}},
-                     {"ner_tags", "tags", "label", "labels"}},
+                     {"ner_tags", "tags", "label", "labels", "ner", "spans", "entities"}},
           .head = models::HeadKind::kTokenClassification,
           .pipeline_tag = "token-classification",
           .options = {"doc_stride"}};

@@ -16,6 +16,9 @@ TEST(Tags, EntitiesAreReadInAnyTaggingScheme) {
   EXPECT_EQ(entities({"B-x", "E-x", "S-x", "O", "S-y-z"}), expected);
   EXPECT_EQ(entities({"B-x", "L-x", "U-x", "O", "U-y-z"}), expected);
   EXPECT_EQ(entities({"B_x", "I_x", "B_x", "O", "B_y-z"}), expected);
+  EXPECT_EQ(entities({"B-x", "M-x", "W-x", "O", "S-y-z"}), expected);
+  EXPECT_EQ(entities({"b-x", "i-x", "b-x", "o", "b-y-z"}), expected);
+  EXPECT_EQ(entities({"x-B", "x-I", "x-B", "O", "y-z-B"}), expected);
   EXPECT_EQ(entities({"B-x", "I-y"}).size(), 2);
 }
 

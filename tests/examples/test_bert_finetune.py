@@ -96,7 +96,7 @@ def test_a_terminal_gets_a_progress_bar():
     screen, terminal = pty.openpty()
     subprocess.run(command(TRAIN), stdout=subprocess.DEVNULL, stderr=terminal, check=True)
     shown = os.read(screen, 65536).decode()
-    assert "\rstep 6/6 [###" in shown
+    assert "\rstep 20/20 [###" in shown
     assert all(word in shown for word in ["loss", "tokens/s", "left"])
 
 
@@ -123,12 +123,12 @@ def test_flags_can_come_from_a_file():
     assert json.loads(run("train --config run.json").stdout)["step"] == 2
     assert json.loads(run("train --config run.json --max_steps 3").stdout)["step"] == 3
     Path("run.json").write_text(json.dumps({**flags, "max_step": 2}))
-    assert "no flag --max_step" in run("train --config run.json", status=2).stderr
+    assert "did you mean --max_steps" in run("train --config run.json", status=2).stderr
 
 
 def test_help_gives_defaults_and_an_example():
     text = run("train --help").stdout
-    assert "--learning_rate FLOAT=5e-05" in text
+    assert "--max_grad_norm FLOAT=1" in text
     assert "Example:" in text
 
 
@@ -142,7 +142,7 @@ def test_help_gives_defaults_and_an_example():
         (f"{TRAIN} --validation_file typo.csv", 1, 'typo.csv:2: label "postive" is not one of'),
         (f"{TRAIN} --max_seq_length 33", 1, "the model's 32 positions"),
         (f"{TRAIN} --learning_rate -1", 2, "learning_rate is -1"),
-        (f"{TRAIN} --optim lion", 2, "adamw or sgd"),
+        (f"{TRAIN} --optim lion", 2, "fused or sgd"),
         (f"{TRAIN} --epochs 2", 2, "--epochs"),
         (f"{TRAIN} --validation_file=", 2, "--validation_file"),
         ("bogus", 2, "train, evaluate, predict or embed"),

@@ -39,7 +39,7 @@ def tagged_files(rows):
             "# id = 1\r\n" + "".join(f"{w}  NN {t} \r\n" for w, t in x) + "\r\n\r\n"
             for x in sentences
         ),
-        "c.jsonl": lines({"id": 7, "tokens": words, "ner_tags": tags} for words, tags in rows),
+        "c.jsonl": lines({"part": 7, "tokens": words, "ner_tags": tags} for words, tags in rows),
     }
 
 
@@ -140,8 +140,8 @@ def test_each_form_of_a_tasks_data_gives_what_python_gives(task):
         (
             "question_answering",
             "a.jsonl",
-            '{"question": "a", "context": "é b", "answers": [{"text": "b", "answer_start": 3}]}\n',
-            'a.jsonl:1: question 1: the answer "b" is not in the context at character 3',
+            '{"question": "a", "context": "é b", "answers": [{"text": "c", "answer_start": 2}]}\n',
+            'a.jsonl:1: the answer "c" is not in the context',
         ),
     ],
 )

@@ -5,11 +5,13 @@ add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL
   checkpoint.cpp
   config.cpp
   delimited.cpp
+  examples.cpp
   fuzzer.cpp
   json_table.cpp
   safetensors.cpp
-  tokenizer.cpp)
-target_link_libraries(fuzz_targets PUBLIC tapegrad_io)
+  tokenizer.cpp
+  workbook.cpp)
+target_link_libraries(fuzz_targets PUBLIC tapegrad_data PkgConfig::ARCHIVES)
 target_include_directories(fuzz_targets PUBLIC
   .. ${PROJECT_SOURCE_DIR}/io/src ${PROJECT_SOURCE_DIR}/models/src
   $<TARGET_PROPERTY:tapegrad_models,INTERFACE_INCLUDE_DIRECTORIES>)

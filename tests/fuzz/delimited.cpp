@@ -18,7 +18,7 @@ Rows read_rows(io::TableReader& table) {
     check(std::exchange(line, row->line) < row->line, "rows come in the order of their lines");
     std::vector<std::string>& cells = rows.emplace_back();
     for (size_t column = 0; column < table.columns().size(); ++column) {
-      cells.emplace_back(table.text(*row, column).value());
+      cells.emplace_back(row->find(column)->text);
       check(io::is_valid_utf8(cells.back()), "a cell is UTF-8");
       io::parse_number(cells.back());
     }

@@ -18,7 +18,9 @@ const testing::TemporaryFolder kScratch;
 auto chosen_target() {
   const std::map<std::string_view, void (*)(std::string_view)> targets{
       {"checkpoint", checkpoint}, {"config", config},           {"delimited", delimited},
-      {"json_table", json_table}, {"safetensors", safetensors}, {"tokenizer", tokenizer}};
+      {"json_table", json_table}, {"safetensors", safetensors}, {"tokenizer", tokenizer},
+      {"conll", conll},           {"examples", examples},       {"squad", squad},
+      {"workbook", workbook}};
   const char* name = std::getenv("TAPEGRAD_FUZZ_TARGET");
   check(name != nullptr && targets.contains(name), "TAPEGRAD_FUZZ_TARGET names a target");
   return targets.at(name);

@@ -9,10 +9,14 @@ namespace tapegrad::fuzz {
 // The targets. Each has its seeds in the folder of its name.
 void checkpoint(std::string_view input);
 void config(std::string_view input);
+void conll(std::string_view input);
 void delimited(std::string_view input);
+void examples(std::string_view input);
 void json_table(std::string_view input);
 void safetensors(std::string_view input);
+void squad(std::string_view input);
 void tokenizer(std::string_view input);
+void workbook(std::string_view input);
 
 /// Ends the run with a finding unless `holds`.
 void check(bool holds, std::string_view promise);

@@ -15,17 +15,17 @@ bool spells(std::string_view text, const SortedJson& value) {
 void check_row(const io::TableReader& table, const io::Row& row, const SortedJson& object) {
   for (size_t column = 0; column < table.columns().size(); ++column) {
     const SortedJson value = object.value(table.columns()[column], SortedJson());
-    if (value.is_null()) {
-      check(!table.text(row, column), "a null is a missing cell");
-    } else if (value.is_primitive()) {
-      check(spells(table.text(row, column).value(), value), "a cell is its value");
-    } else if (table.is_list(row, column)) {
-      check(value.is_array() && std::ranges::equal(table.list(row, column).value(), value, spells),
+    const io::Cell* cell = row.find(column);
+    check(value.is_null() == (cell == nullptr), "a null is a missing cell");
+    if (cell == nullptr) continue;
+    if (value.is_primitive()) {
+      check(cell->kind == io::Cell::Kind::kText && spells(cell->text, value),
+            "a cell is its value");
+    } else if (cell->kind == io::Cell::Kind::kList) {
+      check(value.is_array() && std::ranges::equal(cell->items, value, spells),
             "a list is its items");
     } else {
-      check(
-          !accepts([&] { table.list(row, column); }) && !accepts([&] { table.text(row, column); }),
-          "what is nested cannot be read");
+      check(SortedJson::parse(cell->text) == value, "what is nested keeps its JSON");
     }
   }
 }
@@ -48,7 +48,11 @@ void json_table(std::string_view input) {
   if (whole.is_discarded()) return;
   if (whole.is_object()) whole = SortedJson::array({whole});
   check(whole.size() == rows.size(), "no row is lost");
-  for (size_t row = 0; row < rows.size(); ++row) check_row(*table, rows[row], whole[row]);
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const SortedJson& one = whole[row];
+    check_row(*table, rows[row],
+              one.is_array() ? SortedJson{{"text", one[0]}, {"label", one[1]}} : one);
+  }
 }
 
 }  // namespace tapegrad::fuzz

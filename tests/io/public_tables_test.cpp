@@ -31,7 +31,7 @@ class PublicTables : public ::testing::Test {
     io::TableReader table(std::filesystem::path(folder_) / file, {.column_names = column_names});
     const size_t column = table.column(name);
     Column texts;
-    while (const auto row = table.next()) texts.emplace_back(table.text(*row, column).value());
+    while (const auto row = table.next()) texts.emplace_back(row->find(column)->text);
     return texts;
   }
 

@@ -174,14 +174,12 @@ TEST_F(Table, JsonListsOfScalarsAreTexts) {
   io::TableReader table = open("a.jsonl", R"({"a": ["x", 1.50, true], "b": [], "c": null, "d": "x",
                                               "e": [1, [2], 3], "f": [1, null], "g": {"x": 1}})");
   const io::Row row = table.next().value();
-  EXPECT_TRUE(std::ranges::equal(table.list(row, 0).value(), Names{"x", "1.50", "true"}));
-  EXPECT_TRUE(table.list(row, 1).value().empty());
-  EXPECT_FALSE(table.list(row, 2));
-  EXPECT_TRUE(throws([&] { table.text(row, 0); }, "\"a\" is a list"));
-  for (size_t column = 0; column < 7; ++column) EXPECT_EQ(table.is_list(row, column), column < 2);
-  for (size_t column = 3; column < 7; ++column) {
-    EXPECT_TRUE(throws([&] { table.list(row, column); }, "is not a list of texts")) << column;
-  }
+  EXPECT_EQ(row.find(0)->items, (Names{"x", "1.50", "true"}));
+  EXPECT_EQ(row.find(1)->kind, io::Cell::Kind::kList);
+  EXPECT_EQ(row.find(2), nullptr);
+  EXPECT_EQ(row.find(3)->kind, io::Cell::Kind::kText);
+  for (size_t column = 4; column < 7; ++column)
+    EXPECT_EQ(row.find(column)->kind, io::Cell::Kind::kNested);
 }
 
 TEST_F(Table, JsonValuesKeepTheirSpelling) {
@@ -196,12 +194,52 @@ TEST_F(Table, JsonTellsMissingFromEmpty) {
             "<|(none)><(none)|null>");
 }
 
-TEST_F(Table, NestedJsonIsAnErrorOnlyWhenAskedFor) {
-  io::TableReader table = open("a.jsonl", R"({"meta": {"text": [1, {"x": 2}]}, "text": "a"})");
-  const io::Row row = table.next().value();
-  EXPECT_EQ(table.columns(), (Names{"meta", "text"}));
-  EXPECT_EQ(table.text(row, 1), "a");
-  EXPECT_TRUE(throws([&] { table.text(row, 0); }, "a.jsonl:1: \"meta\" is a list or an object"));
+TEST_F(Table, NestedJsonKeepsItsTextAcrossLinesAndBlocks) {
+  const std::string nested = "{\"text\": [1,\n {\"x\": \"" + std::string(200'000, ']') + "\"}]}";
+  EXPECT_TRUE(read("a.jsonl", "{\"meta\": " + nested + ", \"text\": \"a\"}") ==
+              '<' + nested + "|a>");
+}
+
+TEST_F(Table, JsonRowsThatAreListsTakeTheColumnNames) {
+  EXPECT_EQ(read("a.json", R"([["a", 1], ["b", null]])"), "<a|1><b|(none)>");
+  EXPECT_EQ(read("a.json", R"([["a", "b", 1]])", {"x", "y", "z"}), "<a|b|1>");
+  EXPECT_TRUE(refuses("a.json", R"([["a", "b", 1]])", "name each in column_names"));
+}
+
+TEST_F(Table, DelimitersMayTrailButNeverHideAnUnquotedOne) {
+  EXPECT_EQ(read("a.csv", "a,b\n1,2,\n3,4, ,\n"), "<1|2><3|4>");
+  EXPECT_EQ(read("a.csv", "a,b,\n1,2\n3,4,\n"), "<1|2|><3|4|>");
+  EXPECT_TRUE(refuses("a.csv", "a,b,\n1,2\nx, y,4\n", "a.csv:3: the number of cells"));
+  EXPECT_TRUE(refuses("a.csv", "a,b,\nx, y,4\n1,2\n", "a.csv:3: the number of cells"));
+}
+
+TEST_F(Table, BadRowsAreCountedAndTheFirstFewShown) {
+  const std::string_view content = "a,b\n1,2\n1\n1,2\n1\n1\n1\n1\n";
+  for (const char* part : {"a.csv:3:", "a.csv:5:", "a.csv:6:", "a.csv: 5 bad rows in all"})
+    EXPECT_TRUE(refuses("a.csv", content, part));
+}
+
+TEST_F(Table, DelimiterAndQuoteCanBeGiven) {
+  options = {.delimiter = " "};
+  EXPECT_EQ(read("a.txt", "label text\n1  a \"b  c\n"), "<1|a \"b  c>");
+  options = {.delimiter = "\\t", .quotechar = ""};
+  EXPECT_EQ(read("a.csv", "a\tb\n\"x\"\t1\n"), "<\"x\"|1>");
+  options = {.delimiter = "|", .quotechar = "'"};
+  EXPECT_EQ(read("a.csv", "a|b\n'it''s|'|\"1\n"), "<it's||\"1>");
+  options = {.delimiter = "::"};
+  EXPECT_TRUE(refuses("a.csv", "a::b\n1::2\n", "must be one ASCII character"));
+  EXPECT_TRUE(refuses("a.jsonl", "{}", "is not delimited text"));
+}
+
+TEST_F(Table, EncodingsMayHavePythonsNames) {
+  for (const char* name : {"latin-1", "Latin_1", "iso8859_1"}) {
+    encoding = name;
+    EXPECT_EQ(read("a.csv", "a\n\xE9\n"), "<é>") << name;
+  }
+  encoding = "utf-8-sig";
+  EXPECT_EQ(read("a.csv", "\uFEFFa\né\n"), "<é>");
+  encoding = "mac_roman";
+  EXPECT_EQ(read("a.csv", "a\n\x8E\n"), "<é>");
 }
 
 TEST_F(Table, BrokenJsonIsRefusedWithItsLine) {

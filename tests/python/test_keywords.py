@@ -110,7 +110,7 @@ def finetune(model=TINY, **options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"doc_stride": 4},
+        {"threshold": 0.4},
         {"max_answer_length": 4},
         {"mlm_probability": 0.5},
         {"handle_impossible_answer": True},
@@ -126,8 +126,8 @@ def test_a_setting_that_a_run_has_no_use_for_is_refused(options):
 
 
 def test_other_keywords_that_would_be_ignored_are_refused():
-    with pytest.raises(ValueError, match="doc_stride"):
-        tg.Pipeline(TINY, doc_stride=4)
+    with pytest.raises(ValueError, match="threshold"):
+        tg.Pipeline(TINY, threshold=0.4)
     with pytest.raises(TypeError, match="sampling_rate"):
         tg.Transcriber(TINY_WHISPER)("a.wav", 8000)
     with pytest.raises(ValueError, match="label2id"):
@@ -140,7 +140,7 @@ def test_other_keywords_that_would_be_ignored_are_refused():
     with pytest.raises(ValueError, match="amsgrad"):
         tg.optim.AdamW([{"params": [tg.ones(1).requires_grad_()], "amsgrad": True}])
     predict = [PROGRAM, "predict", f"--model_name_or_path={TINY}", "--test_file=-"]
-    assert "no columns" in run(*predict, "--text_column_names=a", input="", status=1).stderr
+    assert "no column" in run(*predict, "--text_column_names=a", input="b\nc", status=1).stderr
 
 
 def test_a_tuple_of_two_texts_is_what_the_model_takes():

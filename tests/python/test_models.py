@@ -116,7 +116,7 @@ def test_finetune_and_pipeline_give_what_the_program_gives():
     )
     tg.finetune(TINY, texts=np.array(TEXTS), labels=np.array(LABELS), output_dir="lists", seed=3)
     assert weights_in("file") == weights_in("lists") == weights_in("program")
-    assert [report.step for report in steps] == [1, 2, 3, 4, 5, 6]
+    assert [report.step for report in steps] == list(range(1, 21))
     assert (result.finished, result.metrics) == (True, steps[-1].logged)
 
     printed = program("predict --model_name_or_path file --test_file reviews.csv")
@@ -128,7 +128,7 @@ def test_pairs_and_numbers_as_labels():
     tg.finetune(
         TINY, texts=pairs, labels=np.arange(9) % 2, output_dir="out", ignore_mismatched_sizes=True
     )
-    assert {one["label"] for one in tg.Pipeline("out")(pairs)} <= {"0", "1"}
+    assert {one["label"] for one in tg.Pipeline("out")(pairs)} <= {0, 1}
     with pytest.raises(ValueError, match="trained on pairs"):
         tg.Pipeline("out")("good")
     Classifier.from_pretrained("out", num_labels=3, ignore_mismatched_sizes=True).save_pretrained(

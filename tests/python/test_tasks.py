@@ -185,6 +185,7 @@ def test_a_validation_split_is_stratified_and_seeded():
         train(
             "classification",
             data=data,
+            label_names=list("abcd"),
             validation_split=0.2,
             seed=seed,
             max_steps=1,
@@ -215,7 +216,7 @@ def test_frozen_weights_stay_and_have_no_optimizer_state(options, learning):
     before, after = weights_in(TINY), weights_in("out")
     for name in before:
         assert np.array_equal(before[name], after[name]) != bool(re.search(learning, name)), name
-    with h5py.File("out/checkpoint-6.h5") as file:
+    with h5py.File("out/checkpoint-20.h5") as file:
         assert all(re.search(rf"{learning}|lora|step", name) for name in file["optimizer"])
 
     # The saved model, with any adapters merged in, is the one that was validated.

@@ -13,9 +13,8 @@ from support.programs import files_in, run
 
 import tapegrad as tg
 
-TRAIN = (
-    f"{PROGRAM} train --model_name_or_path {TINY} --train_file reviews.csv --save_steps 2".split()
-)
+FLAGS = "--train_file reviews.csv --num_train_epochs 3 --save_steps 2"
+TRAIN = f"{PROGRAM} train --model_name_or_path {TINY} {FLAGS}".split()
 NEWEST = Path("out/checkpoint-6.h5")
 
 

@@ -40,6 +40,7 @@ def write_texts(name="texts.csv", rows=25):
 
 def train_command(folder, batch, flags=""):
     """With 25 rows and a global batch of 6, each epoch ends with a single row."""
+    flags += "" if "--num_train_epochs" in flags else " --num_train_epochs 3"
     return shlex.split(
         f"{PROGRAM} train --model_name_or_path {TINY} --ignore_mismatched_sizes "
         f"--train_file texts.csv --output_dir {folder} --per_device_train_batch_size {batch} "

@@ -37,6 +37,7 @@ class Finetune : public ::testing::Test {
   train::FinetuneOptions options(const std::string& output = "out") const {
     return {.model_name_or_path = TEST_DATA "/models/tiny_bert",
             .training = {.learning_rate = 3e-3,
+                         .num_train_epochs = 3,
                          .per_device_train_batch_size = 5,
                          .weight_decay = 0.01,
                          .warmup_ratio = 0.1,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "event_file.h"
 #include "finetuning_task.h"
 #include "model_export.h"
 #include "report/report.h"
@@ -9,21 +10,10 @@
 #include "tapegrad/core/require.h"
 #include "tapegrad/data/sampling.h"
 #include "tapegrad/io/text.h"
+#include "task_choice.h"
 
 namespace tapegrad::train {
 namespace {
-
-/// The task that a local model was fine-tuned for here, unless the options name one.
-const tasks::TaskDefinition& choose_task(const FinetuneOptions& options,
-                                         const std::optional<models::ModelFolder>& local) {
-  if (options.task) return tasks::task_named(*options.task);
-  const auto head = local ? local->saved_head() : std::nullopt;
-  if (head && !local->config.finetuning.text_columns.empty()) {
-    const tasks::TaskDefinition& task = tasks::task_of(*head, local->config);
-    if (task.pretraining_note.empty()) return task;
-  }
-  return tasks::catalogue().front();
-}
 
 void check_options(FinetuneOptions options) {
   validate(options.table());
@@ -31,21 +21,42 @@ void check_options(FinetuneOptions options) {
   choose_precision(options.training.precision, options.group.own(options.device), Phase::kTraining);
   require(options.lora_rank || !options.lora_alpha, "{} needs a {}", "lora_alpha"_option,
           "lora_rank"_option);
+  require(options.script.do_train != false,
+          "{} is false; to score or apply a model, use evaluate or predict", "do_train"_option);
 }
 
-/// Returns the distinct labels.
-std::vector<std::string> check_data(const FinetuneOptions& options, const TrainingData& examples,
-                                    const data::Schema& schema) {
+data::Examples read_source(DataSource source, const data::Schema& schema,
+                           const data::ColumnOptions& columns,
+                           const std::vector<std::string>& trained_columns) {
+  if (auto* examples = std::get_if<data::Examples>(&source)) return std::move(*examples);
+  if (const auto* file = std::get_if<io::DataFile>(&source)) {
+    return data::ExampleReader(*file, schema, columns, data::ExampleReader::Labels::kRequired,
+                               trained_columns)
+        .read_all();
+  }
+  data::Examples made = std::get<2>(source)(schema);
+  require(trained_columns.empty() || trained_columns.size() == made.text_columns.size(),
+          "training and validation must both be single texts, or both pairs");
+  return made;
+}
+
+void check_data(const FinetuneOptions& options, const TrainingData& examples) {
   const auto& [training, validation] = examples;
   require(!validation || !options.validation_split, "{} is for a run without validation data",
           "validation_split"_option);
-  require(validation || options.validation_split || options.training.eval_steps == 0,
-          "{} needs validation data", "eval_steps"_option);
+  for (const auto& [is_set, option] :
+       {std::pair(options.training.eval_steps > 0, "eval_steps"_option),
+        {options.training.eval_strategy.value_or("no") != "no", "eval_strategy"_option},
+        {options.max_eval_samples.has_value(), "max_eval_samples"_option},
+        {options.script.do_eval == true, "do_eval"_option}}) {
+    require(!is_set || validation || options.validation_split,
+            "{} needs validation data: give {} or {}", option, "validation_file"_option,
+            "validation_split"_option);
+  }
   require(!training.rows.empty(), "{}: there are no rows", training.source);
   const auto has_text = [](const data::Example& row) { return !io::trim(row.text).empty(); };
   require(std::ranges::any_of(training.rows, has_text),
           "{}: every text is empty; is this the text column?", training.source);
-  return schema.has_classes() ? distinct_labels(training) : std::vector<std::string>();
 }
 
 void choose_what_learns(models::Encoder& encoder, const FinetuneOptions& options) {
@@ -56,15 +67,13 @@ void choose_what_learns(models::Encoder& encoder, const FinetuneOptions& options
   }
 }
 
-std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, models::ModelFolder folder,
-                                        TrainingData examples,
-                                        const std::vector<std::string>& labels,
-                                        const Settings& earlier, const Callbacks& callbacks,
-                                        RunSummary& summary) {
+std::unique_ptr<FinetuningTask> prepare(FinetuneOptions& options, models::ModelFolder folder,
+                                        TrainingData examples, const Settings& earlier,
+                                        const Callbacks& callbacks, RunSummary& summary) {
   const tasks::TaskDefinition& definition = *summary.task;
   auto& [training, validation] = examples;
-  LoadedTask loaded = load_task(definition, std::move(folder), options, training, labels, earlier,
-                                callbacks.notify);
+  LoadedTask loaded =
+      load_task(definition, std::move(folder), options, training, earlier, callbacks.notify);
   models::EncoderModel& model = loaded.task->model();
   choose_what_learns(model.encoder(), options);
   model.encoder().set_gradient_checkpointing(options.gradient_checkpointing);
@@ -73,9 +82,15 @@ std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, models::
   const uint64_t seed = options.training.seed;
   if (options.validation_split)
     validation = hold_out(training, *options.validation_split, definition.schema.target, seed);
+  if (definition.schema.target == data::Target::kAnswers) {
+    const auto& tell = callbacks.warn ? callbacks.warn : callbacks.notify;
+    if (const auto dropped = drop_questions_lacking_answers(training); dropped && tell)
+      tell(*dropped);
+  }
+  if (options.max_eval_samples) keep_sample(validation.value(), *options.max_eval_samples, seed);
   if (options.max_train_samples) keep_sample(training, *options.max_train_samples, seed);
   summary.training_rows = std::ssize(training.rows);
-  return std::make_unique<FinetuningTask>(std::move(loaded), std::move(examples), options,
+  return std::make_unique<FinetuningTask>(std::move(loaded), std::move(examples), options, earlier,
                                           callbacks.messages());
 }
 
@@ -98,7 +113,7 @@ io::OutputGuard guard_of(const FinetuneOptions& options) {
   // The run's own checkpoints, and its own report, are covered by the folder.
   const auto checkpoint = options.output.resume_from_checkpoint.value_or("");
   std::error_code absent;
-  if (!io::is_same_file(canonical(checkpoint, absent).parent_path(), folder)) {
+  if (!io::is_same_file(weakly_canonical(checkpoint, absent).parent_path(), folder)) {
     guard.add_input(checkpoint, "the checkpoint");
   }
   if (!io::is_same_file(options.report_file, folder / kReportFile)) {
@@ -107,26 +122,33 @@ io::OutputGuard guard_of(const FinetuneOptions& options) {
   return guard;
 }
 
-TrainingResult finetune(const FinetuneOptions& options,
-                        const std::function<TrainingData(const data::Schema&)>& read,
-                        const Callbacks& callbacks) {
+TrainingResult finetune(FinetuneOptions options, DataSource training,
+                        std::optional<DataSource> validation, const Callbacks& callbacks) {
   Callbacks timing = callbacks;
   if (!options.group.is_first()) timing.notify = timing.warn = nullptr;
   RunSummary summary{.options = options};
   const auto open_model = [&] {
-    return models::ModelFolder::open(options.model_name_or_path,
-                                     timing.messages().hub_options(options.model_revision));
+    return models::ModelFolder::open(
+        options.model_name_or_path,
+        timing.messages().hub_options(options.model_revision, options.cache_dir));
   };
   std::optional<models::ModelFolder> local;
   options.group.together([&] {
     check_options(options);
-    if (std::error_code absent;
-        !options.task && is_directory(std::filesystem::path(options.model_name_or_path), absent))
-      local = open_model();
-    summary.task = &choose_task(options, local);
+    summary.task = named_task(options);
+    if (summary.task == nullptr) {
+      if (std::error_code absent; std::filesystem::is_directory(options.model_name_or_path, absent))
+        local = open_model();
+      summary.task = &likely_task(options, local, training, timing.notify);
+    }
     summary.task->check(options.task_options);
   });
-  TrainingData examples = read(summary.task->schema);
+  const data::Schema& schema = summary.task->schema;
+  TrainingData examples{read_source(std::move(training), schema, options.columns, {})};
+  if (validation && options.script.do_eval != false) {
+    examples.validation = read_source(*std::move(validation), schema, options.columns,
+                                      examples.training.text_columns);
+  }
   options.group.on_first([&] { guard_files(options, examples); });
 
   std::unique_ptr<FinetuningTask> task;
@@ -138,9 +160,9 @@ TrainingResult finetune(const FinetuneOptions& options,
     earlier = RunState::read(claimed->peek_at_checkpoint(timing.notify).value()).choices;
   }
   options.group.together([&] {
-    const auto labels = check_data(options, examples, summary.task->schema);  // Before a download.
-    task = prepare(options, local ? *std::move(local) : open_model(), std::move(examples), labels,
-                   earlier, timing, summary);
+    check_data(options, examples);  // Before a download.
+    task = prepare(options, local ? *std::move(local) : open_model(), std::move(examples), earlier,
+                   timing, summary);
   });
   RunFolder& folder = claimed ? *claimed : claimed.emplace(options.output, options.group);
   timing.on_checked = [&] {
@@ -151,7 +173,14 @@ TrainingResult finetune(const FinetuneOptions& options,
     if (callbacks.on_checked) callbacks.on_checked();
   };
 
+  std::optional<EventFile> events;
+  timing.on_start = [&] {
+    if (options.report_to == "tensorboard")
+      options.group.on_first([&] { events.emplace(folder.path(), folder.read_log()); });
+    if (callbacks.on_start) callbacks.on_start();
+  };
   timing.on_step = [&](const StepReport& report) {
+    if (events && !report.logged.empty()) events->add(report.step, report.logged);
     summary.tokens += report.tokens;
     summary.seconds += report.seconds;
     if (callbacks.on_step) callbacks.on_step(report);
@@ -165,6 +194,7 @@ TrainingResult finetune(const FinetuneOptions& options,
     task->validate();
   }
   summary.evaluation = task->last_evaluation();
+  if (!summary.evaluation && timing.notify) timing.notify(nothing_was_measured());
   options.group.on_first([&] {
     summary.log = folder.read_log();
     write_reports(summary, task->model(), callbacks.notify);

@@ -12,18 +12,23 @@ struct LoadedTask {
   Settings choices;
 };
 
+struct TrainingData {
+  data::Examples training;
+  std::optional<data::Examples> validation;
+};
+
 /// The pretrained model, with a head for the task and a config that records how it is fine-tuned.
-/// `in_data` are the distinct labels of `training`. A resumed run passes its `earlier` choices.
+/// A resumed run passes its `earlier` choices.
 LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolder folder,
                      const FinetuneOptions& options, const data::Examples& training,
-                     const std::vector<std::string>& in_data, const Settings& earlier,
-                     const models::Notify& notify);
+                     const Settings& earlier, const models::Notify& notify);
 
 /// A text task with its data, adapted to the training loop.
 class FinetuningTask final : public Task {
  public:
-  FinetuningTask(LoadedTask loaded, TrainingData examples, const FinetuneOptions& options,
-                 const tasks::Messages& messages);
+  /// Fits a new head, and fills in the `options` that were left to be chosen.
+  FinetuningTask(LoadedTask loaded, TrainingData examples, FinetuneOptions& options,
+                 const Settings& earlier, const tasks::Messages& messages);
 
   models::EncoderModel& model() override { return task_->model(); }
   int64_t size() const override { return std::ssize(training_.inputs); }
@@ -46,6 +51,8 @@ class FinetuningTask final : public Task {
   const std::optional<tasks::Evaluation>& last_evaluation() const { return last_evaluation_; }
 
  private:
+  void fit_head(FinetuneOptions& options, const tasks::Messages& messages) const;
+
   LoadedTask loaded_;
   tasks::TextTask* task_ = loaded_.task.get();
   const FinetuneOptions& options_;

@@ -33,6 +33,13 @@ bool is_set_aside(const fs::path& file) {
 
 }  // namespace
 
+fs::path OutputOptions::predictions_file() const {
+  fs::path file = output_dir / "predictions.jsonl";
+  require(overwrite_output_dir || resume_from_checkpoint || !exists(file),
+          "{} exists; move it, or pass {}", file, "overwrite_output_dir"_option);
+  return file;
+}
+
 bool RunFolder::reserves(const std::string& name) {
   return io::is_model_file(name) || step_of(name) || name == kLogFile || is_set_aside(name);
 }
@@ -166,6 +173,12 @@ void RunFolder::save_checkpoint(int64_t step, const io::CheckpointFile& checkpoi
 
 void RunFolder::save_provisionally(int64_t step, const io::CheckpointFile& checkpoint) {
   group_.on_first([&] { write_checkpoint(step, checkpoint); });
+}
+
+void RunFolder::remove_checkpoint(int64_t step) {
+  group_.on_first([&] {
+    if (const auto saved = checkpoints(); saved.contains(step)) io::remove_file(saved.at(step));
+  });
 }
 
 void RunFolder::confirm_checkpoint() {

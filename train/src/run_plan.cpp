@@ -22,7 +22,7 @@ RunPlan::RunPlan(const TrainingOptions& options, int64_t rows, int ranks)
   require(rows > 0, "there is nothing to train on");
   planned_steps_ = options.max_steps > 0
                        ? options.max_steps
-                       : scaled_up(divide_up(rows_, step_rows_), options.num_train_epochs);
+                       : scaled_up(divide_up(rows_, step_rows_), *options.num_train_epochs);
 }
 
 void RunPlan::resume_at(const RunState& state) {
@@ -31,12 +31,14 @@ void RunPlan::resume_at(const RunState& state) {
   shift_ = steps_to_end_of_epoch - divide_up(rows_ - state.next_row, step_rows_) - state.step;
   // Rounding to larger steps must not swallow what is left of a fractional epoch.
   if (state.epoch * rows_ + state.next_row <
-      static_cast<int64_t>(options_.num_train_epochs * static_cast<double>(rows_)))
+      static_cast<int64_t>(*options_.num_train_epochs * static_cast<double>(rows_)))
     shift_ = std::min(shift_, planned_steps_ - state.step - 1);
 }
 
 optim::Schedule RunPlan::schedule() const {
-  const int64_t warmup = scaled_up(planned_steps_, options_.warmup_ratio);
+  const double given = options_.warmup_steps.value_or(0);
+  const int64_t warmup =
+      given >= 1 ? std::llround(given) : scaled_up(planned_steps_, given + *options_.warmup_ratio);
   const std::string& kind = options_.lr_scheduler_type;
   const optim::Schedule planned = kind == "linear" ? optim::linear_schedule(warmup, planned_steps_)
                                   : kind == "cosine"
@@ -67,9 +69,11 @@ std::unique_ptr<optim::Optimizer> make_optimizer(const nn::Module& model,
   }
   if (options.optim == "sgd") {
     return std::make_unique<optim::SGD>(
-        groups, optim::SgdOptions{.lr = options.learning_rate, .momentum = options.momentum});
+        groups, optim::SgdOptions{.lr = *options.learning_rate, .momentum = options.momentum});
   }
-  return std::make_unique<optim::AdamW>(groups, optim::AdamWOptions{.lr = options.learning_rate});
+  return std::make_unique<optim::AdamW>(
+      groups, optim::AdamWOptions{*options.learning_rate, options.adam_beta1, options.adam_beta2,
+                                  options.adam_epsilon});
 }
 
 }  // namespace tapegrad::train

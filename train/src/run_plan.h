@@ -5,8 +5,8 @@
 
 namespace tapegrad::train {
 
-/// What follows from a run's options: which rows make up each step, how many steps there are, and
-/// their learning rates.
+/// What follows from a run's completed options: which rows make up each step, how many steps there
+/// are, and their learning rates.
 class RunPlan {
  public:
   RunPlan(const TrainingOptions& options, int64_t rows, int ranks);

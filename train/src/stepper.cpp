@@ -60,7 +60,7 @@ Tensor Stepper::accumulate_gradients(Rows rows) {
   tasks::Step step{.rows = rows, .ranks = group_.ranks()};
   for (Rows rest = share; !rest.empty(); rest = rest.subspan(step.batches.back().size())) {
     step.batches.push_back(
-        rest.first(std::min(std::ssize(rest), options_.per_device_train_batch_size)));
+        rest.first(std::min(std::ssize(rest), *options_.per_device_train_batch_size)));
   }
 
   const Tensor total = zeros({}, {DType::kFloat64, parameters_[0].device()});

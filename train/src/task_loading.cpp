@@ -1,4 +1,5 @@
 #include "finetuning_task.h"
+#include "recipe.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/text.h"
@@ -27,9 +28,9 @@ void require_same_classes(const data::Classes& saved, const data::Examples& trai
 
 data::Classes new_classes(const data::Examples& training, const Labels& in_data,
                           const Labels& named) {
-  const data::Examples names{.source = to_string("label_names"_option),
-                             .rows = {{.line = 1, .labels = named}}};
-  require(distinct_labels(names).size() == named.size(), "{} has a name twice", names.source);
+  const std::set<std::string> distinct(named.begin(), named.end());
+  require(distinct.size() == named.size() && !distinct.contains(""),
+          "{} has a name twice, or an empty one", "label_names"_option);
   data::Classes classes{named.empty() ? in_data : named, /*from_data=*/named.empty()};
   require(classes.names.size() >= 2,
           "{}: a classifier needs at least two labels, but there is only {}", training.source,
@@ -51,6 +52,15 @@ bool has_same_classes(const data::Classes& saved, const data::Examples& training
   }
 }
 
+/// A head whose classes are LABEL_0, LABEL_1 and so on takes as many names from the user or the
+/// data.
+data::Classes renamed(const data::Classes& saved, const data::Examples& training,
+                      const Labels& named) {
+  if (named.empty()) return names_for_placeholders(training, saved).value_or(saved);
+  return saved.are_placeholders() && named.size() == saved.names.size() ? data::Classes{named}
+                                                                        : saved;
+}
+
 std::optional<int64_t> number_in(const Settings& choices, const std::string& key) {
   const auto number = choices.contains(key) ? io::parse_number(choices.at(key)) : std::nullopt;
   if (!number || *number < 0 || *number > INT32_MAX) return std::nullopt;
@@ -61,7 +71,7 @@ std::optional<int64_t> number_in(const Settings& choices, const std::string& key
 
 LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolder folder,
                      const FinetuneOptions& options, const data::Examples& training,
-                     const Labels& in_data, const Settings& earlier, const models::Notify& notify) {
+                     const Settings& earlier, const models::Notify& notify) {
   constexpr int64_t kDefaultLength = 512;
   models::ModelConfig& config = folder.config;
   models::FinetuningRecord& record = config.finetuning;
@@ -72,6 +82,11 @@ LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolde
   const std::optional<models::SavedHead> saved = folder.saved_head();
   bool keeps_head = saved && &tasks::task_of(*saved, config) == &definition;
   data::Classes classes{keeps_head ? saved->labels : Labels(), record.labels_from_data};
+  Labels known = named;
+  known.insert(known.end(), classes.names.begin(), classes.names.end());
+  const Labels in_data = has_classes ? distinct_labels(training, known) : Labels();
+  if (keeps_head && has_classes && !options.ignore_mismatched_sizes)
+    classes = renamed(classes, training, named);
   if (keeps_head && options.ignore_mismatched_sizes) {
     keeps_head = earlier.contains("head")
                      ? earlier.at("head") == "saved"
@@ -80,12 +95,18 @@ LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolde
   if (!keeps_head) {
     classes =
         has_classes ? new_classes(training, in_data, named) : data::Classes{{}, classes.from_data};
+    if (has_classes && named.empty() && earlier.empty())
+      require_likely_classes(training, in_data, definition.schema.target,
+                             !options.columns.label_delimiter.empty());
     record.task_flags.clear();
+    record.doc_stride.reset();
     if (definition.preferred_length) record.max_seq_length.reset();
   } else if (has_classes) {
     require_same_classes(classes, training, in_data, named);
   }
   if (has_classes && notify) notify("Labels: " + list_labels(classes.names));
+  if (!keeps_head || classes.names != saved->labels)
+    record.labels_are_literals = has_classes && classes.from_data && training.has_literal_labels;
   config.labels = classes.names;
   record.labels_from_data = classes.from_data;
   config.problem_type = definition.problem_type;
@@ -102,16 +123,33 @@ LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolde
   record.max_seq_length = preprocessor.max_length();
   record.tokenizer_was_checked |= record.text_columns.empty();
   record.text_columns = training.text_columns;
+  record.joined_columns = training.joined.names;
+  record.text_column_delimiter = training.joined.delimiter;
+
+  require(!keeps_head || options.head_init == "auto" || !earlier.empty(),
+          "{} is for a new head, but the model's own is kept", "head_init"_option);
+  std::string init = earlier.contains("head_init") ? earlier.at("head_init") : "random";
+  if (earlier.empty() && !keeps_head)
+    init = choose_head_init(options, definition, config, training);
+  if (init == "mean_probe" && earlier.empty() && notify) {
+    notify(
+        fmt::format("Adding a layer that averages the tokens for the head; {} probe does without",
+                    "head_init"_option));
+  }
 
   using enum models::EncoderModel::HeadWeights;
   manual_seed(options.training.seed);
-  auto model =
-      models::EncoderModel::load(std::move(folder), definition.head, keeps_head ? kSaved : kNew,
-                                 options.output.resume_from_checkpoint ? nullptr : notify);
+  auto model = models::EncoderModel::load(std::move(folder), definition.head,
+                                          keeps_head             ? kSaved
+                                          : init == "mean_probe" ? kNewOnMean
+                                                                 : kNew,
+                                          options.output.resume_from_checkpoint ? nullptr : notify);
+  model->freeze_mean_layer();
   return {definition,
           definition.make({std::move(model), preprocessor, options.task_options,
                            options.per_device_eval_batch_size, options.group.ranks()}),
           {{"head", keeps_head ? "saved" : "new"},
+           {"head_init", init},
            {"max_seq_length", std::to_string(preprocessor.max_length())}}};
 }
 

@@ -32,7 +32,9 @@ class Trainer {
     group_.require_same(with_phrases(state_.identity));
     group_.require_same(with_phrases(state_.tuning));
     group_.require_same({{"logging_steps", std::to_string(options.logging_steps)},
-                         {"save_steps", std::to_string(options.save_steps)}});
+                         {"save_steps", std::to_string(options.save_steps)},
+                         {"save_strategy", options.save_strategy},
+                         {"eval_strategy", options.eval_strategy.value_or("none")}});
     if (options.keeps_best_model()) best_.emplace(task, options);
   }
 
@@ -54,7 +56,7 @@ class Trainer {
       stepper_.take_step(plan_, state_);
       const bool validating = is_validation_step();
       const bool logging = validating || ends_epoch() || state_.step % options_.logging_steps == 0;
-      const bool saving = state_.step % options_.save_steps == 0;
+      const bool saving = is_checkpoint_step();
       if (logging || saving || stepper_.steps_are_cheap_to_read())
         report_steps(logging, validating);
 
@@ -82,7 +84,14 @@ class Trainer {
 
   bool is_validation_step() const {
     if (state_.step == plan_.total_steps()) return true;
+    if (options_.eval_strategy == "no") return false;
     return options_.eval_steps > 0 ? state_.step % options_.eval_steps == 0 : ends_epoch();
+  }
+
+  bool is_checkpoint_step() const {
+    if (options_.save_strategy == "no") return false;
+    return options_.save_strategy == "epoch" ? ends_epoch()
+                                             : state_.step % options_.save_steps == 0;
   }
 
   bool is_best() const { return best_ && best_->step() == state_.step; }
@@ -104,6 +113,8 @@ class Trainer {
     }
     task_.model().eval();
     group_.on_first([&] { task_.save(folder_.path()); });
+    // Until now, the last checkpoint was all that a failure would have left.
+    if (options_.save_strategy == "no") folder_.remove_checkpoint(state_.step);
     return result;
   }
 
@@ -142,8 +153,7 @@ class Trainer {
   /// A validation may fail, or get the process killed. So a checkpoint that is due comes before it,
   /// and one is also written before the first, which shows whether they work.
   void validate_without_risk() {
-    const bool is_due =
-        state_.step % options_.save_steps == 0 || state_.step == plan_.total_steps();
+    const bool is_due = is_checkpoint_step() || state_.step == plan_.total_steps();
     const bool saves_first = is_due || !has_validated_;
     state_.awaits_validation = true;
     if (saves_first) folder_.save_provisionally(state_.step, finite_checkpoint());
@@ -267,7 +277,7 @@ class Trainer {
 TrainingResult train(Task& task, const TrainingOptions& options, RunFolder& folder,
                      const Callbacks& callbacks) {
   options.validate();
-  return Trainer(task, options, folder, callbacks).run();
+  return Trainer(task, options.completed(), folder, callbacks).run();
 }
 
 }  // namespace tapegrad::train

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-
 #include "table/record_reader.h"
 #include "tapegrad/io/table.h"
 
@@ -10,6 +8,6 @@ namespace tapegrad::io {
 /// The dialect in which the whole file is a table: every row as wide as the column names, or as the
 /// header if there are none. Throws, with the line at fault, if there is no such dialect, or if
 /// there are two and nothing to choose by.
-Dialect find_dialect(const std::filesystem::path& path, const TableOptions& options);
+Dialect find_dialect(const DataFile& file, const TableOptions& options);
 
 }  // namespace tapegrad::io

@@ -34,7 +34,7 @@ class Cursor {
     Cursor* cursor;
   };
 
-  Cursor(const fs::path& path, const std::string& encoding) : lines_(path, encoding) {}
+  Cursor(const DataFile& file, const std::string& encoding) : lines_(file, encoding) {}
 
   /// Skips white space, and says whether anything follows.
   bool find_token() {
@@ -55,6 +55,15 @@ class Cursor {
   void begin_row() { row_ = {line(), rest_.size()}; }
   void end_row() { row_.reset(); }
 
+  /// Keeps the text from the bracket that was just read on.
+  void begin_value() {
+    value_.clear();
+    value_start_ = rest_.data() - 1;
+  }
+  /// That text, up to the bracket that was just read.
+  std::string value() const { return value_ + std::string(value_start_, rest_.data()); }
+  void end_value() { value_start_ = nullptr; }
+
   int64_t line() const { return lines_.number(); }
   const fs::path& path() const { return lines_.path(); }
 
@@ -71,7 +80,9 @@ class Cursor {
               "{}:{}: the row that begins here is longer than the limit of {} MiB", path(),
               row_->line, kMaxLineBytes >> 20);
     }
+    if (value_start_ != nullptr) value_.append(value_start_, rest_.data());
     rest_ = lines_.next_part().value_or("");
+    if (value_start_ != nullptr) value_start_ = rest_.data();
     if (row_) row_->bytes += rest_.size();
     return rest_.empty();
   }
@@ -79,6 +90,8 @@ class Cursor {
   LineReader lines_;
   std::string_view rest_;
   std::optional<OpenRow> row_;
+  std::string value_;
+  const char* value_start_ = nullptr;
 };
 
 struct Object {
@@ -86,13 +99,15 @@ struct Object {
   std::vector<std::pair<std::string, std::optional<Cell>>> members;
 };
 
-/// Takes the members of one object from the parser's events, which keep a number's spelling.
+/// Takes the members of one row from the parser's events, which keep a number's spelling. The
+/// members of a row that is a list get no names.
 class MemberCollector final : public nlohmann::json::json_sax_t {
  public:
-  MemberCollector(const fs::path& path, Object& object) : path_(path), object_(object) {}
+  MemberCollector(Cursor& cursor, Object& object) : cursor_(cursor), object_(object) {}
 
   bool null() override {
-    if (depth_ > 1) give_up_cell();
+    if (depth_ > 1) nest_cell();
+    if (depth_ == 1) start_cell(std::nullopt);
     return true;
   }
   bool boolean(bool value) override { return set_text(value ? "true" : "false"); }
@@ -104,7 +119,7 @@ class MemberCollector final : public nlohmann::json::json_sax_t {
     std::ranges::replace(spelling, ',', '.');
     return set_text(std::move(spelling));
   }
-  bool string(string_t& text) override { return set_text(std::move(text)); }
+  bool string(string_t& text) override { return set_text(std::move(text), /*is_literal=*/false); }
   bool binary(binary_t&) override { return true; }
 
   bool start_object(size_t) override { return enter(Cell::Kind::kNested); }
@@ -113,78 +128,113 @@ class MemberCollector final : public nlohmann::json::json_sax_t {
   bool end_array() override { return leave(); }
 
   bool key(string_t& name) override {
-    if (depth_ > 1) return true;
-    require(object_.members.size() < kMaxColumns,
-            "{}:{}: the row has more keys than the limit of {}", path_, object_.line, kMaxColumns);
-    object_.members.emplace_back(name, std::nullopt);
+    if (depth_ == 1) key_ = name;
     return true;
   }
 
-  bool parse_error(size_t, const std::string&, const nlohmann::json::exception& error) override {
-    fail("{}:{}: the row that begins here is not valid JSON: {}", path_, object_.line,
-         json_syntax_fault(error.what()));
+  bool parse_error(size_t, const std::string& token,
+                   const nlohmann::json::exception& error) override {
+    const bool is_nan = token.ends_with('N') || token.ends_with('I');
+    fail(
+        "{}:{}: the row that begins here is not valid JSON: {}", cursor_.path(), object_.line,
+        is_nan
+            ? R"(it has a NaN or Infinity; in pandas, use to_json(FILE, orient="records", lines=True))"
+            : json_syntax_fault(error.what()));
   }
 
  private:
-  std::optional<Cell>& cell() { return object_.members.back().second; }
+  Cell& cell() { return *object_.members.back().second; }
 
-  bool set_text(std::string text) {
+  void start_cell(std::optional<Cell> cell) {
+    require(object_.members.size() < kMaxColumns,
+            "{}:{}: the row has more keys than the limit of {}", cursor_.path(), object_.line,
+            kMaxColumns);
+    object_.members.emplace_back(std::move(key_), std::move(cell));
+    key_.clear();
+  }
+
+  bool set_text(std::string text, bool is_literal = true) {
     if (depth_ == 1) {
-      cell() = Cell{.text = std::move(text)};
-    } else if (cell()->kind == Cell::Kind::kList && items_ < kMaxListItems) {
-      cell()->items.push_back(std::move(text));
+      start_cell(Cell{.is_literal = is_literal, .text = std::move(text)});
+    } else if (cell().kind == Cell::Kind::kList && items_ < kMaxListItems) {
+      cell().items.push_back(std::move(text));
+      cell().is_literal &= is_literal;
       ++items_;
     } else {
-      give_up_cell();
+      nest_cell();
     }
     return true;
   }
 
-  /// Not an error yet, since the column may never be used.
-  void give_up_cell() {
-    items_ -= cell()->items.size();
+  void nest_cell() {
+    items_ -= cell().items.size();
     cell() = Cell{.kind = Cell::Kind::kNested};
   }
 
   bool enter(Cell::Kind kind) {
-    if (depth_ == 1) cell() = Cell{.kind = kind};
-    if (depth_ > 1) give_up_cell();
-    require(++depth_ <= kDeepestJson, "{}:{}: JSON is nested more than {} levels deep", path_,
-            object_.line, kDeepestJson);
+    if (depth_ == 1) {
+      start_cell(Cell{.kind = kind, .is_literal = kind == Cell::Kind::kList});
+      cursor_.begin_value();
+    }
+    if (depth_ > 1) nest_cell();
+    require(++depth_ <= kDeepestJson, "{}:{}: JSON is nested more than {} levels deep",
+            cursor_.path(), object_.line, kDeepestJson);
     return true;
   }
 
   bool leave() {
-    --depth_;
+    if (--depth_ != 1) return true;
+    if (cell().kind == Cell::Kind::kNested) cell().text = cursor_.value();
+    cursor_.end_value();
     return true;
   }
 
-  const fs::path& path_;
+  Cursor& cursor_;
   Object& object_;
+  std::string key_;
   size_t depth_ = 0;
   size_t items_ = 0;
 };
 
-/// The objects of a file, whether they follow one another or lie in one array.
+/// The rows of a file, whether they follow one another or lie in one array.
 class ObjectReader {
  public:
-  ObjectReader(const fs::path& path, const std::string& encoding)
-      : cursor_(path, encoding), in_array_(cursor_.take('[')) {}
+  ObjectReader(const DataFile& file, const TableOptions& options)
+      : cursor_(file, options.encoding),
+        in_array_(cursor_.take('[')),
+        names_(options.column_names),
+        rows_left_(options.max_json_rows) {}
 
   std::optional<Object> next() {
-    if (!advance_to_row()) return std::nullopt;
-    expect(cursor_.sees('{'), "a row, which is an object such as {\"text\": \"...\"}");
+    if (rows_left_-- <= 0 || !advance_to_row()) return std::nullopt;
+    const bool is_list = in_array_ && cursor_.sees('[');
+    expect(is_list || cursor_.sees('{'), "a row, which is an object such as {\"text\": \"...\"}");
     Object object{.line = cursor_.line()};
-    MemberCollector collector(cursor_.path(), object);
+    object.members.reserve(usual_width_);
+    MemberCollector collector(cursor_, object);
     const Cursor::Iterator bytes{&cursor_};
     cursor_.begin_row();
     nlohmann::json::sax_parse(bytes, bytes, &collector, nlohmann::json::input_format_t::json,
                               /*strict=*/false);
     cursor_.end_row();
+    usual_width_ = object.members.size();
+    if (is_list) name_members(object);
+    require(is_list || names_.empty(),
+            "{}: {} is for a file without a header; these rows name their own", cursor_.path(),
+            "column_names"_option);
     return object;
   }
 
  private:
+  void name_members(Object& list) const {
+    static const std::vector<std::string> usual{"text", "label"};
+    const std::vector<std::string>& names = names_.empty() ? usual : names_;
+    require(list.members.size() == names.size(),
+            "{}:{}: the row is a list of {} items; name each in {}", cursor_.path(), list.line,
+            list.members.size(), "column_names"_option);
+    for (size_t i = 0; i < names.size(); ++i) list.members[i].first = names[i];
+  }
+
   bool advance_to_row() {
     if (!in_array_) return cursor_.find_token();
     if (cursor_.take(']')) {
@@ -202,34 +252,36 @@ class ObjectReader {
 
   Cursor cursor_;
   bool in_array_;
+  std::vector<std::string> names_;
+  int64_t rows_left_;
+  size_t usual_width_ = 0;
   bool at_first_row_ = true;
 };
 
 class JsonSource final : public RowSource {
  public:
-  JsonSource(const fs::path& path, const std::string& encoding)
-      : path_(path), objects_(path, encoding) {
+  JsonSource(const DataFile& file, const TableOptions& options)
+      : path_(file.name()), objects_(file, options) {
     std::vector<int64_t> last_row_of_column;
-    ObjectReader survey(path, encoding);
+    ObjectReader survey(file, options);
     for (int64_t row = 0; const std::optional<Object> object = survey.next(); ++row) {
       for (const auto& [key, cell] : object->members) {
-        const auto [entry, is_new] = positions_.try_emplace(key, columns_.size());
-        if (is_new) columns_.push_back(key);
-        require(columns_.size() <= kMaxColumns, "{}:{}: the rows have more than {} different keys",
-                path, object->line, kMaxColumns);
-        last_row_of_column.resize(columns_.size(), -1);
+        const auto [entry, is_new] = positions_.try_emplace(key, columns.size());
+        if (is_new) columns.push_back(key);
+        require(columns.size() <= kMaxColumns, "{}:{}: the rows have more than {} different keys",
+                path_, object->line, kMaxColumns);
+        last_row_of_column.resize(columns.size(), -1);
         require(std::exchange(last_row_of_column[entry->second], row) != row,
-                "{}:{}: the key \"{}\" appears twice", path, object->line, key);
+                "{}:{}: the key \"{}\" appears twice", path_, object->line, key);
       }
     }
   }
-
-  const std::vector<std::string>& columns() const override { return columns_; }
 
   std::optional<Row> next() override {
     std::optional<Object> object = objects_.next();
     if (!object) return std::nullopt;
     Row row{.line = object->line};
+    row.cells.reserve(object->members.size());
     for (auto& [key, cell] : object->members) {
       const auto position = positions_.find(key);
       require<IoError>(position != positions_.end(), "{} changed while it was read", path_);
@@ -244,14 +296,13 @@ class JsonSource final : public RowSource {
  private:
   fs::path path_;
   ObjectReader objects_;
-  std::vector<std::string> columns_;
   std::unordered_map<std::string, size_t> positions_;
 };
 
 }  // namespace
 
-std::unique_ptr<RowSource> open_json(const fs::path& path, const std::string& encoding) {
-  return std::make_unique<JsonSource>(path, encoding);
+std::unique_ptr<RowSource> open_json(const DataFile& file, const TableOptions& options) {
+  return std::make_unique<JsonSource>(file, options);
 }
 
 }  // namespace tapegrad::io

@@ -22,13 +22,12 @@ bool is_blank(const Record& record) {
 
 }  // namespace
 
-RecordReader::RecordReader(const std::filesystem::path& path, const std::string& encoding,
-                           Dialect dialect)
-    : lines_(path, encoding), dialect_(dialect) {
+RecordReader::RecordReader(const DataFile& file, const std::string& encoding, Dialect dialect)
+    : lines_(file, encoding), dialect_(dialect) {
   for (int64_t line = 1; line < dialect.first_line; ++line) lines_.next();
   csv_init(&parser_, kStrict);
   csv_set_delim(&parser_, dialect.delimiter ? *dialect.delimiter : kNoDelimiter);
-  csv_set_quote(&parser_, dialect.quoting ? CSV_QUOTE : kNoQuote);
+  csv_set_quote(&parser_, dialect.quoting ? dialect.quote : kNoQuote);
   csv_set_space_func(&parser_, [](unsigned char) { return 0; });
 }
 
@@ -46,6 +45,7 @@ std::optional<Record> RecordReader::next() {
 
 bool RecordReader::read_record() {
   record_ = {.line = lines_.number() + 1};
+  record_.cells.reserve(usual_width_);
   complete_ = false;
   for (size_t bytes = 0; !complete_;) {
     const std::optional<std::string_view> line = lines_.next();
@@ -59,10 +59,11 @@ bool RecordReader::read_record() {
     require<DialectError>(bytes <= kMaxLineBytes,
                           "{}:{}: a quote opens here and is not closed within the limit of {} MiB",
                           lines_.path(), record_.line, kMaxLineBytes >> 20);
-    if (lines_.number() == record_.line) starts_with_quote_ = line->starts_with('"');
-    parse(*line);
+    if (lines_.number() == record_.line) starts_with_quote_ = line->starts_with(dialect_.quote);
+    dialect_.delimiter == ' ' ? split_at_spaces(*line) : parse(*line);
   }
   record_.last_line = lines_.number();
+  usual_width_ = record_.cells.size();
   return true;
 }
 
@@ -75,17 +76,28 @@ void RecordReader::parse(std::string_view line) {
     const std::string_view visible = before.substr(0, before.find_last_not_of(' ') + 1);
     const bool opens_cell = visible.empty() || visible.back() == dialect_.delimiter;
     const bool needs_quoting = dialect_.delimiter != '\t';
-    require<DialectError>(content[done] == '"' && !opens_cell && needs_quoting,
+    require<DialectError>(content[done] == dialect_.quote && !opens_cell && needs_quoting,
                           "{}:{}: a quote is out of place in the row that begins here: a cell's "
                           "quotes must touch its delimiters, and those inside it be doubled",
                           lines_.path(), record_.line);
     record_.has_stray_quote = true;
     csv_set_opts(&parser_, CSV_REPALL_NL);
-    done += feed("\"");
+    done += feed({&dialect_.quote, 1});
     csv_set_opts(&parser_, kStrict);
   }
   // The last line may have no ending of its own.
   feed(content.size() < line.size() ? line.substr(content.size()) : "\n");
+}
+
+void RecordReader::split_at_spaces(std::string_view line) {
+  const size_t width = dialect_.width > 0 ? dialect_.width : kMaxColumns + 1;
+  for (line = trim(line); !line.empty(); line = trim_start(line)) {
+    const bool is_last = record_.cells.size() + 1 == width;
+    line.remove_prefix(
+        record_.cells.emplace_back(is_last ? line : line.substr(0, line.find(' '))).size());
+  }
+  if (dialect_.width == 0) dialect_.width = record_.cells.size();
+  complete_ = true;
 }
 
 size_t RecordReader::feed(std::string_view bytes) {

@@ -18,6 +18,9 @@ struct Dialect {
   bool quoting = true;
   /// The lines above this one are a title.
   int64_t first_line = 1;
+  char quote = '"';
+  /// Spaces split a line into at most this many cells. With 0, the first line sets the number.
+  size_t width = 0;
 };
 
 /// The file does not follow the dialect in which it was read. It may follow another.
@@ -38,7 +41,7 @@ struct Record {
 /// Splits a delimited file into records, and leaves out the blank ones.
 class RecordReader {
  public:
-  RecordReader(const std::filesystem::path& path, const std::string& encoding, Dialect dialect);
+  RecordReader(const DataFile& file, const std::string& encoding, Dialect dialect);
   ~RecordReader() { csv_free(&parser_); }
   RecordReader(const RecordReader&) = delete;
   RecordReader& operator=(const RecordReader&) = delete;
@@ -48,12 +51,14 @@ class RecordReader {
  private:
   bool read_record();
   void parse(std::string_view line);
+  void split_at_spaces(std::string_view line);
   size_t feed(std::string_view bytes);
 
   LineReader lines_;
   Dialect dialect_;
   csv_parser parser_{};
   Record record_;
+  size_t usual_width_ = 0;
   bool complete_ = false;
   bool starts_with_quote_ = false;
 };

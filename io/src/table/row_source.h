@@ -1,29 +1,24 @@
 #pragma once
 
-#include <filesystem>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "tapegrad/io/table.h"
 
 namespace tapegrad::io {
 
-/// The rows of a file in one format.
+/// The rows of a file in one format. See TableReader.
 class RowSource {
  public:
   virtual ~RowSource() = default;
 
-  virtual const std::vector<std::string>& columns() const = 0;
   virtual std::optional<Row> next() = 0;
+
+  std::vector<std::string> columns;
+  RowNotes notes;
+  std::string sheet;
 };
 
-std::unique_ptr<RowSource> open_delimited(const std::filesystem::path& path,
-                                          const TableOptions& options);
-
-/// JSON Lines or one array of objects.
-std::unique_ptr<RowSource> open_json(const std::filesystem::path& path,
-                                     const std::string& encoding);
+std::unique_ptr<RowSource> open_delimited(const DataFile& file, const TableOptions& options);
+/// JSON Lines or one array of rows.
+std::unique_ptr<RowSource> open_json(const DataFile& file, const TableOptions& options);
+std::unique_ptr<RowSource> open_workbook(const DataFile& file, const TableOptions& options);
 
 }  // namespace tapegrad::io

@@ -12,25 +12,27 @@
 namespace tapegrad::io {
 namespace {
 
-namespace fs = std::filesystem;
-
-std::unique_ptr<RowSource> open_source(const fs::path& path, const TableOptions& options) {
-  if (!is_json_file(path)) return open_delimited(path, options);
-  require(options.column_names.empty(),
-          "{}: column names are for CSV and TSV files without a header; JSON rows name their own",
-          path);
-  return open_json(path, options.encoding);
+std::unique_ptr<RowSource> open_source(const DataFile& file, const TableOptions& options) {
+  using enum DataFile::Format;
+  require(file.format() == kText ||
+              (options.delimiter.empty() && !options.quotechar && !options.allow_ragged_rows),
+          "{} is not delimited text, which {}, {} and {} are for", file.name(), "delimiter"_option,
+          "quotechar"_option, "allow_ragged_rows"_option);
+  require(file.format() == kWorkbook || options.sheet_name.empty(),
+          "{} is not a workbook, which {} is for", file.name(), "sheet_name"_option);
+  if (file.format() == kJson) return open_json(file, options);
+  return file.format() == kText ? open_delimited(file, options) : open_workbook(file, options);
 }
 
 }  // namespace
 
-bool is_json_file(const fs::path& path) {
-  const std::string extension = fold_case(path.extension().native());
-  return extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
+const Cell* Row::find(size_t column) const {
+  const auto cell = std::ranges::lower_bound(cells, column, {}, &Cell::column);
+  return cell != cells.end() && cell->column == column ? &*cell : nullptr;
 }
 
-TableReader::TableReader(fs::path path, const TableOptions& options)
-    : path_(std::move(path)), source_(open_source(path_, options)), upcoming_(source_->next()) {
+TableReader::TableReader(const DataFile& file, const TableOptions& options)
+    : path_(file.name()), source_(open_source(file, options)), upcoming_(source_->next()) {
   require(
       upcoming_.has_value(), "{} {}", path_,
       columns().empty() || !options.column_names.empty() ? "is empty" : "has a header but no rows");
@@ -40,7 +42,9 @@ TableReader::~TableReader() = default;
 TableReader::TableReader(TableReader&&) noexcept = default;
 TableReader& TableReader::operator=(TableReader&&) noexcept = default;
 
-const std::vector<std::string>& TableReader::columns() const { return source_->columns(); }
+const std::vector<std::string>& TableReader::columns() const { return source_->columns; }
+const RowNotes& TableReader::notes() const { return source_->notes; }
+const std::string& TableReader::sheet() const { return source_->sheet; }
 
 std::optional<size_t> TableReader::find_column(std::string_view name) const {
   const std::string key = fold_case(trim(name));
@@ -67,35 +71,6 @@ size_t TableReader::column(std::string_view name) const {
 std::optional<Row> TableReader::next() {
   if (!upcoming_) return std::nullopt;
   return std::exchange(upcoming_, source_->next());
-}
-
-std::optional<std::string_view> TableReader::text(const Row& row, size_t column) const {
-  const Cell* cell = find_cell(row, column);
-  if (cell == nullptr) return std::nullopt;
-  require(cell->kind == Cell::Kind::kText,
-          "{}:{}: \"{}\" is a list or an object, not a text or a number", path_, row.line,
-          columns()[column]);
-  return cell->text;
-}
-
-bool TableReader::is_list(const Row& row, size_t column) const {
-  const Cell* cell = find_cell(row, column);
-  return cell != nullptr && cell->kind == Cell::Kind::kList;
-}
-
-std::optional<std::span<const std::string>> TableReader::list(const Row& row, size_t column) const {
-  const Cell* cell = find_cell(row, column);
-  if (cell == nullptr) return std::nullopt;
-  require(cell->kind == Cell::Kind::kList,
-          "{}:{}: \"{}\" is not a list of texts or numbers alone (at most {} in a row)", path_,
-          row.line, columns()[column], kMaxListItems);
-  return cell->items;
-}
-
-const Cell* TableReader::find_cell(const Row& row, size_t column) const {
-  require<IndexError>(column < columns().size(), "{} has no column number {}", path_, column);
-  const auto cell = std::ranges::lower_bound(row.cells, column, {}, &Cell::column);
-  return cell != row.cells.end() && cell->column == column ? &*cell : nullptr;
 }
 
 }  // namespace tapegrad::io

@@ -15,6 +15,8 @@ struct Title {
   bool is_certain = false;
 };
 
+constexpr size_t kRecordsForTitle = 50;
+
 /// `records` are the first few of a file that has a header.
 std::optional<Title> find_title(std::span<const Record> records);
 

@@ -124,6 +124,24 @@ std::string confusions(const RunSummary& run) {
                      count > 2 ? commonest_confusions(confusion) : "");
 }
 
+std::string thresholds(const tasks::Evaluation& evaluation) {
+  const auto percent = [](int64_t part, int64_t whole) {
+    return whole == 0 ? ""
+                      : fmt::format("{:.1f}%",
+                                    100 * static_cast<double>(part) / static_cast<double>(whole));
+  };
+  std::vector<Cells> rows;
+  rows.reserve(evaluation.coverage.size());
+  for (const auto& [threshold, accepted, right] : evaluation.coverage) {
+    rows.push_back(
+        {fmt::to_string(threshold), percent(accepted, evaluation.rows), percent(right, accepted)});
+  }
+  if (rows.empty()) return "";
+  return "<h2>Thresholds</h2><p>If you accept only the predictions whose score is at least the "
+         "threshold: the share of rows that this covers, and the accuracy on those.</p>" +
+         html_table({"Threshold", "Coverage", "Accuracy"}, rows);
+}
+
 std::string classes(std::vector<tasks::ClassMetrics> all) {
   constexpr size_t kShownAtOnce = 12;
   if (all.empty()) return "";
@@ -200,13 +218,14 @@ std::string report_page(const RunSummary& run, const models::EncoderModel& model
       run.evaluation
           ? fmt::format("The figures are those of the saved model on {} validation rows.",
                         run.evaluation->rows)
-          : "For scores and mistakes, give a validation file or a validation split.",
+          : nothing_was_measured() + '.',
       tiles(run), curves(run.log));
   if (run.evaluation) {
     const auto& scores = run.evaluation->scores;
     if (!scores.empty())
       page += R"(<h2>Scores</h2><div class="side">)" + scatter_chart(scores) + "</div>";
-    page += confusions(run) + classes(run.evaluation->classes) + mistakes(run, audience);
+    page += thresholds(*run.evaluation) + confusions(run) + classes(run.evaluation->classes) +
+            mistakes(run, audience);
   }
   return page + settings(run, model, audience) + "</html>\n";
 }

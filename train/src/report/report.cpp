@@ -33,6 +33,13 @@ std::optional<std::string> notes_in(const std::string& file, bool may_overwrite)
 
 }  // namespace
 
+std::string nothing_was_measured() {
+  return fmt::format(
+      "Nothing was measured: the training loss does not show how good the model is. For scores "
+      "and mistakes, give {}, or hold out some rows with {} 0.1",
+      "validation_file"_option, "validation_split"_option);
+}
+
 void write_reports(const RunSummary& run, const models::EncoderModel& model,
                    const models::Notify& notify) {
   const OutputOptions& output = run.options.output;
@@ -72,13 +79,18 @@ std::vector<std::pair<std::string, std::string>> recipe_of(const RunSummary& run
       {"longest input",
        fmt::format("{} tokens", model.config().finetuning.max_seq_length.value_or(0))},
       {"optimizer", fmt::format("{}, weight decay {}", training.optim, training.weight_decay)},
-      {"learning rate", fmt::format("{}, {}, warm-up {}", training.learning_rate,
-                                    training.lr_scheduler_type, training.warmup_ratio)},
+      {"learning rate",
+       fmt::format("{}, {}, warm-up {}", *training.learning_rate, training.lr_scheduler_type,
+                   training.warmup_steps.value_or(0) + *training.warmup_ratio)},
       {"trained parameters", fmt::format("{} of {}", trained, all)},
       {"precision", std::string(to_string(run.result.precision))},
       {"seed", fmt::to_string(training.seed)}};
   if (run.options.group.size() > 1)
     recipe.emplace_back("processes", fmt::to_string(run.options.group.size()));
+  if (run.options.label_smoothing_factor > 0)
+    recipe.emplace_back("label smoothing", fmt::to_string(run.options.label_smoothing_factor));
+  if (run.options.head_temperature)
+    recipe.emplace_back("temperature", fmt::to_string(*run.options.head_temperature));
   if (run.options.lora_rank)
     recipe.emplace_back("LoRA rank", fmt::to_string(*run.options.lora_rank));
   if (run.result.best_step)

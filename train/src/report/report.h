@@ -21,6 +21,9 @@ struct RunSummary {
   double seconds = 0;
 };
 
+/// What a run without validation data says.
+std::string nothing_was_measured();
+
 constexpr const char* kReportFile = "report.html";
 constexpr const char* kModelCardFile = "README.md";
 

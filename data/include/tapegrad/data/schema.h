@@ -12,7 +12,8 @@ enum class Target {
   kClasses,  ///< Any number, in `labels`.
   kScore,    ///< A number, in `label`.
   kTags,     ///< One of `labels` for each word. `spans` locate the words in `text`.
-  kAnswers,  ///< `text` is a question and `pair` its context, in which `spans` locate the answers.
+  kAnswers,  ///< `text` is a question and `pair` its context, in which `spans` locate the answers
+             ///< that `labels` spell.
 };
 
 /// The form of a task's data. It is all that the readers and samplers know of the task.
@@ -20,9 +21,21 @@ struct Schema {
   using Names = std::vector<std::string>;
 
   Target target = Target::kClass;
-  /// The column names to look for if the user gives none. Each entry is one text or a pair.
-  std::vector<Names> text_columns{{"text"}, {"sentence"}, Names{"sentence1", "sentence2"}};
-  Names label_columns{"label", "labels"};
+  /// The column names to look for if the user gives none. Each entry is one text or a pair, and a
+  /// pair is preferred to one of its texts alone.
+  std::vector<Names> text_columns{{"text"},
+                                  {"sentence"},
+                                  Names{"sentence1", "sentence2"},
+                                  Names{"text", "text_pair"},
+                                  Names{"text1", "text2"},
+                                  Names{"text_a", "text_b"},
+                                  Names{"premise", "hypothesis"},
+                                  Names{"question1", "question2"},
+                                  Names{"question", "sentence"},
+                                  Names{"question", "text"},
+                                  Names{"query", "text"},
+                                  Names{"query", "passage"}};
+  Names label_columns{"label", "labels", "cats"};
 
   /// Single texts without labels: a column of a table, or the lines of any other file.
   static Schema plain_texts() { return {Target::kNone, {{"text"}, {"sentence"}}, {}}; }

@@ -26,8 +26,11 @@ struct PipelineOptions {
   /// and get the whole result.
   tasks::TaskOptions task_options;
   tasks::Ranks ranks;
+  std::filesystem::path cache_dir;
 
-  OptionTable table() { return tasks::model_options(revision, max_seq_length, batch_size); }
+  OptionTable table() {
+    return tasks::model_options(revision, cache_dir, max_seq_length, batch_size);
+  }
   /// Checks the options, and returns the precision to compute in.
   Precision checked_precision(const tasks::Messages& messages) const;
 };
@@ -43,18 +46,26 @@ class Pipeline {
   std::string_view task() const;
   const data::Schema& schema() const;
 
-  std::vector<tasks::Prediction> operator()(std::span<const data::Example> examples) const;
+  enum class Probabilities { kNo, kOfEveryClass };
+  std::vector<tasks::Prediction> operator()(std::span<const data::Example> examples,
+                                            Probabilities probabilities = Probabilities::kNo) const;
   tasks::Evaluation evaluate(const data::Examples& examples) const;
-  /// One line, in the form that docs/tasks.md gives for the task.
-  std::string to_json(const tasks::Prediction& prediction) const;
+
+  /// The `top_k` likeliest classes of a prediction that has probabilities; all of them for 0.
+  std::vector<tasks::Finding> top(const tasks::Prediction& prediction, int64_t top_k) const;
+  /// One line, in the form that docs/tasks.md gives for the task. `top_k` adds "top".
+  std::string to_json(const tasks::Prediction& prediction, std::optional<int64_t> top_k = {}) const;
+  /// The cells "prediction" and "score" of a table.
+  std::pair<std::string, std::string> to_cells(const tasks::Prediction& prediction) const;
 
   /// Opens a file, preferring the columns that the model was trained on.
   data::ExampleReader open(const std::filesystem::path& path, const data::ColumnOptions& columns,
-                           data::ExampleReader::Labels labels) const {
-    return {path, schema(), columns, labels, config().finetuning.text_columns};
-  }
+                           data::ExampleReader::Labels labels) const;
+  data::ExampleReader open(const io::DataFile& file, const data::ColumnOptions& columns,
+                           data::ExampleReader::Labels labels) const;
 
  private:
+  data::ColumnOptions joined_as_trained(data::ColumnOptions columns) const;
   void require_as_trained(std::span<const data::Example> examples) const;
 
   Precision precision_;

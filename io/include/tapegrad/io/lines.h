@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "tapegrad/io/data_file.h"
+
 namespace tapegrad::io {
 
 class TextInput;
@@ -18,7 +20,7 @@ constexpr size_t kMaxLineBytes = size_t{64} << 20;
 class LineReader {
  public:
   /// `encoding` is a name that iconv knows, or empty for UTF-8.
-  explicit LineReader(const std::filesystem::path& path, const std::string& encoding = {});
+  explicit LineReader(const DataFile& file, const std::string& encoding = {});
   /// Hands over each line as soon as it has arrived, so the LF of a CRLF may be left out.
   static LineReader standard_input(const std::string& encoding = {});
 

@@ -4,10 +4,12 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "tapegrad/io/data_file.h"
+#include "tapegrad/io/row_notes.h"
 
 namespace tapegrad::io {
 
@@ -19,10 +21,19 @@ constexpr size_t kMaxColumns = 10'000;
 constexpr size_t kMaxListItems = 1'000'000;
 
 struct TableOptions {
-  /// The columns of a CSV or TSV file that has no header.
+  /// The columns of a file that has no header.
   std::vector<std::string> column_names;
-  /// A name that iconv knows, such as "utf-16" or "cp1252". Empty means UTF-8.
+  /// Such as "utf-16" or "cp1252". Empty means UTF-8.
   std::string encoding;
+  /// One character, or `\t`. Empty means whichever of tab, comma and semicolon makes a table.
+  std::string delimiter;
+  /// One character, or empty for no quoting.
+  std::optional<std::string> quotechar;
+  bool allow_ragged_rows = false;
+  /// Of a workbook. Empty means the first that is visible.
+  std::string sheet_name;
+  /// For a look at a JSON file: how many of its rows to read.
+  int64_t max_json_rows = INT64_MAX;
 };
 
 struct Cell {
@@ -31,7 +42,9 @@ struct Cell {
 
   size_t column = 0;
   Kind kind = Kind::kText;
-  /// As the file spells it, numbers and booleans too. Nothing is trimmed.
+  /// Whether it, or each of its items, is a JSON number or boolean.
+  bool is_literal = false;
+  /// As the file spells it, numbers and booleans too. Nothing is trimmed. For kNested, its JSON.
   std::string text;
   std::vector<std::string> items;
 };
@@ -40,19 +53,21 @@ struct Row {
   /// The line on which the row begins, from 1.
   int64_t line = 0;
   /// In the order of their columns, without those that are missing, so that a row's memory does not
-  /// depend on the number of columns. Read them through TableReader.
+  /// depend on the number of columns.
   std::vector<Cell> cells;
+  /// Whether blank rows lie between it and the row before.
+  bool follows_blank = false;
+
+  /// Null if the cell is missing.
+  const Cell* find(size_t column) const;
 };
 
-/// Decided by the file's extension.
-bool is_json_file(const std::filesystem::path& path);
-
-/// Reads a CSV, TSV, JSON Lines or JSON array file, a row at a time. The constructor goes
-/// through the file to settle its delimiter, quoting and columns, so a fault anywhere in it is
-/// reported, as `file:line: ...`, before the first row is used. docs/formats.md has the rules.
+/// Reads delimited text, JSON or a workbook, a row at a time. The constructor goes through a text
+/// to settle its delimiter, quoting and columns, so a fault anywhere in it is reported, as
+/// `file:line: ...`, before the first row is used. docs/formats.md has the rules.
 class TableReader {
  public:
-  explicit TableReader(std::filesystem::path path, const TableOptions& options = {});
+  explicit TableReader(const DataFile& file, const TableOptions& options = {});
   ~TableReader();
   TableReader(TableReader&&) noexcept;
   TableReader& operator=(TableReader&&) noexcept;
@@ -68,18 +83,14 @@ class TableReader {
 
   /// The next row that is not blank, or nothing at the end.
   std::optional<Row> next();
-
-  /// A view of a cell of `row`, or nothing if it is missing. Throws if it is a list or an object.
-  std::optional<std::string_view> text(const Row& row, size_t column) const;
-
-  bool is_list(const Row& row, size_t column) const;
-  /// A view of a JSON list of texts, numbers or booleans, or nothing if the cell is missing. Throws
-  /// if it is anything else.
-  std::optional<std::span<const std::string>> list(const Row& row, size_t column) const;
+  /// The row that `next` will return.
+  const std::optional<Row>& peek() const { return upcoming_; }
+  /// What has been skipped or repaired so far.
+  const RowNotes& notes() const;
+  /// The name of a workbook's sheet, or empty.
+  const std::string& sheet() const;
 
  private:
-  const Cell* find_cell(const Row& row, size_t column) const;
-
   std::filesystem::path path_;
   std::unique_ptr<RowSource> source_;
   /// Read ahead, so that the constructor can refuse a file with no rows.

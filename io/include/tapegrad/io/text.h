@@ -14,6 +14,8 @@ bool is_valid_utf8(std::string_view text);
 /// `bytes` with U+FFFD for each stray byte or unfinished character, as Python's errors="replace".
 std::string to_valid_utf8(std::string_view bytes);
 
+void append_utf8(std::string& text, char32_t code_point);
+
 /// `text` without the Unicode white space at its ends, no-break spaces included.
 std::string_view trim(std::string_view text);
 std::string_view trim_start(std::string_view text);
@@ -21,6 +23,9 @@ std::string_view trim_end(std::string_view text);
 
 /// The parts between runs of Unicode white space.
 std::vector<std::string_view> split_at_spaces(std::string_view text);
+
+/// The same, but each punctuation mark and Chinese character is a word by itself, as for BERT.
+std::vector<std::string_view> split_into_words(std::string_view text);
 
 /// In code points, as Python counts.
 int64_t count_characters(std::string_view text);

@@ -46,6 +46,13 @@ struct Evaluation {
     std::map<std::pair<int64_t, int64_t>, int64_t> counts;
     bool counts_words = false;
   } confusion;
+  /// What comes of accepting only the predictions whose probability is at least a threshold.
+  struct Coverage {
+    double threshold;
+    int64_t accepted = 0;
+    int64_t right = 0;
+  };
+  std::vector<Coverage> coverage;
   /// The expected and the predicted score of each row.
   std::vector<std::pair<double, double>> scores;
   /// The most confident ones, in descending order.

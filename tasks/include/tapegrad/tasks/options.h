@@ -8,10 +8,12 @@ namespace tapegrad::tasks {
 Choices task_names();
 
 /// The options of every command that loads a model.
-inline OptionTable model_options(std::string& revision, std::optional<int64_t>& max_seq_length,
+inline OptionTable model_options(std::string& revision, std::filesystem::path& cache_dir,
+                                 std::optional<int64_t>& max_seq_length,
                                  std::optional<int64_t>& eval_batch_size) {
   const OptionTable options{
       {"model_revision", &revision, "Branch, tag or commit of a hub model"},
+      {"cache_dir", &cache_dir, "Folder for hub models [the Hugging Face cache]"},
       {"max_seq_length", &max_seq_length,
        "Truncate texts to this many tokens [as in training, or 512; 384 for questions]", kPositive},
       {"per_device_eval_batch_size", &eval_batch_size,
@@ -26,11 +28,13 @@ struct TaskOptions {
   double mlm_probability = 0.15;
   std::optional<bool> handle_impossible_answer;
   double null_score_diff_threshold = 0;
+  double threshold = 0.5;
 
   OptionTable table() {
     const OptionTable options{
         {"doc_stride", &doc_stride,
-         "Tokens by which the windows over a long text overlap [128, or half a window]",
+         "Tokens by which the windows over a long text overlap [128, or half a window; classifiers "
+         "truncate without it]",
          kNonNegative},
         {"max_answer_length", &max_answer_length, "Maximum length of an answer, in tokens",
          kPositive},
@@ -41,7 +45,9 @@ struct TaskOptions {
          .help = "Allow an empty answer, as in SQuAD 2 [as the model's folder says]",
          .alias = "version_2_with_negative"},
         {"null_score_diff_threshold", &null_score_diff_threshold,
-         "Margin by which the empty answer must beat the best span", Range{-kMaxFloat, kMaxFloat}}};
+         "Margin by which the empty answer must beat the best span", Range{-kMaxFloat, kMaxFloat}},
+        {"threshold", &threshold, "Probability above which a label applies, in multi-label",
+         Range{0, 1}}};
     return section("Task", options);
   }
 };

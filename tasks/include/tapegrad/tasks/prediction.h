@@ -24,6 +24,10 @@ struct Prediction {
   std::vector<Finding> findings;
   /// Whether the text was cut to the length limit.
   bool truncated = false;
+  /// Of every class, if they were asked for.
+  std::vector<float> probabilities;
+  /// One for each word, if the input was words.
+  std::vector<std::string> tags;
 };
 
 }  // namespace tapegrad::tasks

@@ -43,6 +43,10 @@ struct TaskParts {
   Ranks ranks;
 };
 
+/// Returns the temperature by which to divide a probe's logits. For single labels it is given a
+/// function that suggests one, by cross-validation.
+using Calibrate = std::function<double(const std::function<double()>& suggest)>;
+
 /// A model with the rules of its task: how examples become inputs, a loss, metrics and predictions.
 class TextTask {
  public:
@@ -66,12 +70,24 @@ class TextTask {
   virtual void differentiate(const Dataset& data, const Step& step) const;
   /// Weights the loss from now on so that all classes in `data` count equally.
   virtual void balance_classes(const Dataset& data);
+  /// Smooths the targets of the training loss from now on.
+  virtual void smooth_labels(double factor);
+  /// Fits a new head to the frozen encoder's view of a random `sample`, where the task allows.
+  virtual void fit_head(const Dataset& /*data*/, Rows /*sample*/,
+                        const Calibrate& /*calibrate*/) const {}
+  /// From now on, the training loss multiplies the logits by this.
+  virtual void set_temperature(double temperature);
 
   virtual std::vector<std::string> metric_names() const = 0;
   /// `data` is `encode(examples)`.
   virtual Evaluation evaluate(const Examples& examples, const Dataset& data) const = 0;
   virtual std::vector<Prediction> predict(std::span<const Example> examples) const = 0;
+  /// The same with Prediction::probabilities. Throws unless the task gives classes to whole texts.
+  virtual std::vector<Prediction> predict_probabilities(std::span<const Example> examples) const;
   virtual io::Json to_json(const Prediction& prediction) const = 0;
+  /// The cells "prediction" and "score" of a table. By default, its JSON and nothing.
+  using Cells = std::pair<std::string, std::string>;
+  virtual Cells to_cells(const Prediction& prediction) const;
 
  protected:
   data::Classes model_classes() const {

@@ -18,6 +18,10 @@ struct OutputOptions {
   std::optional<std::filesystem::path> resume_from_checkpoint;
   int64_t save_total_limit = 2;
 
+  /// Where predictions go that are made after training. Throws if that would replace a file
+  /// unasked.
+  std::filesystem::path predictions_file() const;
+
   OptionTable table() {
     const OptionTable options{
         {"overwrite_output_dir", &overwrite_output_dir, "Replace the results of an earlier run"},
@@ -79,6 +83,8 @@ class RunFolder {
   /// For a failing run; it does not wait for other ranks. Confirms the provisional
   /// checkpoint, or else saves what `capture` gives.
   void salvage(int64_t step, const std::function<io::CheckpointFile()>& capture);
+
+  void remove_checkpoint(int64_t step);
 
   /// Unlocks the folder, as the destructor does, but reports a failure.
   void unlock();
