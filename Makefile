@@ -28,7 +28,7 @@ demo: configure
 	$(BUILD) --target bert_finetune
 	build/bin/bert_finetune train --model_name_or_path sentence-transformers/all-MiniLM-L6-v2 \
 	  --train_file $(SAMPLE)/train.csv --validation_file $(SAMPLE)/validation.csv \
-	  --learning_rate 1e-4 --num_train_epochs 4 --output_dir build/demo --overwrite_output_dir
+	  --output_dir build/demo --overwrite_output_dir
 	build/bin/bert_finetune predict --model_name_or_path build/demo --test_file - \
 	  < $(SAMPLE)/new.txt > build/demo/predictions.jsonl
 	@paste build/demo/predictions.jsonl $(SAMPLE)/new.txt

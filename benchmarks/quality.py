@@ -60,7 +60,12 @@ def column(path: Path, name: str) -> list[str]:
 
 def score(model: str, recipe: str, data: Path, **changes: Any) -> float:
     train, validation, figure, options = RECIPES[recipe]
-    usual = {"per_device_train_batch_size": 32, "max_steps": 60, "warmup_ratio": 0.1}
+    usual = {
+        "per_device_train_batch_size": 32,
+        "max_steps": 60,
+        "warmup_ratio": 0.1,
+        "head_init": "random",
+    }
     with tempfile.TemporaryDirectory() as folder:
         settings: Any = usual | options | changes
         result = tg.finetune(model, data / train, data / validation, output_dir=folder, **settings)

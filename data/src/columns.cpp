@@ -24,10 +24,13 @@ Names find_columns(const io::TableReader& table, const std::vector<Names>& candi
   });
   require(found.size() == 1,
           "{}: cannot tell which column holds the {}; the columns are {:?}. Name it with {}, and "
-          "give {} if the file has no header{}",
+          "give {} if the file has no header{}{}",
           table.path(), what, fmt::join(table.columns(), ", "), option, "column_names"_option,
           table.columns().size() == 1
               ? fmt::format(", and {} if it has columns", "delimiter"_option)
+              : "",
+          table.find_column("word") || table.find_column("tokens")
+              ? fmt::format(". To tag words, pass {} token_classification", "task"_option)
               : "");
   return found[0];
 }
@@ -66,7 +69,12 @@ Names choose_label_columns(const io::TableReader& table, const Request& request)
   const std::string& named = request.options.label_column_name;
   if (!named.empty()) return table.find_column(named) ? Names{named} : split_at_any(named, ",");
   std::vector<Names> candidates;
-  for (const std::string& one : request.schema.label_columns) candidates.push_back({one});
+  for (const Names* names : {&request.schema.label_columns, &request.schema.other_label_columns}) {
+    for (const std::string& one : *names) {
+      if (table.find_column(one)) candidates.push_back({one});
+    }
+    if (!candidates.empty()) break;
+  }
   return find_columns(table, candidates, "label", "label_column_name"_option);
 }
 

@@ -12,6 +12,7 @@ namespace {
 Names fields_of(std::string_view line) {
   const bool has_tabs = line.find('\t') != std::string_view::npos;
   Names fields;
+  fields.reserve(4);
   while (!line.empty() && fields.size() <= io::kMaxColumns) {
     const size_t end = std::min(line.find(has_tabs ? '\t' : ' '), line.size());
     if (end > 0 || (has_tabs && fields.empty())) fields.emplace_back(line.substr(0, end));
@@ -69,8 +70,9 @@ class ConllSource final : public WordSource {
     bool follows_blank = false;
     while (const std::optional<std::string_view> whole = lines_.next()) {
       const std::string_view text = io::without_line_ending(*whole);
-      follows_blank |= is_break(text);
-      if (is_break(text) || is_comment(text) || std::exchange(has_header_, false)) continue;
+      const bool is_blank = is_break(text);
+      follows_blank |= is_blank;
+      if (is_blank || is_comment(text) || std::exchange(has_header_, false)) continue;
       Names fields = fields_of(text);
       if (word_column() > 0 && (text.starts_with('#') || is_subtoken_line(fields))) continue;
       if (text.starts_with(' ') && fields.size() + 1 == width_) fields.emplace(fields.begin());

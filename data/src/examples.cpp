@@ -28,6 +28,8 @@ Example Example::from_words(std::span<const std::string> words, std::span<const 
   require(tags.empty() || tags.size() == words.size(), "there are {} words, but {} tags",
           words.size(), tags.size());
   Example example;
+  example.spans.reserve(words.size());
+  example.labels.reserve(tags.size());
   for (const std::string& word : words) {
     if (!example.spans.empty()) example.text += ' ';
     const int64_t begin = std::ssize(example.text);

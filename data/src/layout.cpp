@@ -91,10 +91,14 @@ bool has_questions(const Names& lines) {
   return has(R"("paragraphs":)") || (has(R"("question":)") && has(R"("answers":)"));
 }
 
-/// As CoNLL, or with commas in place of its tabs.
+/// As CoNLL, or as the same in CSV.
 bool has_entity_tags(Names lines) {
   if (looks_like_conll(lines)) return true;
-  for (std::string& line : lines) std::ranges::replace(line, ',', '\t');
+  for (std::string& line : lines) {
+    std::erase(line, '"');
+    std::ranges::replace_if(
+        line, [](char byte) { return byte == ',' || byte == ';'; }, '\t');
+  }
   return looks_like_conll(lines);
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
+#include <unordered_map>
 
 #include "cells.h"
 #include "tapegrad/data/labels.h"
@@ -44,7 +44,7 @@ std::set<std::string> missing_marks(const Names& labels) {
 
 /// One or two classes with a single row, among classes that all have many.
 std::set<std::string> strays(const std::vector<Example>& rows) {
-  std::map<std::string_view, int64_t> counts;
+  std::unordered_map<std::string_view, int64_t> counts;
   for (const Example& row : rows) {
     for (const std::string& label : row.all_labels()) ++counts[label];
   }

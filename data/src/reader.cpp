@@ -99,6 +99,7 @@ std::vector<Example> ExampleReader::next_part(size_t max_rows) {
 
 Examples ExampleReader::read_all() {
   std::vector<Example> rows;
+  if (const io::TableReader* table = state_->source->table()) rows.reserve(table->size_hint());
   while (std::optional<Example> example = next()) rows.push_back(*std::move(example));
   Examples examples = state_->source->header;
   examples.source = name();

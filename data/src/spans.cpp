@@ -37,7 +37,7 @@ std::vector<CharacterSpan> parse_spans(std::string_view text) {
     const io::SortedJson label = field_of(span, 2, {"label", "labels", "type"});
     require(start.is_number_integer() && end.is_number_integer() && label.is_string(),
             "a span is not [start, end, label], or an object with those keys");
-    spans.push_back({start, end, label});
+    spans.push_back({start, end, std::string(io::trim(label.get<std::string>()))});
   }
   std::ranges::sort(spans, {}, &CharacterSpan::start);
   return spans;
@@ -74,7 +74,7 @@ Example tag_spans(std::string_view text, std::string_view spans) {
             "the span from {} to {} is not within the text's {} characters", start, end, length);
     require(start >= done, "the span from {} to {} overlaps another, and a word has only one tag",
             start, end);
-    require(!io::trim(label).empty(), "the span from {} to {} has no label", start, end);
+    require(!label.empty(), "the span from {} to {} has no label", start, end);
     tag_up_to(start, "O", "O");
     tag_up_to(end, "B-" + label, "I-" + label);
   }

@@ -102,39 +102,42 @@ void WordSource::choose_columns(const Names& names, size_t width) {
 }
 
 std::optional<Example> WordSource::next() {
-  if (!upcoming_ && (upcoming_ = next_line())) starts_sentence(*upcoming_);
+  if (!upcoming_) {
+    upcoming_ = next_line();
+    if (upcoming_) starts_sentence(*upcoming_);
+  }
   while (upcoming_) {
     const int64_t first_line = upcoming_->number;
-    Names words;
-    Names tags;
+    words_.clear();
+    tags_.clear();
     size_t bytes = 0;
     do {
-      const Names& fields = upcoming_->fields;
+      Names& fields = upcoming_->fields;
       if (io::trim(fields[word_]).empty()) {
         notes.add("dropped {} blank word{}", upcoming_->number);
         continue;
       }
-      bytes += words.emplace_back(fields[word_]).size();
-      if (tag_) bytes += tags.emplace_back(fields[*tag_]).size();
-      require(bytes <= io::kMaxLineBytes && words.size() <= io::kMaxListItems,
+      bytes += words_.emplace_back(std::move(fields[word_])).size();
+      if (tag_) bytes += tags_.emplace_back(std::move(fields[*tag_])).size();
+      require(bytes <= io::kMaxLineBytes && words_.size() <= io::kMaxListItems,
               "{}:{}: the sentence is over the limit of {} MiB or {} words; are the blank lines "
               "missing?",
-              request_.name(), first_line, io::kMaxLineBytes >> 20, io::kMaxListItems);
+              name_, first_line, io::kMaxLineBytes >> 20, io::kMaxListItems);
     } while ((upcoming_ = next_line()) && !starts_sentence(*upcoming_));
 
-    if (words.empty()) continue;
-    require_real_words(words, first_line);
-    if (auto example = attempt(first_line, [&] { return Example::from_words(words, tags); }))
+    if (words_.empty()) continue;
+    require_real_words(words_, first_line);
+    if (auto example = attempt(first_line, [&] { return Example::from_words(words_, tags_); }))
       return example;
   }
   return std::nullopt;
 }
 
-/// A sentence's id is on all its lines, or only on the first.
+/// A sentence's id is on all its lines, or only on the first. Without ids, blank lines tell.
 bool WordSource::starts_sentence(const Line& line) {
-  const bool has_id = sentence_ && !line.fields[*sentence_].empty();
-  return (has_id && std::exchange(sentence_id_, line.fields[*sentence_]) != sentence_id_) ||
-         line.follows_blank;
+  if (!sentence_ || line.fields[*sentence_].empty())
+    return line.follows_blank && sentence_id_.empty();
+  return std::exchange(sentence_id_, line.fields[*sentence_]) != sentence_id_;
 }
 
 void WordSource::require_real_words(const Names& words, int64_t line) {

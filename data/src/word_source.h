@@ -39,6 +39,10 @@ class WordSource : public ExampleSource {
   /// True until a sentence has shown that an unnamed first field holds words.
   bool may_be_numbered_ = false;
   std::optional<Line> upcoming_;
+  std::string name_ = request_.name();
+  /// Of the sentence that is being read.
+  Names words_;
+  Names tags_;
 };
 
 }  // namespace tapegrad::data

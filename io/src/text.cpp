@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 
 #include "code_points.h"
@@ -74,6 +75,12 @@ bool is_white_space(char32_t code_point) {
 bool is_valid_utf8(std::string_view text) {
   const uint8_t* const end = bytes_of(text) + text.size();
   for (const uint8_t* next = bytes_of(text); next != end;) {
+    // Most text is ASCII, which can be passed eight bytes at a time.
+    if (uint64_t eight = 0;
+        end - next >= 8 && (std::memcpy(&eight, next, 8), eight & 0x8080808080808080) == 0) {
+      next += 8;
+      continue;
+    }
     int32_t code_point = 0;
     const auto length = *next < 0x80 ? 1 : utf8proc_iterate(next, end - next, &code_point);
     if (length <= 0) return false;
@@ -93,7 +100,12 @@ std::string to_valid_utf8(std::string_view bytes) {
   return text;
 }
 
-std::string_view trim(std::string_view text) { return trim_end(trim_start(text)); }
+std::string_view trim(std::string_view text) {
+  const auto is_visible_ascii = [](unsigned char byte) { return byte > ' ' && byte < 0x80; };
+  const bool is_trim =
+      !text.empty() && is_visible_ascii(text.front()) && is_visible_ascii(text.back());
+  return is_trim ? text : trim_end(trim_start(text));
+}
 
 std::string_view trim_start(std::string_view text) {
   for (std::string_view rest = text; !rest.empty() && is_white_space(take_code_point(rest));) {
@@ -128,14 +140,14 @@ std::vector<std::string_view> split_at_spaces(std::string_view text) {
 std::vector<std::string_view> split_into_words(std::string_view text) {
   std::vector<std::string_view> words;
   for (bool is_open = false; !text.empty();) {
-    const char* start = text.data();
+    const auto start = text.begin();
     const char32_t character = take_code_point(text);
     const bool is_space = is_white_space(character);
     const bool is_alone = unicode::is_punctuation(character) || unicode::is_chinese(character);
     if (is_open && !is_space && !is_alone) {
-      words.back() = {words.back().data(), text.data()};
+      words.back() = {words.back().begin(), text.begin()};
     } else if (!is_space) {
-      words.emplace_back(start, text.data());
+      words.emplace_back(start, text.begin());
     }
     is_open = !is_space && !is_alone;
   }

@@ -43,6 +43,9 @@ Variable probabilities(const Pipeline& pipeline, const std::vector<data::Example
 void predict_file(const Pipeline& pipeline, const std::string& model, const io::DataFile& file,
                   const data::ColumnOptions& columns, OutputOptions options, const Notify& notify) {
   validate(options.table());
+  if (!columns.label_column_name.empty() || !columns.label_delimiter.empty() ||
+      !columns.ignore_labels.empty())
+    throw ValueError("prediction reads no labels, and so takes no keyword about them");
   io::OutputGuard guard;
   guard.add_model(model);
   if (!file.is_from_memory()) guard.add_input(file.name(), "the test_file");

@@ -98,7 +98,7 @@ py::class_<Aggregate> bind_record(py::module_& module, const char* name, const c
   using State = decltype(std::tuple(Aggregate().*kMembers...));
   return py::class_<Aggregate>(module, name, doc)
       .def(py::init([](const State& state) {
-        return std::apply([](auto... values) { return Aggregate{values...}; }, state);
+        return std::apply([](const auto&... values) { return Aggregate{values...}; }, state);
       }))
       .def("__reduce__", [](const Aggregate& value) {
         return py::make_tuple(py::type::of<Aggregate>(), py::make_tuple(State(value.*kMembers...)));

@@ -46,7 +46,7 @@ def _native_options(options: ModelOptions, group: _C.Group) -> _C.PipelineOption
 def _literal(name: str) -> Label:
     """A number or a boolean; or a name that the class has been given since."""
     is_literal = re.fullmatch(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?", name.lower())
-    return json.loads(name.lower()) if is_literal else name  # type: ignore[no-any-return]
+    return json.loads(name.lower()) if is_literal else name
 
 
 class _Loaded:

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <deque>
+#include <ranges>
 
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/ops/ops.h"
@@ -28,8 +29,8 @@ double dot(const Variable& a, const Variable& b) { return sum(a * b).item(); }
 Variable precondition(Variable x, const std::deque<Secant>& secants) {
   if (secants.empty()) return x / std::max(std::sqrt(dot(x, x)), 1.0);
   std::vector<double> shares;
-  for (auto one = secants.rbegin(); one != secants.rend(); ++one)
-    x = x - one->change * shares.emplace_back(dot(one->step, x) / one->curvature);
+  for (const auto& [step, change, curvature] : std::views::reverse(secants))
+    x = x - change * shares.emplace_back(dot(step, x) / curvature);
   x = x * (secants.back().curvature / dot(secants.back().change, secants.back().change));
   for (auto share = shares.rbegin(); const auto& [step, change, curvature] : secants)
     x = x + step * (*share++ - dot(change, x) / curvature);

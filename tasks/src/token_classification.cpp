@@ -252,7 +252,8 @@ TaskDefinition token_classification() {
           .make = make_task<TokenClassification>,
           .schema = {data::Target::kTags,
                      {{"text"}, {"sentence"}},
-                     {"ner_tags", "tags", "label", "labels", "ner", "spans", "entities"}},
+                     {"ner_tags", "tags", "label", "labels"},
+                     {"ner", "spans", "entities"}},
           .head = models::HeadKind::kTokenClassification,
           .pipeline_tag = "token-classification",
           .options = {"doc_stride"}};

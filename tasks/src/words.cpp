@@ -30,9 +30,9 @@ void separate_words(std::string_view text, const io::Tokenizer& tokenizer, io::T
     if (tokens.offsets[*word.first_token].end == word.span.end) continue;  // Such as 's or <s>.
     const std::vector<std::string_view> parts = io::split_into_words(part_of(text, word.span));
     for (size_t i = 1; i < parts.size(); ++i) {
-      const char* done = text.data() + spaced.size() - added.size();
-      if (parts[i].data() <= done) continue;
-      added.push_back(std::ssize(spaced.append(done, parts[i].data())));
+      const auto done = text.begin() + spaced.size() - added.size();
+      if (parts[i].begin() <= done) continue;
+      added.push_back(std::ssize(spaced.append(done, parts[i].begin())));
       spaced += ' ';
     }
   }

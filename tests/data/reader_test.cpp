@@ -28,6 +28,11 @@ TEST(ExampleReader, FindsTheUsualColumnsAndNeverTakesAnIdForTheText) {
   EXPECT_TRUE(throws([] { read("text,stars\na,5\n"); }, "with label_column_name"));
 }
 
+TEST(ExampleReader, AnAnnotationToolsColumnIsTheLabelOnlyIfNoOtherIs) {
+  EXPECT_EQ(read("text,cats,label\na,b,c\n").rows.at(0).label, "c");
+  EXPECT_EQ(read("text,cats\na,b\n").rows.at(0).label, "b");
+}
+
 TEST(ExampleReader, FeedsAModelWhatItWasTrainedOn) {
   EXPECT_EQ(read("text,title,label\na,b,c\n", {}, {"title"}).rows.at(0).text, "b");
   EXPECT_TRUE(throws([] { read("text,label\na,b\n", {}, {"q1", "q2"}); }, "trained on pairs"));

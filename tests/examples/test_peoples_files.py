@@ -159,7 +159,7 @@ READ = [
     ("spans_pairs.json", sentences(FLEW), ""),
     ("numbered.conllu", sentences("Dogs/NOUN bark/VERB ./PUNCT"), ""),
     (
-        "numbered.conllu --column_names n,a,b,c,d,e,f,rel,g,h --text_column_names b --label_column_name rel",
+        "numbered.conllu --text_column_names lemma --label_column_name deprel",
         sentences("dog/nsubj bark/root ./punct"),
         "",
     ),
@@ -216,7 +216,7 @@ READ = [
     ("trailing_header.csv", FILMS, ""),
     ("ragged.csv --allow_ragged_rows", FILMS, "1 row with missing or extra cells"),
     (
-        "extra_cells.tsv --task regression --allow_ragged_rows --column_names score,sentence1,sentence2",
+        "extra_cells.tsv --task regression --allow_ragged_rows --column_names score,text1,text2",
         rows(
             (("A cat naps.", "A cat sleeps."), 4),
             (("A cat naps.", "It snows."), 0.5),
@@ -292,6 +292,15 @@ def test_other_tag_schemes_give_their_entities(file, supports):
     train(file)
     classes = tg.Pipeline("out").evaluate(file)["per_class"]
     assert {name: x["support"] for name, x in classes.items()} == supports
+
+
+def test_a_table_of_words_is_the_same_however_it_is_saved():
+    train("token_per_row.csv", "clean")
+    lines = Path("token_per_row.csv").read_text().splitlines()
+    quoted = ['"' + line.replace(",", '";"') + '"' for line in lines]
+    Path("a.csv").write_text("\n;;;\n".join(quoted))
+    train("a.csv")
+    assert trained("out") == trained("clean")
 
 
 def test_names_of_classes_are_taken_as_they_are_given():
@@ -397,10 +406,9 @@ def test_a_tagger_tells_raw_text_from_words():
     ],
 )
 def test_raw_text_is_split_into_the_words_of_training(file, words, text):
+    model = FAMILIES["xlm_roberta"]
     steps = "--learning_rate 1e-2 --dropout 0 --num_train_epochs 150"
-    call(
-        f"train --model_name_or_path {FAMILIES['xlm_roberta']} --train_file {file} --output_dir out {steps}"
-    )
+    call(f"train --model_name_or_path {model} --train_file {file} --output_dir out {steps}")
     raw, split = (tg.Pipeline("out")([x])[0]["entities"] for x in (text, words))
     assert [x["score"] for x in raw] == [x["score"] for x in split]
     assert raw[-1]["text"] in ("Oslo", "北京")

@@ -46,24 +46,26 @@ COMMANDS = {
     ),
     "run_glue.py imdb": (
         "classification",
-        f"--train_file reviews.csv --test_file reviews.csv --do_train --do_predict {GLUE} --num_train_epochs 3",
+        f"--train_file reviews.csv --test_file reviews.csv --do_train --do_predict {GLUE}",
     ),
     "run_classification.py": (
         "classification",
         f"""{data("shop")} --shuffle_train_dataset --metric_name accuracy
-        --text_column_names "review_title,review_body,product_category" --text_column_delimiter "\\n"
-        --label_column_name stars --do_train --do_eval {GLUE} --num_train_epochs 1""",
+        --text_column_names "review_title,review_body,product_category"
+        --text_column_delimiter "\\n" --label_column_name stars --do_train --do_eval
+        {GLUE} --num_train_epochs 1""",
     ),
     "run_classification.py multi-label": (
         "multi_label",
         f"""{data("news")} --shuffle_train_dataset --remove_splits "unused" --metric_name f1
-        --text_column_name text --label_column_name topics --do_train --do_eval {GLUE} --num_train_epochs 15""",
+        --text_column_name text --label_column_name topics --do_train --do_eval {GLUE}
+        --num_train_epochs 15""",
     ),
     "run_ner.py": ("token_classification", f"{data('words')} --do_train --do_eval"),
     "run_qa.py": (
         "question_answering",
-        f"""{data("squad")} --do_train --do_eval --per_device_train_batch_size 12 --learning_rate 3e-5
-        --num_train_epochs 2 --max_seq_length 32 --doc_stride 8""",
+        f"""{data("squad")} --do_train --do_eval --per_device_train_batch_size 12
+        --learning_rate 3e-5 --num_train_epochs 2 --max_seq_length 32 --doc_stride 8""",
     ),
     "run_mlm.py": (
         "masked_lm",

@@ -9,6 +9,7 @@
 
 #include "support/temporary_folder.h"
 #include "support/throws.h"
+#include "tapegrad/io/text.h"
 
 namespace tapegrad::testing {
 namespace {
@@ -82,6 +83,13 @@ TEST_F(StandardInput, IsDecodedAndNamedInErrors) {
   type("caf\xE9\r\n\x81\n");
   EXPECT_EQ(lines.next(), "café\r\n");
   EXPECT_TRUE(throws([&] { lines.next(); }, "standard input:2: not cp1252 text"));
+}
+
+TEST(Utf8, AStrayByteIsFoundAtAnyPosition) {
+  for (size_t position = 0; position < 20; ++position) {
+    EXPECT_TRUE(io::is_valid_utf8(std::string(20, 'a').insert(position, "é")));
+    EXPECT_FALSE(io::is_valid_utf8(std::string(20, 'a').insert(position, "\xE9")));
+  }
 }
 
 }  // namespace

@@ -123,5 +123,9 @@ def test_the_choices_that_are_printed_repeat_the_run(caplog):
 def test_a_resumed_run_keeps_its_choices(given):
     tg.finetune(TINY, **DATA, **given, output_dir="whole")
     tg.finetune(TINY, **DATA, **given, output_dir="parts", callback=lambda report: report.step < 3)
+    with pytest.raises(ValueError, match="head_init was"):
+        tg.finetune(
+            TINY, **DATA, output_dir="parts", resume_from_checkpoint=True, head_init="random"
+        )
     tg.finetune(TINY, **DATA, output_dir="parts", resume_from_checkpoint=True)
     assert files_in("whole")["model.safetensors"] == files_in("parts")["model.safetensors"]

@@ -109,7 +109,7 @@ def test_pipelines_embedders_and_results_can_be_pickled(monkeypatch):
 
 
 def test_a_terminal_gets_a_bar_and_a_pipe_does_not():
-    call = f"tg.finetune({str(TINY)!r}, 'reviews.csv', output_dir=sys.argv[1], max_steps=4, ignore_mismatched_sizes=True)"
+    call = f"tg.finetune({str(TINY)!r}, 'reviews.csv', output_dir=sys.argv[1], max_steps=4)"
     command = [sys.executable, "-c", f"import sys, tapegrad as tg; {call}"]
     assert subprocess.run([*command, "a"], capture_output=True, check=True).stderr == b""
     screen, terminal = pty.openpty()

@@ -131,6 +131,9 @@ LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolde
   std::string init = earlier.contains("head_init") ? earlier.at("head_init") : "random";
   if (earlier.empty() && !keeps_head)
     init = choose_head_init(options, definition, config, training);
+  require(options.head_init == "auto" || options.head_init == init,
+          "cannot resume, because {} was {} and is now {}", "head_init"_option, init,
+          options.head_init);
   if (init == "mean_probe" && earlier.empty() && notify) {
     notify(
         fmt::format("Adding a layer that averages the tokens for the head; {} probe does without",

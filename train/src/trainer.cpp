@@ -114,7 +114,8 @@ class Trainer {
     task_.model().eval();
     group_.on_first([&] { task_.save(folder_.path()); });
     // Until now, the last checkpoint was all that a failure would have left.
-    if (options_.save_strategy == "no") folder_.remove_checkpoint(state_.step);
+    if (options_.save_strategy == "no" && saved_step_ == state_.step)
+      folder_.remove_checkpoint(state_.step);
     return result;
   }
 

@@ -101,7 +101,9 @@ class Survey {
                 std::ranges::count_if(readings, [](auto& reading) { return !reading.fault; }) == 1,
             "{}: commas and semicolons both split every row evenly; say which with {}", path_,
             "delimiter"_option);
-    return best.dialect;
+    Dialect chosen = best.dialect;
+    chosen.records = best.records;
+    return chosen;
   }
 
  private:

@@ -58,10 +58,10 @@ class Cursor {
   /// Keeps the text from the bracket that was just read on.
   void begin_value() {
     value_.clear();
-    value_start_ = rest_.data() - 1;
+    value_start_ = rest_.begin() - 1;
   }
   /// That text, up to the bracket that was just read.
-  std::string value() const { return value_ + std::string(value_start_, rest_.data()); }
+  std::string value() const { return value_ + std::string(value_start_, rest_.begin()); }
   void end_value() { value_start_ = nullptr; }
 
   int64_t line() const { return lines_.number(); }
@@ -80,9 +80,9 @@ class Cursor {
               "{}:{}: the row that begins here is longer than the limit of {} MiB", path(),
               row_->line, kMaxLineBytes >> 20);
     }
-    if (value_start_ != nullptr) value_.append(value_start_, rest_.data());
+    if (value_start_ != nullptr) value_.append(value_start_, rest_.begin());
     rest_ = lines_.next_part().value_or("");
-    if (value_start_ != nullptr) value_start_ = rest_.data();
+    if (value_start_ != nullptr) value_start_ = rest_.begin();
     if (row_) row_->bytes += rest_.size();
     return rest_.empty();
   }
@@ -264,7 +264,7 @@ class JsonSource final : public RowSource {
       : path_(file.name()), objects_(file, options) {
     std::vector<int64_t> last_row_of_column;
     ObjectReader survey(file, options);
-    for (int64_t row = 0; const std::optional<Object> object = survey.next(); ++row) {
+    for (int64_t row = 0; const std::optional<Object> object = survey.next(); size_hint = ++row) {
       for (const auto& [key, cell] : object->members) {
         const auto [entry, is_new] = positions_.try_emplace(key, columns.size());
         if (is_new) columns.push_back(key);

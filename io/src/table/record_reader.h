@@ -21,6 +21,8 @@ struct Dialect {
   char quote = '"';
   /// Spaces split a line into at most this many cells. With 0, the first line sets the number.
   size_t width = 0;
+  /// How many the file has, once it has been surveyed.
+  int64_t records = 0;
 };
 
 /// The file does not follow the dialect in which it was read. It may follow another.

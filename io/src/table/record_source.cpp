@@ -65,8 +65,11 @@ class RecordSource final : public RowSource {
 }  // namespace
 
 std::unique_ptr<RowSource> open_delimited(const DataFile& file, const TableOptions& options) {
-  return std::make_unique<RecordSource<RecordReader>>(
-      std::make_unique<RecordReader>(file, options.encoding, find_dialect(file, options)), options);
+  const Dialect dialect = find_dialect(file, options);
+  auto source = std::make_unique<RecordSource<RecordReader>>(
+      std::make_unique<RecordReader>(file, options.encoding, dialect), options);
+  source->size_hint = dialect.records;
+  return source;
 }
 
 std::unique_ptr<RowSource> open_workbook(const DataFile& file, const TableOptions& options) {

@@ -14,6 +14,7 @@ class RowSource {
   std::vector<std::string> columns;
   RowNotes notes;
   std::string sheet;
+  int64_t size_hint = 0;
 };
 
 std::unique_ptr<RowSource> open_delimited(const DataFile& file, const TableOptions& options);

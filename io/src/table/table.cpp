@@ -43,6 +43,7 @@ TableReader::TableReader(TableReader&&) noexcept = default;
 TableReader& TableReader::operator=(TableReader&&) noexcept = default;
 
 const std::vector<std::string>& TableReader::columns() const { return source_->columns; }
+int64_t TableReader::size_hint() const { return source_->size_hint; }
 const RowNotes& TableReader::notes() const { return source_->notes; }
 const std::string& TableReader::sheet() const { return source_->sheet; }
 

@@ -35,7 +35,9 @@ struct Schema {
                                   Names{"question", "text"},
                                   Names{"query", "text"},
                                   Names{"query", "passage"}};
-  Names label_columns{"label", "labels", "cats"};
+  Names label_columns{"label", "labels"};
+  /// Annotation tools' names, which count only if the file has none of those.
+  Names other_label_columns{"cats"};
 
   /// Single texts without labels: a column of a table, or the lines of any other file.
   static Schema plain_texts() { return {Target::kNone, {{"text"}, {"sentence"}}, {}}; }

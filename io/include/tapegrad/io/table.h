@@ -85,6 +85,8 @@ class TableReader {
   std::optional<Row> next();
   /// The row that `next` will return.
   const std::optional<Row>& peek() const { return upcoming_; }
+  /// About how many rows there are, or 0 if that is not known.
+  int64_t size_hint() const;
   /// What has been skipped or repaired so far.
   const RowNotes& notes() const;
   /// The name of a workbook's sheet, or empty.
