@@ -8,6 +8,7 @@ namespace tapegrad {
 std::unique_ptr<models::Encoder> models::BertConfig::make_encoder(bool /*with_pooler*/) const {
   std::abort();
 }
+NamedTensors models::BertConfig::mean_layer() const { std::abort(); }
 Tensor models::BertConfig::initial_weight(const std::string& /*name*/,
                                           const Shape& /*shape*/) const {
   std::abort();
