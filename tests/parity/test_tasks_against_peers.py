@@ -17,6 +17,7 @@ from scipy import stats
 from sklearn import metrics
 from support import family_cases
 from support.fixtures import FAMILIES, ROOT, TINY
+from support.task_data import examples
 from torchmetrics.functional.text import squad
 
 import tapegrad as tg
@@ -276,3 +277,18 @@ def figures_of(model, task, names, texts, labels):
         "macro_f1": metrics.f1_score(truth, chosen, average="macro"),
         **more,
     }
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_transformers_runs_a_model_with_a_mean_layer(family):
+    data = examples("classification")
+    tg.finetune(FAMILIES[family], **data, output_dir="out", ignore_mismatched_sizes=True)
+    model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
+        "out", output_loading_info=True
+    )
+    assert not any(report.values())
+    before = transformers.AutoConfig.from_pretrained(FAMILIES[family])
+    assert model.config.num_hidden_layers == before.num_hidden_layers + 1
+    inputs = {key: torch.from_numpy(x) for key, x in tg.Tokenizer("out")(data["texts"]).items()}
+    expected = model(**inputs).logits.softmax(-1).detach().numpy()
+    np.testing.assert_allclose(tg.Pipeline("out").predict_proba(data["texts"]), expected, atol=1e-5)

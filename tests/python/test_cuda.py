@@ -194,13 +194,14 @@ import sys, tapegrad as tg
 from support.fixtures import FAMILIES
 from support.task_data import examples
 
-task, family = sys.argv[1:]
+task, family, init = sys.argv[1:]
 weights = "none" if task in ("regression", "question_answering", "masked_lm") else "balanced"
 for device, mixed in ("cpu", False), ("cuda", False), ("cuda", True):
     masking = dict(mlm_probability=0.5) if task == "masked_lm" else dict()
     result = tg.finetune(
         FAMILIES[family], **examples(task, count=4), task=task, output_dir="out", max_steps=2,
-        overwrite_output_dir=True, ignore_mismatched_sizes=True, lora_rank=2, learning_rate=1e-3,
+        overwrite_output_dir=True, ignore_mismatched_sizes=True,
+        head_init=init, lora_rank=None if init == "mean_probe" else 2, learning_rate=1e-3,
         class_weights=weights, dropout=0, device=device, bf16=mixed, **masking,
     )
     pipeline = tg.Pipeline("out", device=device, bf16=mixed, **masking)
@@ -223,10 +224,18 @@ for device, mixed in ("cpu", False), ("cuda", False), ("cuda", True):
 )
 def test_each_task_follows_the_cpu(task, family, backend, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
-    printed = run(sys.executable, "-c", EVERY_TASK, task, family).stdout
+    printed = run(sys.executable, "-c", EVERY_TASK, task, family, "random").stdout
     cpu, gpu, mixed = map(json.loads, printed.splitlines())
     assert gpu == pytest.approx(cpu, rel=1e-4, abs=1e-5)
     assert mixed == pytest.approx(cpu, rel=5e-2, abs=5e-2)
+
+
+def test_a_mean_probe_follows_the_cpu(backend, monkeypatch):
+    """Its solver stops within 1e-6 of the least loss, and so within about 1e-3 of the weights."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    printed = run(sys.executable, "-c", EVERY_TASK, "classification", "bert", "mean_probe").stdout
+    cpu, gpu, _ = map(json.loads, printed.splitlines())
+    assert gpu == pytest.approx(cpu, rel=1e-2)
 
 
 WHISPER = f"""
