@@ -126,7 +126,7 @@ LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolde
   record.joined_columns = training.joined.names;
   record.text_column_delimiter = training.joined.delimiter;
 
-  require(!keeps_head || options.head_init == "auto" || !earlier.empty(),
+  require(!keeps_head || !options.head_init.ends_with("probe") || !earlier.empty(),
           "{} is for a new head, but the model's own is kept", "head_init"_option);
   std::string init = earlier.contains("head_init") ? earlier.at("head_init") : "random";
   if (earlier.empty() && !keeps_head)
