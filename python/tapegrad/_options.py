@@ -1,6 +1,6 @@
 """Hands keywords to the engine's tables of options."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from tapegrad import _C
 from tapegrad._keywords import ColumnKeywords
@@ -13,7 +13,6 @@ def set_options(
     keywords: Mapping[str, object],
     *tables: Options,
     others: Iterable[str] = (),
-    say: Callable[[str], None] = logger.warning,
 ) -> None:
     """Sets each keyword on the first of `tables` that has it. A misspelt one may mean `others`."""
     for name, value in keywords.items():
@@ -23,7 +22,7 @@ def set_options(
             continue
         known = [*others, *(key for table in tables for key in table.annotations())]
         try:
-            say(_C.excuse_unknown_option(name, value is False or value is None, known))
+            logger.warning(_C.excuse_unknown_option(name, value is False or value is None, known))
         except ValueError as error:
             raise TypeError(f"got an unexpected keyword argument {name!r}: {error}") from None
 
