@@ -102,19 +102,27 @@ bool has_entity_tags(Names lines) {
   return looks_like_conll(lines);
 }
 
+/// Whether the first row has a list of words, and no label for the text as a whole.
+bool has_tagged_words(const io::TableReader& table, const std::string& label_column) {
+  const auto has = [&](const Names& names, io::Cell::Kind kind) {
+    return std::ranges::any_of(names, [&](const std::string& name) {
+      const std::optional<size_t> column = table.find_column(name);
+      const io::Cell* cell = column ? table.peek()->find(*column) : nullptr;
+      return cell != nullptr && cell->kind == kind;
+    });
+  };
+  const Names labels = label_column.empty() ? Schema().label_columns : Names{label_column};
+  return has({"tokens", "words"}, io::Cell::Kind::kList) && !has(labels, io::Cell::Kind::kText) &&
+         !has_all(table, {"text", "label"});
+}
+
 std::optional<Target> target_of_json(const Request& request) {
   constexpr int64_t kRowsToSee = 1000;
   io::TableOptions options = request.table_options();
   options.max_json_rows = kRowsToSee;
   io::TableReader table(*request.file, options);
   if (table.columns().size() == 1) return Target::kNone;
-  if (has_all(table, {"tokens"}) || has_all(table, {"words"})) {
-    const io::Cell* words =
-        table.peek()->find(table.column(has_all(table, {"tokens"}) ? "tokens" : "words"));
-    if (words != nullptr && words->kind == io::Cell::Kind::kList &&
-        !has_all(table, {"text", "label"}))
-      return Target::kTags;
-  }
+  if (has_tagged_words(table, request.options.label_column_name)) return Target::kTags;
 
   const std::string& named = request.options.label_column_name;
   Names names =

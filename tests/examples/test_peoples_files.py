@@ -303,6 +303,19 @@ def test_a_table_of_words_is_the_same_however_it_is_saved():
     assert trained("out") == trained("clean")
 
 
+@pytest.mark.parametrize(
+    ("text", "label", "flags"),
+    [("sentence", "label", ""), ("text", "labels", ""), ("text", "y", "--label_column_name y")],
+)
+def test_a_list_of_tokens_beside_a_texts_label_is_not_tagged(text, label, flags):
+    pairs = zip(FILMS["texts"], FILMS["labels"], strict=True)
+    Path("a.json").write_text(
+        json.dumps([{text: x, "tokens": x.split(), label: y} for x, y in pairs])
+    )
+    train(f"a.json {flags}")
+    assert tg.Pipeline("out").task == "classification"
+
+
 def test_names_of_classes_are_taken_as_they_are_given():
     train("codes.csv --label_names 1.1,1.10,2.1")
     classes = tg.Pipeline("out").evaluate("codes.csv")["per_class"]
