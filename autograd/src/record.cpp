@@ -1,20 +1,46 @@
 #include "tapegrad/autograd/record.h"
 
+#include <utility>
+
 #include "tapegrad/core/require.h"
 
 namespace tapegrad {
 
-Saved::Saved(Tensor tensor)
-    : tensor_(std::move(tensor)), version_(tensor_.defined() ? tensor_.storage()->version() : 0) {
-  note_read(tensor_);
+Saved::Saved(Tensor tensor) {
+  if (!tensor.defined()) return;
+  note_read(tensor);
+  if (const auto recipe = tensor.storage()->recipe()) {
+    rebuild_ = [recipe, options = tensor.options(), shape = tensor.shape(),
+                strides = tensor.strides(), offset = tensor.offset()] {
+      const std::shared_ptr<Storage> storage = (*recipe)();
+      return Tensor::on(storage, {storage->bytes() / size_of(options.dtype)}, options)
+          .as_strided(shape, strides, offset);
+    };
+    return;
+  }
+  version_ = tensor.storage()->version();
+  tensor_ = std::move(tensor);
 }
 
 const Tensor& Saved::operator*() const {
+  if (rebuild_) {
+    tensor_ = std::exchange(rebuild_, nullptr)();
+    version_ = tensor_.storage()->version();
+  }
   require<Error>(!tensor_.defined() || tensor_.storage()->version() == version_,
                  "backward needs a tensor of {} that was changed after the forward pass used it; "
                  "run backward first, or change a copy",
                  tensor_.shape());
   return tensor_;
+}
+
+std::shared_ptr<const Storage::Recipe> offer_recipe(const Tensor& result,
+                                                    std::function<Tensor()> compute) {
+  if (Tape::current() == nullptr) return nullptr;
+  auto recipe = std::make_shared<const Storage::Recipe>(
+      [compute = std::move(compute)] { return compute().storage(); });
+  result.storage()->set_recipe(recipe);
+  return recipe;
 }
 
 void report(const Op& op, std::span<const Variable> inputs, std::span<const Variable> outputs) {

@@ -6,6 +6,9 @@ void copy(const Tensor& x, const Tensor& out) const override;
 void unary(Unary op, const Tensor& x, const Tensor& out) const override;
 void unary_backward(Unary op, const Tensor& saved, const Tensor& grad,
                     const Tensor& out) const override;
+void gate(Unary op, const Tensor& x, const Tensor& y, const Tensor& out) const override;
+void gate_backward(Unary op, const Tensor& x, const Tensor& y, const Tensor& grad,
+                   const Tensor& out) const override;
 void binary(Binary op, const Tensor& a, const Tensor& b, const Tensor& out) const override;
 void compare(Comparison op, const Tensor& a, const Tensor& b, const Tensor& out) const override;
 void where(const Tensor& condition, const Tensor& a, const Tensor& b,
@@ -29,13 +32,15 @@ void cross_entropy(const CrossEntropy& loss, const Tensor& losses,
                    const Tensor& weights) const override;
 void cross_entropy_backward(const CrossEntropy& loss, const Tensor& grad_losses,
                             const Tensor& out) const override;
+void rotate(Rotation rotation, const Tensor& x, const Tensor& angles,
+            const Tensor& out) const override;
 void matmul(const Tensor& a, const Tensor& b, Lifetime lifetime, const Epilogue& epilogue,
             const Tensor& out) const override;
-void attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
+void attention(const Attention& attention, const AttentionOperands& in, const Tensor& out,
                const Tensor& log_sum_exp) const override;
-void attention_backward(const Attention& attention, const QueryKeyValue& in, const Tensor& output,
-                        const Tensor& log_sum_exp, const Tensor& grad,
-                        const QueryKeyValue& out) const override;
+void attention_backward(const Attention& attention, const AttentionOperands& in,
+                        const Tensor& output, const Tensor& log_sum_exp, const Tensor& grad,
+                        const AttentionOperands& out) const override;
 void lstm(const Lstm& layer, const Tensor& weight, const LstmTrace& trace, const LstmCarry& carry,
           const Tensor& out) const override;
 void lstm_backward(const Lstm& layer, const Tensor& weight, const LstmTrace& trace,

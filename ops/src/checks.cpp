@@ -42,6 +42,18 @@ Variable widened(Variable x) {
   return cast(std::move(x), dtype);
 }
 
+std::optional<kernels::Unary> kernel_of(Activation activation) {
+  using kernels::Unary;
+  switch (activation) {
+    case Activation::kRelu: return Unary::kRelu;
+    case Activation::kGelu: return Unary::kGelu;
+    case Activation::kGeluTanh: return Unary::kGeluTanh;
+    case Activation::kTanh: return Unary::kTanh;
+    case Activation::kNone: break;
+  }
+  return std::nullopt;
+}
+
 Tensor checked_ids(const char* op, const Tensor& ids, int64_t count,
                    std::optional<int64_t> ignored) {
   require(ids.defined() && is_integer(ids.dtype()), "{}: indices must be integers, got {}", op,

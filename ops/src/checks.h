@@ -7,6 +7,7 @@
 #include "tapegrad/autograd/variable.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/arguments.h"
+#include "tapegrad/ops/unary.h"
 
 namespace tapegrad {
 
@@ -23,6 +24,14 @@ DType checked_product_dtype(const char* op, std::initializer_list<Variable> inpu
 
 /// `x`, or a float32 copy if its dtype is narrow.
 Variable widened(Variable x);
+
+/// The dtype in which a kernel that is not element-wise takes `x`. Only a GPU's take bfloat16.
+inline DType kernel_dtype(const Variable& x) {
+  return x.device().is_cpu() || x.dtype() == DType::kFloat16 ? widen(x.dtype()) : x.dtype();
+}
+
+/// Nothing for kNone.
+std::optional<kernels::Unary> kernel_of(Activation activation);
 
 /// `ids` as contiguous int64 on the CPU, each of them below `count` or equal to `ignored`.
 Tensor checked_ids(const char* op, const Tensor& ids, int64_t count,

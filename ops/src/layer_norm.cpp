@@ -20,8 +20,7 @@ Variable layer_norm(Variable x, const Variable& weight, const Variable& bias,
   const Shape residual_shape = residual.defined() ? residual.shape() : x.shape();
   require(residual_shape == x.shape(), "layer_norm: a residual of {} does not fit an input of {}",
           residual_shape, x.shape());
-  // Only a GPU's kernels take bfloat16. There, the result has the dtype of `x`.
-  if (x.device().is_cpu() || x.dtype() == DType::kFloat16) x = widened(std::move(x));
+  if (kernel_dtype(x) != x.dtype()) x = widened(std::move(x));
   const TensorOptions wide = x.options().with(widen(x.dtype()));
   const Shape width{x.size(-1)};
   const auto affine = [&](const Variable& given, double identity) {
@@ -50,9 +49,17 @@ Variable layer_norm(Variable x, const Variable& weight, const Variable& bias,
   }
   backend_of(out).layer_norm(norm, as_rows(out), state);
 
+  // With a bias, or from rounded values, separate kernels would not give the same bits.
+  std::shared_ptr<const Storage::Recipe> recipe;
+  if (state.normalized.defined() && !bias.defined() && !is_narrow(out.dtype())) {
+    recipe = offer_recipe(out, [normalized, weight = Saved(norm.weight)] {
+      return kernels::binary(kernels::Binary::kMultiply, normalized, *weight);
+    });
+  }
+
   return record_op(op, out, {std::move(x), residual, weight, bias},
-                   [state, mask = norm.dropout, weight = Saved(norm.weight)](const Tensor& grad,
-                                                                             GradSinks inputs) {
+                   [state, recipe, mask = norm.dropout, weight = Saved(norm.weight)](
+                       const Tensor& grad, GradSinks inputs) {
                      const Tensor sum_grad = reuse_or_empty(grad);
                      const Tensor x_grad =
                          mask.active() ? Tensor::empty(grad.shape(), grad.options()) : sum_grad;

@@ -105,17 +105,6 @@ Tensor converted_weight(const Tensor& weight, DType dtype, Lifetime lifetime) {
 /// As [rows, last axis], without a copy if it already is a matrix.
 Tensor as_matrix(const Tensor& x) { return x.rank() == 2 ? x : kernels::as_rows(x); }
 
-std::optional<Unary> kernel_of(Activation activation) {
-  switch (activation) {
-    case Activation::kRelu: return Unary::kRelu;
-    case Activation::kGelu: return Unary::kGelu;
-    case Activation::kGeluTanh: return Unary::kGeluTanh;
-    case Activation::kTanh: return Unary::kTanh;
-    case Activation::kNone: break;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 Variable matmul(const Variable& a, const Variable& b) {

@@ -4,6 +4,7 @@
 
 #include "checks.h"
 #include "tapegrad/autograd/record.h"
+#include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/ops/arithmetic.h"
 #include "tapegrad/ops/comparison.h"
@@ -81,6 +82,27 @@ Variable argmax(const Variable& x, std::optional<int> axis, bool keepdim) {
   const Tensor out = Tensor::empty(plan.result_shape, x.options().with(DType::kInt64));
   kernels::backend_of(in).argmax(in, out.view(in.shape().without(1)));
   return record_constant(op, out, {x});
+}
+
+Variable sum_sequences(const Variable& x, const Sequences& sequences) {
+  const Op op("sum_sequences");
+  require_same_floats("sum_sequences", {x});
+  require(x.rank() == 2 && x.size(0) == sequences.tokens(),
+          "sum_sequences: {} is not [tokens, width] for sequences of {} tokens", x.shape(),
+          sequences.tokens());
+  std::vector<int64_t> owners;
+  for (int64_t i = 0; i < sequences.count(); ++i) owners.resize(sequences.start(i + 1), i);
+  const Tensor ids = Tensor::from(owners);
+
+  const Tensor rows = kernels::contiguous(kernels::converted(x.value(), widen(x.dtype())));
+  const Tensor out = zeros({sequences.count(), x.size(1)}, rows.options());
+  kernels::backend_of(out).scatter_add_rows(rows, ids, out);
+
+  return record_op(op, out, {x}, [ids](const Tensor& grad, GradSinks inputs) {
+    const Tensor spread = Tensor::empty(inputs[0].shape(), grad.options());
+    kernels::backend_of(grad).gather_rows(kernels::contiguous(grad), ids, spread);
+    inputs[0].add(spread);
+  });
 }
 
 }  // namespace tapegrad

@@ -1,5 +1,6 @@
 #include "tapegrad/ops/unary.h"
 
+#include "checks.h"
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/kernels/backend.h"
 #include "tapegrad/ops/arithmetic.h"
@@ -28,6 +29,11 @@ Variable apply(const char* name, Unary kernel, Variable x) {
       });
 }
 
+std::pair<Tensor, Tensor> halves_of(const Tensor& x) {
+  const int64_t half = x.size(-1) / 2;
+  return {x.slice(-1, 0, half), x.slice(-1, half, 2 * half)};
+}
+
 }  // namespace
 
 Variable abs(Variable x) {
@@ -49,5 +55,33 @@ Variable sigmoid(Variable x) { return apply("sigmoid", Unary::kSigmoid, std::mov
 Variable softplus(Variable x) { return apply("softplus", Unary::kSoftplus, std::move(x)); }
 Variable gelu(Variable x) { return apply("gelu", Unary::kGelu, std::move(x)); }
 Variable gelu_tanh(Variable x) { return apply("gelu_tanh", Unary::kGeluTanh, std::move(x)); }
+
+Variable gated(const Variable& x, Activation activation) {
+  const Op op("gated");
+  require_same_floats("gated", {x});
+  require(x.rank() > 0 && x.size(-1) % 2 == 0, "gated: the last axis of {} has no two halves",
+          x.shape());
+  const std::optional<Unary> kernel = kernel_of(activation);
+  if (!kernel) fail("gated: needs an activation");
+
+  const Saved input(x.value());
+  const auto compute = [kernel = *kernel, input] {
+    const auto [gates, values] = halves_of(*input);
+    Tensor result = Tensor::empty(gates.shape(), gates.options());
+    backend_of(result).gate(kernel, gates, values, result);
+    return result;
+  };
+  const Tensor out = compute();
+  return record_op(op, out, {x},
+                   [kernel = *kernel, input, recipe = offer_recipe(out, compute)](
+                       const Tensor& grad, GradSinks inputs) {
+                     const Tensor result = Tensor::empty(input->shape(), input->options());
+                     const auto [gates, values] = halves_of(*input);
+                     const auto [gate_grads, value_grads] = halves_of(result);
+                     backend_of(grad).gate_backward(kernel, gates, values, grad, gate_grads);
+                     backend_of(grad).gate(kernel, gates, grad, value_grads);
+                     inputs[0].add(result);
+                   });
+}
 
 }  // namespace tapegrad

@@ -15,6 +15,12 @@ Reduction reduction_from(const std::string& name) {
   throw ValueError("reduction is \"" + name + "\", but must be mean, sum or none");
 }
 
+Activation gelu_from(const std::string& approximate) {
+  if (approximate == "none") return Activation::kGelu;
+  if (approximate == "tanh") return Activation::kGeluTanh;
+  throw ValueError("gelu: approximate must be none or tanh");
+}
+
 /// For an argument that has no gradient, such as class weights.
 Tensor constant(const char* name, const MaybeTensor& x) {
   if (x && wants_grad(*x)) throw Error(std::string(name) + " has no gradient; detach() it");
@@ -27,12 +33,18 @@ void bind_layers(py::module_& module) {
   module.def(
       "gelu",
       [](const Variable& x, const std::string& approximate) {
-        if (approximate != "none" && approximate != "tanh")
-          throw ValueError("gelu: approximate must be none or tanh");
-        return approximate == "tanh" ? gelu_tanh(x) : gelu(x);
+        return gelu_from(approximate) == Activation::kGelu ? gelu(x) : gelu_tanh(x);
       },
       "input"_a, "approximate"_a = "none", kComputes,
       "The Gaussian error linear unit: exact, or with approximate='tanh'.");
+
+  module.def(
+      "geglu",
+      [](const Variable& x, const std::string& approximate) {
+        return gated(x, gelu_from(approximate));
+      },
+      "input"_a, "approximate"_a = "none", kComputes,
+      "gelu(first half) * second half of the last axis, in one pass.");
 
   module.def(
       "linear",
@@ -88,22 +100,54 @@ void bind_layers(py::module_& module) {
   module.def("pad", pad, "input"_a, "pad"_a, py::kw_only(), "value"_a = 0.0, kComputes,
              "Pads with a constant. `pad` is (before, after) for the last axis, then for the one "
              "before it.");
+}
 
+void bind_sequence_ops(py::module_& module) {
+  const auto none = py::none();
   using Lengths = std::vector<int64_t>;
   module.def(
       "packed_attention",
       [](const Variable& query, const Variable& key, const Variable& value,
          const Lengths& query_lengths, const std::optional<Lengths>& key_lengths, double dropout_p,
-         bool causal, std::optional<double> scale) {
+         bool causal, std::optional<double> scale, std::optional<int64_t> window,
+         const MaybeTensor& buckets, const MaybeTensor& query_bias, const MaybeTensor& key_bias) {
         return attention(query, key, value, Sequences(query_lengths),
                          Sequences(key_lengths.value_or(query_lengths)),
-                         {.causal = causal, .dropout = dropout_p, .scale = scale});
+                         {.causal = causal,
+                          .dropout = dropout_p,
+                          .scale = scale,
+                          .window = window,
+                          .bias = {value_of(buckets), query_bias.value_or(Variable()),
+                                   key_bias.value_or(Variable())}});
       },
       "query"_a, "key"_a, "value"_a, "query_lengths"_a, "key_lengths"_a = none, py::kw_only(),
-      "dropout_p"_a = 0.0, "is_causal"_a = false, "scale"_a = none, kComputes,
+      "dropout_p"_a = 0.0, "is_causal"_a = false, "scale"_a = none, "window"_a = none,
+      "buckets"_a = none, "query_bias"_a = none, "key_bias"_a = none, kComputes,
       "Fused attention on sequences that lie end to end, in tensors of [tokens, heads, head "
       "size].\n\n"
-      "A causal mask aligns each sequence's last query with its last key.");
+      "A causal mask aligns each sequence's last query with its last key. Keys farther than\n"
+      "`window` from a query are hidden, and cost no time.\n\n"
+      "`buckets` has an index for each distance, key less query, from -n to n; longer ones get\n"
+      "those at the ends. Before it is scaled, a dot product gains that entry of its query's\n"
+      "`query_bias` and of its key's `key_bias`. These are [tokens or 1, heads, buckets].");
+
+  module.def(
+      "rotary_embedding",
+      [](const Variable& x, const Variable& positions, double base) {
+        return rotary_embedding(x, RotaryAngles(constant("rotary_embedding: positions", positions),
+                                                x.size(-1), base, x.device()));
+      },
+      "input"_a, "positions"_a, "base"_a = 10000.0, kComputes,
+      "Rotary position embedding of [tokens, heads, head size], in Transformers' layout.\n\n"
+      "Elements i and i + size / 2 are turned by the angle position / base ** (2 * i / size).");
+
+  module.def(
+      "sum_sequences",
+      [](const Variable& x, const Lengths& lengths) {
+        return sum_sequences(x, Sequences(lengths));
+      },
+      "input"_a, "lengths"_a, kComputes,
+      "The sum of each sequence's rows, for sequences that lie end to end in [tokens, width].");
 }
 
 void bind_losses(py::module_& module) {
@@ -151,6 +195,7 @@ void bind_losses(py::module_& module) {
 
 void bind_functional(py::module_& module) {
   bind_layers(module);
+  bind_sequence_ops(module);
   bind_losses(module);
 }
 

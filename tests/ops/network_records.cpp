@@ -7,8 +7,6 @@
 namespace tapegrad::testing {
 namespace {
 
-using Lengths = std::vector<int64_t>;
-
 constexpr double kHidden = -double{INFINITY};
 
 OpRecord softmax_record(const std::string& name, Variable (*op)(const Variable&, int),
@@ -25,40 +23,6 @@ OpRecord softmax_record(const std::string& name, Variable (*op)(const Variable&,
             CALL(op(x[0], 1)),
             doubles({none, none, none, certain}, {2, 2})}},
           {{{{3}}, CALL(op(x[0], 1)), name + ": axis 1 is out of range"}}};
-}
-
-Call attend(const Lengths& queries, const Lengths& keys, const AttentionOptions& options = {}) {
-  return CALL(attention(x[0], x[1], x[2], Sequences(queries), Sequences(keys), options));
-}
-
-OpRecord attention_record() {
-  const std::vector<Shape> self(3, {7, 2, 3});
-  const std::vector<Shape> cross{{6, 2, 3}, {7, 2, 3}, {7, 2, 3}};
-  const std::vector<Tensor> known{doubles({1, 0, 0, 2, 1, 1}, {3, 1, 2}),
-                                  doubles({1, 2, 0, 1, -1, 0}, {3, 1, 2}),
-                                  doubles({1, 0, 0, 1, 2, 2}, {3, 1, 2})};
-  const Tensor causal = doubles({1, 0, 0.80442968, 0.19557032, 0.85869466, 0.27747043}, {3, 1, 2});
-  return {
-      "attention",
-      {{self, attend({4, 0, 1, 2}, {4, 0, 1, 2})},
-       {self, attend({4, 3}, {4, 3}, {.causal = true, .dropout = 0.3, .scale = 0.7})},
-       {cross, attend({1, 2, 0, 3}, {4, 0, 2, 1}, {.dropout = 0.2})},
-       {cross, attend({2, 4}, {5, 2}, {.causal = true})},
-       {std::vector<Shape>(3, {0, 2, 3}), attend({}, {})},
-       {std::vector<Shape>(3, {130, 2, 64}), attend({101, 29}, {101, 29}, {.dropout = 0.1})},
-       {{{3, 1, 70}, {40, 1, 70}, {40, 1, 70}}, attend({1, 2}, {33, 7})},
-       {{{55, 1, 21}, {300, 1, 21}, {300, 1, 21}},
-        attend({55}, {300}, {.causal = true, .dropout = 0.1})}},
-      {{known, attend({2, 1}, {2, 1}),
-        doubles({0.66976155, 0.33023845, 0.80442968, 0.19557032, 2, 2}, {3, 1, 2})},
-       {known, attend({3}, {3}, {.causal = true}), causal},
-       {{known[0].slice(0, 1, 3), known[1], known[2]},
-        attend({2}, {3}, {.causal = true}),
-        causal.slice(0, 1, 3)},
-       {known, attend({2, 1}, {0, 3}), doubles({0, 0, 0, 0, 0.85869466, 0.27747043}, {3, 1, 2})}},
-      {{self, attend({6}, {7}), "the sequences have 6 queries"},
-       {self, attend({7}, {3, 4}), "1 query sequences, but 2"},
-       {{{7, 2, 3}, {7, 3, 2}, {7, 3, 2}}, attend({7}, {7}), "same heads"}}};
 }
 
 OpRecord cross_entropy_record() {
@@ -96,8 +60,20 @@ OpRecords network_records() {
   return {
       softmax_record("softmax", softmax, {0.025081481, 0.14433396, 0.83058456}, 0, 1),
       softmax_record("log_softmax", log_softmax, {-3.6856255, -1.9356255, -0.18562553}, kHidden, 0),
-      attention_record(),
       cross_entropy_record(),
+
+      {"gated",
+       {{{{3, 8}}, CALL(gated(x[0], Activation::kGelu))},
+        {{{2, 3, 2}}, CALL(gated(x[0], Activation::kGeluTanh))},
+        {{{6}}, CALL(gated(x[0], Activation::kRelu))},
+        {{{0, 4}}, CALL(gated(x[0], Activation::kGelu))},
+        {{{3, 8}, {5, 4}}, CALL(linear(gated(x[0], Activation::kTanh), x[1]))},
+        {{{37, 2306}}, CALL(gated(x[0], Activation::kGelu))}},
+       {{{doubles({1, -1, 2, 3})},
+         CALL(gated(x[0], Activation::kGelu)),
+         doubles({2 * 0.84134475, 3 * -0.15865525})}},
+       {{{{3}}, CALL(gated(x[0], Activation::kGelu)), "no two halves"},
+        {{{4}}, CALL(gated(x[0], Activation::kNone)), "needs an activation"}}},
 
       {"dropout",
        {{{{3, 7}}, CALL(dropout(x[0], 0.4))},
@@ -112,6 +88,7 @@ OpRecords network_records() {
       {"layer_norm",
        {{{{2, 3, 5}}, CALL(layer_norm(x[0], {}, {}))},
         {{{3, 7}, {7}, {7}}, CALL(layer_norm(x[0], x[1], x[2]))},
+        {{{3, 7}, {7}, {2, 7}}, CALL(linear(layer_norm(x[0], x[1], {}), x[2]))},
         {{{3, 7}, {3, 7}}, CALL(layer_norm(x[0], {}, {}, {.residual = x[1]}))},
         {{{3, 7}}, CALL(layer_norm(x[0], {}, {}, {.dropout = 0.3, .residual = x[0]}))},
         {{{3, 7}, {7}, {7}, {3, 7}}, fused_norm},

@@ -50,6 +50,7 @@ OpRecords elementwise_records();
 OpRecords shape_records();
 OpRecords product_records();
 OpRecords network_records();
+OpRecords sequence_records();
 OpRecords recurrent_records();
 
 /// The call `expression`, in which the inputs are x[0], x[1] and so on.

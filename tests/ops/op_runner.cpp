@@ -69,7 +69,7 @@ const OpRecords& all_records() {
   static const OpRecords records = [] {
     OpRecords all;
     for (const auto family : {elementwise_records, shape_records, product_records, network_records,
-                              recurrent_records}) {
+                              sequence_records, recurrent_records}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;

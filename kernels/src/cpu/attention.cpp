@@ -1,7 +1,6 @@
 // Attention, one (sequence, head) at a time and a block of queries at a time. Scores live in cache
-// and are never stored, so memory is linear in the length.
-
-#include <utility>
+// and are never stored, so memory is linear in the length. A block meets only the keys that it
+// sees, so with a window the time is linear too.
 
 #include "cpu/cpu_backend.h"
 #include "cpu/runs.h"
@@ -10,149 +9,68 @@
 #define HWY_TARGET_INCLUDE "cpu/attention.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/attention_head-inl.h"
 #include "cpu/dropout-inl.h"
 #include "cpu/math-inl.h"
-#include "cpu/products/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
 
-constexpr int64_t kQueryBlock = 8 * kTileRows;
-
-HWY_INLINE void widen_row(const Float16* halves, int64_t length, float* out) {
-  int64_t i = 0;
-#if HWY_TARGET != HWY_SSE4  // It has no such instruction, and Highway's stand-in loses infinities.
-  constexpr hn::Rebind<hwy::float16_t, decltype(kTag)> kHalves;
-  for (; i + kLanes <= length; i += kLanes) {
-    const auto* some = reinterpret_cast<const hwy::float16_t*>(halves + i);
-    hn::StoreU(hn::PromoteTo(kTag, hn::LoadU(kHalves, some)), kTag, out + i);
-  }
-#endif
-  std::copy(halves + i, halves + length, out + i);
+/// Scales the scores of a query in a block, and sets those of hidden keys to -inf.
+HWY_INLINE void scale_and_mask(float scale, const QueryBlock& block, Interval seen, float* scores) {
+  const int64_t length = padded(block.keys.size());
+  for_each_vector(length,
+                  [&](Lanes at) HWY_ATTR { at.store(at.load(scores) * splat(scale), scores); });
+  const int64_t end = std::max<int64_t>(seen.end - block.keys.begin, 0);
+  std::fill(scores, scores + std::clamp<int64_t>(seen.begin - block.keys.begin, 0, end),
+            -kInfinity);
+  std::fill(scores + end, scores + length, -kInfinity);
 }
 
-/// Finds one head of one sequence in tensors of [tokens, heads, ...].
-struct Head {
-  const Attention& attention;
-  int64_t sequence;
-  int64_t index;
-
-  int64_t offset(const Tensor& x, const Sequences& sequences) const {
-    return sequences.start(sequence) * x.stride(0) + index * x.stride(1);
-  }
-  Matrix read(const Tensor& x, const Sequences& sequences) const {
-    return {x.data<float>() + offset(x, sequences), sequences.length(sequence), x.size(2),
-            x.stride(0)};
-  }
-  Matrix of_queries(const Tensor& x) const { return read(x, attention.queries); }
-  Matrix of_keys(const Tensor& x) const { return read(x, attention.keys); }
-
-  /// Widens some columns of up to `count` rows of float16 keys or values.
-  Matrix widen(const Tensor& x, int64_t first, int64_t count, int64_t column, int64_t columns,
-               const Destination& out) const {
-    const int64_t rows = std::min(count, attention.keys.length(sequence) - first);
-    const int64_t stride = x.stride(0);
-    const Float16* halves = x.data<Float16>() + offset(x, attention.keys) + first * stride + column;
-    for (int64_t i = 0; i < rows; ++i)
-      widen_row(halves + i * stride, columns, out.data + i * out.stride);
-    return {out.data, rows, columns, out.stride};
-  }
-
-  Destination write(const Tensor& x, const Sequences& sequences) const {
-    return {x.mutable_data<float>() + offset(x, sequences), x.stride(0)};
-  }
-
-  uint64_t first_mask_element(int64_t position, int64_t heads) const {
-    return Attention::first_mask_element(attention.queries.start(sequence) + position, index,
-                                         heads);
-  }
-};
-
-/// The length of a row of scores with its padding, which the loops below treat as hidden keys.
-HWY_INLINE int64_t padded(int64_t keys) { return round_up(keys, kLanes); }
-
-/// A number for each key, for a block of queries.
-class Scores {
- public:
-  Scores(int64_t keys, float* data) : keys_(keys), stride_(stride(keys)), data_(data) {}
-
-  static int64_t size(int64_t keys) { return kQueryBlock * stride(keys); }
-
-  /// The dot products of `rows` with `columns`, and zeros in the padding.
-  void compute(const Matrix& rows, const Strips& columns) {
-    rows_ = rows.rows;
-    multiply(rows, columns, padded(keys_), {data_, stride_});
-  }
-
-  float* row(int64_t index) const { return data_ + index * stride_; }
-  Matrix matrix() const { return {data_, rows_, keys_, stride_}; }
-
- private:
-  // An odd number of vectors in a row spreads a column over the cache's sets.
-  static int64_t stride(int64_t keys) { return (padded(keys) / kLanes | 1) * kLanes; }
-
-  int64_t rows_ = 0;
-  int64_t keys_;
-  int64_t stride_;
-  float* data_;
-};
-
-/// Hands out a thread's scratch memory in pieces. A copy gives them back when it goes.
-class Scratch {
- public:
-  explicit Scratch(float* memory) : next_(memory) {}
-
-  /// Enough for backward, and so for forward.
-  static int64_t size(int64_t keys, int64_t head_size) {
-    return 3 * Strips::size(round_up(keys, kTileColumns), round_up(head_size, kTileColumns)) +
-           2 * Scores::size(keys) + 2 * Strips::size(kQueryBlock, head_size);
-  }
-
-  Strips pack(const Matrix& x) { return pack_strips(x, take(Strips::size(x.rows, x.columns))); }
-
-  Strips transposed_keys(const Head& head, const Tensor& x) {
-    if (x.dtype() == DType::kFloat32) return pack(head.of_keys(x).transposed());
-    const int64_t keys = head.attention.keys.length(head.sequence);
-    const int64_t size = x.size(2);
-    float* const strips = take(Strips::size(size, keys));
-    for (int64_t first = 0; first < keys; first += kTileColumns) {
-      pack_strips(head.widen(x, first, kTileColumns, 0, size, {next_, size}).transposed(),
-                  strips + first * size);
+/// Calls `visit(score, entry)` for each score of a block and its entry in each of the `biases`.
+template <class Entry, class Visit>
+void for_each_bias(const Head& head, const QueryBlock& block, const Scores& scores,
+                   const AttentionOperands& biases, const Visit& visit) {
+  if (!biases.query_bias.defined() && !biases.key_bias.defined()) return;
+  const Band band = head.attention.band(head.sequence);
+  const Buckets buckets = head.attention.buckets_on_cpu();
+  const auto entries_of = [&](const Tensor& bias, const Sequences& sequences) HWY_ATTR {
+    if constexpr (std::is_const_v<Entry>) {
+      return head.read(bias, sequences).data;
+    } else {
+      return head.write(bias, sequences).data;
     }
-    return {strips, size, keys};
-  }
-
-  Strips values(const Head& head, const Tensor& x) {
-    const int64_t keys = head.attention.keys.length(head.sequence);
-    const int64_t size = x.size(2);
-    if (x.dtype() == DType::kFloat32) {
-      const Matrix rows = head.of_keys(x);
-      const bool is_a_strip = size == kTileColumns && rows.row_stride == size;
-      return is_a_strip ? Strips{rows.data, keys, size} : pack(rows);
+  };
+  const auto visit_pair = [&](int64_t row, int64_t key, Entry* entries) HWY_ATTR {
+    visit(scores.row(row)[key - block.keys.begin],
+          entries[buckets.of(band.distance(block.first + row, key))]);
+  };
+  // The inner loops stay within one token's entries.
+  if (const Tensor& bias = biases.query_bias; bias.defined()) {
+    const int64_t stride = bias.stride(0);
+    Entry* const entries = entries_of(bias, head.attention.queries) + block.first * stride;
+    for (int64_t row = 0; row < block.rows; ++row) {
+      for (int64_t key = block.keys.begin; key < block.keys.end; ++key)
+        visit_pair(row, key, entries + row * stride);
     }
-    float* const strips = take(Strips::size(keys, size));
-    std::fill(strips + size / kTileColumns * kTileColumns * keys, next_, 0.0F);
-    for (int64_t column = 0; column < size; column += kTileColumns) {
-      head.widen(x, 0, keys, column, std::min(kTileColumns, size - column),
-                 {strips + column * keys, kTileColumns});
-    }
-    return {strips, keys, size};
   }
+  if (const Tensor& bias = biases.key_bias; bias.defined()) {
+    const int64_t stride = bias.stride(0);
+    Entry* const entries = entries_of(bias, head.attention.keys);
+    for (int64_t key = block.keys.begin; key < block.keys.end; ++key) {
+      for (int64_t row = 0; row < block.rows; ++row) visit_pair(row, key, entries + key * stride);
+    }
+  }
+}
 
-  Scores scores(int64_t keys) { return {keys, take(Scores::size(keys))}; }
-
- private:
-  float* take(int64_t count) { return std::exchange(next_, next_ + count); }
-
-  float* next_;
-};
-
-/// Scales a row of scores, and sets those of hidden keys to -inf.
-HWY_INLINE void scale_and_mask(float scale, int64_t visible, int64_t keys, float* scores) {
-  for_each_vector(padded(keys), [&](Lanes at) HWY_ATTR {
-    const auto seen = hn::FirstN(kTag, std::clamp<int64_t>(visible - at.index, 0, kLanes));
-    at.store(hn::IfThenElse(seen, at.load(scores) * splat(scale), splat(-kInfinity)), scores);
-  });
+/// The dot products of a block's queries and keys, with their biases.
+HWY_INLINE Scores unscaled_scores(const Head& head, const QueryBlock& block,
+                                  const AttentionOperands& in, const Strips& keys_transposed,
+                                  Scratch& scratch) {
+  const Scores scores = scratch.scores(block, head.of_queries(in.query), keys_transposed);
+  for_each_bias<const float>(head, block, scores, in,
+                             [](float& score, float bias) HWY_ATTR { score += bias; });
+  return scores;
 }
 
 /// A head's rows lie far apart, where the hardware does not look ahead. Asked for together, short
@@ -161,45 +79,47 @@ HWY_INLINE void fetch_first_rows(std::initializer_list<Matrix> heads) {
   for (const Matrix& head : heads) Lookahead(head.some_rows(0, kQueryBlock), 1).step();
 }
 
-void attend(const Head& head, const QueryKeyValue& in, const Tensor& out, const Tensor& log_sum_exp,
-            Scratch scratch) {
+void attend(const Head& head, const AttentionOperands& in, const Tensor& out,
+            const Tensor& log_sum_exp, Scratch scratch) {
   const Attention& attention = head.attention;
-  const int64_t sequence = head.sequence;
+  const Band band = attention.band(head.sequence);
   const int64_t heads = in.query.size(1);
-  const Matrix queries = head.of_queries(in.query);
-  const int64_t keys = attention.keys.length(sequence);
   if (in.key.dtype() == DType::kFloat32)
-    fetch_first_rows({head.of_keys(in.key), head.of_keys(in.value), queries});
+    fetch_first_rows({head.of_keys(in.key), head.of_keys(in.value), head.of_queries(in.query)});
   const Strips keys_transposed = scratch.transposed_keys(head, in.key);
   const Strips values = scratch.values(head, in.value);
   const Destination context = head.write(out, attention.queries);
-  Scores scores = scratch.scores(keys);
   float* totals = log_sum_exp.mutable_data<float>() + head.offset(log_sum_exp, attention.queries);
 
-  for (int64_t first = 0; first < queries.rows; first += kQueryBlock) {
-    const int64_t rows = std::min(kQueryBlock, queries.rows - first);
-    scores.compute(queries.some_rows(first, rows), keys_transposed);
-    for (int64_t position = first; position < first + rows; ++position) {
+  for (int64_t first = 0; first < band.queries; first += kQueryBlock) {
+    const QueryBlock block(band, first);
+    const int64_t length = padded(block.keys.size());
+    Scratch for_block = scratch;
+    const Scores scores = unscaled_scores(head, block, in, keys_transposed, for_block);
+    for (int64_t position = first; position < first + block.rows; ++position) {
       float* row = scores.row(position - first);
-      scale_and_mask(static_cast<float>(attention.scale),
-                     attention.visible_keys(sequence, position), keys, row);
-      const Exponentials total = exponentiate(row, padded(keys), row);
+      scale_and_mask(static_cast<float>(attention.scale), block, band.keys_seen(position), row);
+      const Exponentials total = exponentiate(row, length, row);
       totals[position * heads] = total.log_total();
       const Floats normalizer = splat(total.normalizer());
-      for_each_dropout_vector(attention.dropout, head.first_mask_element(position, heads),
-                              padded(keys), [&](Lanes at, Floats factors) HWY_ATTR {
-                                at.store(at.load(row) * normalizer * factors, row);
-                              });
+      for_each_dropout_vector(attention.dropout,
+                              head.first_mask_element(position, heads) + block.keys.begin, length,
+                              [&](Lanes at, Floats factors)
+                                  HWY_ATTR { at.store(at.load(row) * normalizer * factors, row); });
     }
-    multiply(scores.matrix(), values, context.from(first, 0));
+    multiply(scores.matrix(), values.from(block.keys.begin, 0), context.from(first, 0));
   }
 }
 
-void attend_backward(const Head& head, const QueryKeyValue& in, const Tensor& output,
-                     const Tensor& log_sum_exp, const Tensor& grad, const QueryKeyValue& out,
+HWY_INLINE void fill_with_zeros(const Destination& out, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) std::fill_n(out.from(row, 0).data, columns, 0.0F);
+}
+
+void attend_backward(const Head& head, const AttentionOperands& in, const Tensor& output,
+                     const Tensor& log_sum_exp, const Tensor& grad, const AttentionOperands& out,
                      Scratch scratch) {
   const Attention& attention = head.attention;
-  const int64_t sequence = head.sequence;
+  const Band band = attention.band(head.sequence);
   const int64_t heads = in.query.size(1);
   const auto scale = static_cast<float>(attention.scale);
   const Matrix queries = head.of_queries(in.query);
@@ -211,20 +131,23 @@ void attend_backward(const Head& head, const QueryKeyValue& in, const Tensor& ou
   const Strips values_transposed = scratch.pack(head.of_keys(in.value).transposed());
   const float* totals = log_sum_exp.data<float>() + head.offset(log_sum_exp, attention.queries);
 
-  const int64_t keys = attention.keys.length(sequence);
-  Scores weights = scratch.scores(keys);
-  Scores score_grads = scratch.scores(keys);
   const Destination query_grads = head.write(out.query, attention.queries);
-  Destination key_grads = head.write(out.key, attention.keys);
-  Destination value_grads = head.write(out.value, attention.keys);
+  const Destination key_grads = head.write(out.key, attention.keys);
+  const Destination value_grads = head.write(out.value, attention.keys);
+  // A first block that meets every key overwrites their gradients. All other blocks add to them.
+  const bool first_overwrites = band.queries > 0 && QueryBlock(band, 0).keys.size() == band.keys;
+  if (!first_overwrites) {
+    for (const Destination& sums : {key_grads, value_grads})
+      fill_with_zeros(sums, band.keys, queries.columns);
+  }
 
-  // At least one round, so that the keys of a sequence without queries get their zeros.
-  for (int64_t first = 0; first == 0 || first < queries.rows; first += kQueryBlock) {
-    const int64_t rows = std::min(kQueryBlock, queries.rows - first);
-    weights.compute(queries.some_rows(first, rows), keys_transposed);
-    score_grads.compute(grads.some_rows(first, rows), values_transposed);
+  for (int64_t first = 0; first < band.queries; first += kQueryBlock) {
+    const QueryBlock block(band, first);
+    Scratch for_block = scratch;
+    const Scores weights = unscaled_scores(head, block, in, keys_transposed, for_block);
+    const Scores score_grads = for_block.scores(block, grads, values_transposed);
 
-    for (int64_t position = first; position < first + rows; ++position) {
+    for (int64_t position = first; position < first + block.rows; ++position) {
       float* weight = weights.row(position - first);
       float* score_grad = score_grads.row(position - first);
       // Softmax's backward subtracts the mean, under the probabilities, of their gradients. That
@@ -234,52 +157,53 @@ void attend_backward(const Head& head, const QueryKeyValue& in, const Tensor& ou
       }));
       const float total = totals[position * heads];
       const Floats log_total = splat(total == -kInfinity ? 0 : total);
-      scale_and_mask(scale, attention.visible_keys(sequence, position), keys, weight);
-      for_each_dropout_vector(attention.dropout, head.first_mask_element(position, heads),
-                              padded(keys), [&](Lanes at, Floats factors) HWY_ATTR {
-                                const Floats probability = bounded_exp(at.load(weight) - log_total);
-                                const Floats centred =
-                                    hn::MulSub(at.load(score_grad), factors, mean);
-                                at.store(probability * factors, weight);
-                                at.store(probability * centred * splat(scale), score_grad);
-                              });
+      scale_and_mask(scale, block, band.keys_seen(position), weight);
+      for_each_dropout_vector(
+          attention.dropout, head.first_mask_element(position, heads) + block.keys.begin,
+          padded(block.keys.size()), [&](Lanes at, Floats factors) HWY_ATTR {
+            const Floats probability = bounded_exp(at.load(weight) - log_total);
+            const Floats centred = hn::MulSub(at.load(score_grad), factors, mean);
+            at.store(probability * factors, weight);
+            at.store(probability * centred * splat(scale), score_grad);
+          });
     }
+    for_each_bias<float>(head, block, score_grads, out,
+                         [](float term, float& sum) HWY_ATTR { sum += term; });
 
-    Scratch for_block = scratch;
-    multiply(weights.matrix().transposed(), for_block.pack(grads.some_rows(first, rows)),
-             value_grads);
-    multiply(score_grads.matrix().transposed(), for_block.pack(queries.some_rows(first, rows)),
-             key_grads);
-    multiply(score_grads.matrix(), key_rows, query_grads.from(first, 0));
-    value_grads = value_grads.accumulating();
-    key_grads = key_grads.accumulating();
+    const auto add_to_keys = [&](const Scores& scores, const Matrix& rows,
+                                 const Destination& sums) HWY_ATTR {
+      multiply(
+          scores.matrix().transposed(), for_block.pack(rows.some_rows(first, block.rows)),
+          (first == 0 && first_overwrites ? sums : sums.accumulating()).from(block.keys.begin, 0));
+    };
+    add_to_keys(weights, grads, value_grads);
+    add_to_keys(score_grads, queries, key_grads);
+    multiply(score_grads.matrix(), key_rows.from(block.keys.begin, 0), query_grads.from(first, 0));
   }
 }
 
 template <class Body>
 void for_each_head(const Attention& attention, const Tensor& query, const Body& body) {
-  int64_t longest = 0;
-  for (int64_t i = 0; i < attention.keys.count(); ++i) {
-    longest = std::max(longest, attention.keys.length(i));
-  }
   const int64_t heads = query.size(1);
   // Neighbouring heads share pages, so a thread takes a whole sequence where there are enough.
   const int64_t grain = attention.queries.count() >= 8 * int64_t{num_threads()} ? heads : 1;
   for_each_task(attention.queries.count() * heads, std::max<int64_t>(grain, 1),
-                Scratch::size(longest, query.size(2)), [&](int64_t task, float* scratch) HWY_ATTR {
+                Scratch::size(attention.keys.longest(), query.size(2)),
+                [&](int64_t task, float* scratch) HWY_ATTR {
                   body(Head{attention, task / heads, task % heads}, Scratch(scratch));
                 });
 }
 
-void attend_all(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
+void attend_all(const Attention& attention, const AttentionOperands& in, const Tensor& out,
                 const Tensor& log_sum_exp) {
   for_each_head(attention, in.query, [&](const Head& head, Scratch scratch) HWY_ATTR {
     attend(head, in, out, log_sum_exp, scratch);
   });
 }
 
-void attend_all_backward(const Attention& attention, const QueryKeyValue& in, const Tensor& output,
-                         const Tensor& log_sum_exp, const Tensor& grad, const QueryKeyValue& out) {
+void attend_all_backward(const Attention& attention, const AttentionOperands& in,
+                         const Tensor& output, const Tensor& log_sum_exp, const Tensor& grad,
+                         const AttentionOperands& out) {
   for_each_head(attention, in.query, [&](const Head& head, Scratch scratch) HWY_ATTR {
     attend_backward(head, in, output, log_sum_exp, grad, out, scratch);
   });
@@ -294,14 +218,14 @@ namespace tapegrad::kernels {
 HWY_EXPORT(attend_all);
 HWY_EXPORT(attend_all_backward);
 
-void CpuBackend::attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
-                           const Tensor& log_sum_exp) const {
+void CpuBackend::attention(const Attention& attention, const AttentionOperands& in,
+                           const Tensor& out, const Tensor& log_sum_exp) const {
   HWY_DYNAMIC_DISPATCH(attend_all)(attention, in, out, log_sum_exp);
 }
 
-void CpuBackend::attention_backward(const Attention& attention, const QueryKeyValue& in,
+void CpuBackend::attention_backward(const Attention& attention, const AttentionOperands& in,
                                     const Tensor& output, const Tensor& log_sum_exp,
-                                    const Tensor& grad, const QueryKeyValue& out) const {
+                                    const Tensor& grad, const AttentionOperands& out) const {
   HWY_DYNAMIC_DISPATCH(attend_all_backward)(attention, in, output, log_sum_exp, grad, out);
 }
 

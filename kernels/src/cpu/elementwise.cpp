@@ -81,6 +81,18 @@ void binary_run(Binary op, const Run& run) {
   }
 }
 
+void gate_run(Unary op, const Run& run) {
+  unary_run(op, run);
+  binary_run(Binary::kMultiply, {{run.out, run.in[1]}, run.out, run.length});
+}
+
+void gate_backward_run(Unary op, const Run& run) {
+  const auto [x, y, grad] = run.in;
+  if (derivative_uses_output(op)) unary_run(op, run);
+  unary_backward_run(op, {{derivative_uses_output(op) ? run.out : x, grad}, run.out, run.length});
+  binary_run(Binary::kMultiply, {{run.out, y}, run.out, run.length});
+}
+
 void compare_run(Comparison op, const Run& run) {
   switch (op) {
     case Comparison::kEqual: return OF_TWO(a, b, hn::IfThenElseZero(a == b, splat(1)));
@@ -116,6 +128,8 @@ namespace tapegrad::kernels {
 HWY_EXPORT(unary_run);
 HWY_EXPORT(unary_backward_run);
 HWY_EXPORT(binary_run);
+HWY_EXPORT(gate_run);
+HWY_EXPORT(gate_backward_run);
 HWY_EXPORT(compare_run);
 HWY_EXPORT(where_run);
 HWY_EXPORT(dropout_range);
@@ -142,6 +156,17 @@ void CpuBackend::unary_backward(Unary op, const Tensor& saved, const Tensor& gra
                                 const Tensor& out) const {
   for_each_run({&saved, &grad}, out, [&](const Run& run) {
     HWY_DYNAMIC_DISPATCH(unary_backward_run)(op, run);
+  });
+}
+
+void CpuBackend::gate(Unary op, const Tensor& x, const Tensor& y, const Tensor& out) const {
+  for_each_run({&x, &y}, out, [&](const Run& run) { HWY_DYNAMIC_DISPATCH(gate_run)(op, run); });
+}
+
+void CpuBackend::gate_backward(Unary op, const Tensor& x, const Tensor& y, const Tensor& grad,
+                               const Tensor& out) const {
+  for_each_run({&x, &y, &grad}, out, [&](const Run& run) {
+    HWY_DYNAMIC_DISPATCH(gate_backward_run)(op, run);
   });
 }
 

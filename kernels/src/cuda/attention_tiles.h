@@ -25,6 +25,10 @@ struct Vectors {
     return {all, first + token * stride, stride, count - token, size};
   }
   __device__ int64_t at(int token, int column) const { return first + token * stride + column; }
+  __device__ float get(int token, int column) const { return all[at(token, column)]; }
+  __device__ void add(int token, int column, float term) const {
+    all.set(at(token, column), get(token, column) + term);
+  }
 };
 
 /// A number for each of the warp's own tokens and this lane's token on the other side.
@@ -82,6 +86,16 @@ class Tiles {
         }
       }
     }
+  }
+
+  /// Calls `visit(own token, other token, weight)` for the weights of the last add_weighted. One
+  /// thread has all those of an own token, in order.
+  template <class Visit>
+  __device__ void for_each_weight(Visit visit) const {
+    if (lane() >= kWarpTokens) return;
+    const int own = own_token(lane());
+    for (int other = 0; other < kTileTokens; ++other)
+      visit(own, other, own_[own][other / 4][other % 4]);
   }
 
  private:

@@ -35,7 +35,9 @@ bool is_token_major(const Tensor& x) {
          (x.offset() | x.stride(0)) % kVector == 0;
 }
 
-bool suits_cudnn(const Attention& attention, const QueryKeyValue& in) {
+bool suits_cudnn(const Attention& attention, const AttentionOperands& in) {
+  const int64_t longest = std::max(attention.queries.longest(), attention.keys.longest());
+  if (attention.buckets.defined() || attention.window < longest - 1) return false;
   for (int64_t i = 0; i < attention.queries.count(); ++i) {
     const int64_t queries = attention.queries.length(i);
     const int64_t keys = attention.keys.length(i);
@@ -134,7 +136,7 @@ void upload_tables(Call& call, const cudnn::Problem& problem, const Attention& a
 }  // namespace
 
 std::optional<CudnnAttention> CudnnAttention::find(const Attention& attention,
-                                                   const QueryKeyValue& in, Pass pass) {
+                                                   const AttentionOperands& in, Pass pass) {
   if (!suits_cudnn(attention, in)) return std::nullopt;
   const Pass other = pass == Pass::kForward ? Pass::kBackward : Pass::kForward;
   const Device gpu = in.query.device();
@@ -149,7 +151,7 @@ std::optional<CudnnAttention> CudnnAttention::find(const Attention& attention,
   return std::nullopt;
 }
 
-cudnn::Problem CudnnAttention::describe(const Attention& attention, const QueryKeyValue& in,
+cudnn::Problem CudnnAttention::describe(const Attention& attention, const AttentionOperands& in,
                                         Pass pass, bool packed) {
   // Hopper's backward can give NaNs when a length is an odd multiple of 64.
   const int64_t queries = round_up(attention.queries.longest(), 128);

@@ -18,11 +18,11 @@ class CudnnAttention {
 
   /// Nothing, if cuDNN cannot compute it. It draws dropout masks of its own, so with dropout it
   /// takes both passes or neither.
-  static std::optional<CudnnAttention> find(const Attention& attention, const QueryKeyValue& in,
+  static std::optional<CudnnAttention> find(const Attention& attention, const AttentionOperands& in,
                                             Pass pass);
 
   /// What cuDNN is asked for. Counts and lengths are rounded up, so that few graphs are needed.
-  static cudnn::Problem describe(const Attention& attention, const QueryKeyValue& in, Pass pass,
+  static cudnn::Problem describe(const Attention& attention, const AttentionOperands& in, Pass pass,
                                  bool packed);
 
   void run(const Attention& attention, Tensors tensors) const;

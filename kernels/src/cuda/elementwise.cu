@@ -140,6 +140,15 @@ void CudaBackend::unary_backward(Unary op, const Tensor& saved, const Tensor& gr
   map_floats(UnaryGradientFormula{op}, {out, saved, grad});
 }
 
+void CudaBackend::gate(Unary op, const Tensor& x, const Tensor& y, const Tensor& out) const {
+  map_floats(GateFormula{op}, {out, x, y});
+}
+
+void CudaBackend::gate_backward(Unary op, const Tensor& x, const Tensor& y, const Tensor& grad,
+                                const Tensor& out) const {
+  map_floats(GateGradientFormula{op}, {out, x, y, grad});
+}
+
 void CudaBackend::binary(Binary op, const Tensor& a, const Tensor& b, const Tensor& out) const {
   map(BinaryFormula{op}, {out, a, b});
 }

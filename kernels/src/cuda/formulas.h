@@ -83,6 +83,26 @@ struct UnaryGradientFormula {
   }
 };
 
+struct GateFormula {
+  Unary op;
+
+  template <class T>
+  __device__ T operator()(const T* in) const {
+    return UnaryFormula{op}(in)*in[1];
+  }
+};
+
+struct GateGradientFormula {
+  Unary op;
+
+  template <class T>
+  __device__ T operator()(const T* in) const {
+    const T saved_and_grad[] = {derivative_uses_output(op) ? UnaryFormula{op}(in) : in[0],
+                                in[2] * in[1]};
+    return UnaryGradientFormula{op}(saved_and_grad);
+  }
+};
+
 struct BinaryFormula {
   Binary op;
 

@@ -140,6 +140,23 @@ void ReferenceBackend::unary_backward(Unary op, const Tensor& saved, const Tenso
   generate(out, [&](int64_t i) { return chain_rule(op, values[i], grads[i]); });
 }
 
+void ReferenceBackend::gate(Unary op, const Tensor& x, const Tensor& y, const Tensor& out) const {
+  const auto inputs = x.to_vector<double>();
+  const auto factors = y.to_vector<double>();
+  generate(out, [&](int64_t i) { return evaluate(op, inputs[i]) * factors[i]; });
+}
+
+void ReferenceBackend::gate_backward(Unary op, const Tensor& x, const Tensor& y, const Tensor& grad,
+                                     const Tensor& out) const {
+  const auto inputs = x.to_vector<double>();
+  const auto factors = y.to_vector<double>();
+  const auto grads = grad.to_vector<double>();
+  generate(out, [&](int64_t i) {
+    const double saved = derivative_uses_output(op) ? evaluate(op, inputs[i]) : inputs[i];
+    return chain_rule(op, saved, grads[i] * factors[i]);
+  });
+}
+
 void ReferenceBackend::binary(Binary op, const Tensor& a, const Tensor& b,
                               const Tensor& out) const {
   combine(op, a, b, out);

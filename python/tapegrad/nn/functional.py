@@ -13,6 +13,7 @@ from tapegrad._C import (
     cross_entropy,
     dropout,
     embedding,
+    geglu,
     gelu,
     layer_norm,
     linear,
@@ -21,9 +22,11 @@ from tapegrad._C import (
     packed_attention,
     pad,
     relu,
+    rotary_embedding,
     sigmoid,
     softmax,
     softplus,
+    sum_sequences,
     tanh,
 )
 
@@ -34,6 +37,7 @@ __all__ = [
     "cross_entropy",
     "dropout",
     "embedding",
+    "geglu",
     "gelu",
     "layer_norm",
     "linear",
@@ -44,10 +48,12 @@ __all__ = [
     "packed_attention",
     "pad",
     "relu",
+    "rotary_embedding",
     "scaled_dot_product_attention",
     "sigmoid",
     "softmax",
     "softplus",
+    "sum_sequences",
     "tanh",
 ]
 

@@ -48,7 +48,7 @@ std::unique_ptr<cudnn::Graph> plan(int major, Pass pass, bool packed, int64_t qu
                             .keys = Sequences::uniform(64, 500),
                             .scale = 0.125,
                             .dropout = {.probability = 0.1}};
-  const QueryKeyValue in{together.select(1, 0), together.select(1, 1), together.select(1, 2)};
+  const AttentionOperands in{together.select(1, 0), together.select(1, 1), together.select(1, 2)};
   return cudnn::build(CudnnAttention::describe(attention, in, pass, packed), gpu);
 }
 

@@ -10,7 +10,8 @@
 
 namespace tapegrad {
 
-/// A tensor kept for backward. Reading it throws if its storage has been written to since.
+/// A tensor kept for backward. Reading it throws if its storage has been written to since. One
+/// that has a recipe is not kept, but computed again when it is first read.
 class Saved {
  public:
   Saved() = default;
@@ -20,9 +21,16 @@ class Saved {
   const Tensor* operator->() const { return &**this; }
 
  private:
-  Tensor tensor_;
-  uint64_t version_ = 0;
+  mutable Tensor tensor_;
+  mutable uint64_t version_ = 0;
+  mutable std::function<Tensor()> rebuild_;
 };
+
+/// For an op whose `result` takes one cheap pass over tensors that are kept anyway. Later ops then
+/// save `compute` in its place, which must give the same bits. The offer lasts as long as the
+/// returned handle, so the op's backward should capture that.
+std::shared_ptr<const Storage::Recipe> offer_recipe(const Tensor& result,
+                                                    std::function<Tensor()> compute);
 
 /// Whether an op running now will be asked for the gradient of `input`.
 inline bool wants_grad(const Variable& input) {

@@ -8,8 +8,8 @@
 #include <map>
 #include <memory>
 #include <span>
-
 #include <string_view>
+
 #include "tapegrad/core/device.h"
 
 namespace tapegrad {
@@ -58,6 +58,16 @@ class Storage {
     if (has_copies_) clear_copies();
   }
 
+  /// A way to make these contents again. It is held weakly, and holds until the next write.
+  using Recipe = std::function<std::shared_ptr<Storage>()>;
+  void set_recipe(const std::shared_ptr<const Recipe>& recipe) {
+    recipe_ = recipe;
+    recipe_version_ = version();
+  }
+  std::shared_ptr<const Recipe> recipe() const {
+    return recipe_version_ == version() ? recipe_.lock() : nullptr;
+  }
+
  private:
   using Copies = std::map<CopyKey, std::shared_ptr<Storage>>;
 
@@ -72,6 +82,8 @@ class Storage {
 
   Copies copies_;
   std::atomic<bool> has_copies_ = false;
+  std::weak_ptr<const Recipe> recipe_;
+  uint64_t recipe_version_ = 0;
 };
 
 }  // namespace tapegrad

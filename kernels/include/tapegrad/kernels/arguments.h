@@ -2,14 +2,13 @@
 
 // The arguments of Backend's kernels. An optional tensor that is left out is undefined.
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 
-#include "tapegrad/core/philox.h"
 #include "tapegrad/core/tensor.h"
-#include "tapegrad/kernels/sequences.h"
+#include "tapegrad/kernels/attention.h"
+#include "tapegrad/kernels/dropout_mask.h"
 #include "tapegrad/kernels/time_steps.h"
 
 namespace tapegrad::kernels {
@@ -40,19 +39,7 @@ enum class Comparison { kEqual, kNotEqual, kLess, kLessEqual };
 enum class Reduction { kSum, kSumOfSquares, kMax };
 enum class Softmax { kPlain, kLog };
 enum class Write { kOverwrite, kAccumulate };
-
-/// Element `i` is kept, and multiplied by scale(), if word `i` of the stream reaches threshold().
-/// A mask is never stored: backward computes it again.
-struct DropoutMask {
-  double probability = 0;
-  Philox stream;
-
-  bool active() const { return probability > 0; }
-  uint32_t threshold() const {
-    return static_cast<uint32_t>(std::min<double>(probability * 0x1p32, UINT32_MAX));
-  }
-  double scale() const { return probability < 1 ? 1 / (1 - probability) : 0; }
-};
+enum class Rotation { kForward, kInverse };
 
 /// How long the right operand of a product stays as it is. A backend may pack a long-lived operand,
 /// and cache the copy with its Storage. That never changes a result.
@@ -90,34 +77,6 @@ struct LayerNormGradients {
   Tensor x;         ///< Only when dropout is on.
   Tensor weight;
   Tensor bias;
-};
-
-/// Three tensors of [tokens, heads, head size], with any strides but a last one of 1.
-struct QueryKeyValue {
-  Tensor query;
-  Tensor key;
-  Tensor value;
-};
-
-/// Sequence `i` of `queries` attends to sequence `i` of `keys`.
-struct Attention {
-  Sequences queries;
-  Sequences keys;
-  double scale = 1;
-  bool causal = false;
-  DropoutMask dropout;
-
-  /// How many keys, from the first, the query at `position` sees. A causal mask aligns the last
-  /// query with the last key, as a cache of earlier keys needs.
-  int64_t visible_keys(int64_t sequence, int64_t position) const {
-    const int64_t hidden = causal ? queries.length(sequence) - 1 - position : 0;
-    return std::max<int64_t>(keys.length(sequence) - hidden, 0);
-  }
-
-  /// The element of the dropout mask for the first key of a query token and head.
-  static constexpr uint64_t first_mask_element(int64_t token, int64_t head, int64_t heads) {
-    return static_cast<uint64_t>(token * heads + head) << 32;
-  }
 };
 
 /// One layer of an LSTM, in one direction.

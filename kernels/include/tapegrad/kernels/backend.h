@@ -23,6 +23,11 @@ class Backend {
   /// `saved` is the forward's output or input, as derivative_uses_output says.
   virtual void unary_backward(Unary op, const Tensor& saved, const Tensor& grad,
                               const Tensor& out) const = 0;
+  /// out = op(x) * y. Neither this kernel nor the next may write over an operand.
+  virtual void gate(Unary op, const Tensor& x, const Tensor& y, const Tensor& out) const = 0;
+  /// The gradient of x. That of y is gate(op, x, grad).
+  virtual void gate_backward(Unary op, const Tensor& x, const Tensor& y, const Tensor& grad,
+                             const Tensor& out) const = 0;
   virtual void binary(Binary op, const Tensor& a, const Tensor& b, const Tensor& out) const = 0;
   virtual void compare(Comparison op, const Tensor& a, const Tensor& b,
                        const Tensor& out) const = 0;
@@ -65,6 +70,12 @@ class Backend {
   virtual void cross_entropy_backward(const CrossEntropy& loss, const Tensor& grad_losses,
                                       const Tensor& out) const = 0;
 
+  /// Turns elements i and i + size / 2 of each head by their token's angle i. `x` is [tokens,
+  /// heads, size], with any strides but a last one of 1. `angles` is [tokens, size]: cosines, then
+  /// sines.
+  virtual void rotate(Rotation rotation, const Tensor& x, const Tensor& angles,
+                      const Tensor& out) const = 0;
+
   // Products.
 
   /// [batch..., m, k] by [batch..., k, n]. The batch axes of `a` and `b` have any strides, and each
@@ -73,11 +84,12 @@ class Backend {
                       const Tensor& out) const = 0;
   /// `log_sum_exp` is [query tokens, heads]. A query that sees no key gives zeros. On the CPU,
   /// keys and values may be float16 beside float32 queries.
-  virtual void attention(const Attention& attention, const QueryKeyValue& in, const Tensor& out,
+  virtual void attention(const Attention& attention, const AttentionOperands& in, const Tensor& out,
                          const Tensor& log_sum_exp) const = 0;
-  virtual void attention_backward(const Attention& attention, const QueryKeyValue& in,
+  /// It adds to the gradients of the biases, which are never narrow.
+  virtual void attention_backward(const Attention& attention, const AttentionOperands& in,
                                   const Tensor& output, const Tensor& log_sum_exp,
-                                  const Tensor& grad, const QueryKeyValue& out) const = 0;
+                                  const Tensor& grad, const AttentionOperands& out) const = 0;
 
   // Recurrences. `weight` is [4 * width, width], and `carry` has a row for each sequence.
 

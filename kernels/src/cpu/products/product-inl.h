@@ -82,6 +82,11 @@ struct Strips {
   }
   /// The strip that starts at `column`.
   const float* at(int64_t column) const { return data + column * rows; }
+  /// Without the rows and the strips before these. It is for a left operand that is as much
+  /// shorter.
+  Strips from(int64_t row, int64_t column) const {
+    return {at(column) + row * kTileColumns, rows, columns - column};
+  }
 };
 
 /// A left operand in such an order: tiles of kTileRows rows, each column-major.

@@ -7,6 +7,18 @@
 
 namespace tapegrad {
 
+/// Learned terms by the distance from a query to a key: the key's position less the query's. They
+/// are added to the dot product, before it is scaled.
+struct RelativeBias {
+  /// The bucket of each distance from -n to n. Longer ones get the buckets at the ends.
+  Tensor buckets;
+  /// [queries, heads, buckets]: each query's term for each bucket. With [1, heads, buckets], all
+  /// queries have the same.
+  Variable query;
+  /// The same for the keys. Either may be undefined.
+  Variable key;
+};
+
 struct AttentionOptions {
   /// Hides later keys. The last query of a sequence is aligned with its last key.
   bool causal = false;
@@ -14,6 +26,9 @@ struct AttentionOptions {
   double dropout = 0;
   /// 1 / sqrt(head size) by default.
   std::optional<double> scale;
+  /// Hides the keys that are farther than this from a query. They cost no time.
+  std::optional<int64_t> window;
+  RelativeBias bias;
 };
 
 /// Scaled dot-product attention on packed sequences, with tensors of [tokens, heads, head size].

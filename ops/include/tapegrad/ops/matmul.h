@@ -1,13 +1,11 @@
 #pragma once
 
-#include "tapegrad/autograd/variable.h"
+#include "tapegrad/ops/unary.h"
 
 namespace tapegrad {
 
 /// NumPy's matmul: leading axes are batches and broadcast, and a vector is a row or a column.
 Variable matmul(const Variable& a, const Variable& b);
-
-enum class Activation { kNone, kRelu, kGelu, kGeluTanh, kTanh };
 
 /// `activation(x * weight^T + bias)` in one pass, for a `weight` of [outputs, inputs]. On the CPU,
 /// this is the op that follows the integer precisions, if both of those sizes are at least 128.

@@ -17,6 +17,7 @@
 #include "tapegrad/ops/lstm.h"
 #include "tapegrad/ops/matmul.h"
 #include "tapegrad/ops/reduction.h"
+#include "tapegrad/ops/rotary.h"
 #include "tapegrad/ops/softmax.h"
 #include "tapegrad/ops/unary.h"
 #include "tapegrad/ops/views.h"

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "tapegrad/autograd/variable.h"
+#include "tapegrad/kernels/sequences.h"
 
 namespace tapegrad {
 
@@ -15,5 +16,8 @@ Variable mean(const Variable& x, const Axes& axes = {}, bool keepdim = false);
 Variable max(const Variable& x, const Axes& axes = {}, bool keepdim = false);
 /// The position of the first maximum, as int64. Without an axis, in the flattened tensor.
 Variable argmax(const Variable& x, std::optional<int> axis = {}, bool keepdim = false);
+
+/// The sum of each sequence's rows, in their order: from [tokens, width] to [sequences, width].
+Variable sum_sequences(const Variable& x, const Sequences& sequences);
 
 }  // namespace tapegrad

@@ -22,4 +22,9 @@ Variable gelu(Variable x);
 /// The approximation with tanh: Transformers' "gelu_new".
 Variable gelu_tanh(Variable x);
 
+enum class Activation { kNone, kRelu, kGelu, kGeluTanh, kTanh };
+
+/// `activation(first half) * second half` of the last axis, in one pass. With GELU, that is GeGLU.
+Variable gated(const Variable& x, Activation activation);
+
 }  // namespace tapegrad
