@@ -4,10 +4,24 @@
 #include "tapegrad/core/require.h"
 #include "tapegrad/data/batching.h"
 #include "tapegrad/io/text.h"
-#include "tapegrad/models/sentence_config.h"
+#include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/models/sentence_head.h"
 #include "tapegrad/tasks/text_task.h"
 
 namespace tapegrad::inference {
+namespace {
+
+std::string with_prompt(const models::SentenceConfig& sentence, const std::string& text) {
+  return sentence.lowers_case ? io::lower_case(sentence.prompt + text) : sentence.prompt + text;
+}
+
+/// How many tokens at the start of each text are left out of the pooling.
+int64_t skipped_tokens(const models::SentenceConfig& sentence, const io::Tokenizer& tokenizer) {
+  if (sentence.includes_prompt || sentence.prompt.empty()) return 0;
+  return tokenizer.encode(with_prompt(sentence, "")).first.end;
+}
+
+}  // namespace
 
 struct Embedder::State {
   Precision precision;
@@ -16,6 +30,7 @@ struct Embedder::State {
   models::SentenceConfig sentence;
   tasks::Preprocessor preprocessor;
   std::unique_ptr<models::EncoderModel> model;
+  std::unique_ptr<models::SentenceHead> head;
 };
 
 Embedder::Embedder(const std::string& name_or_path, const PipelineOptions& options,
@@ -30,27 +45,25 @@ Embedder::Embedder(const std::string& name_or_path, const PipelineOptions& optio
   if (sentence.has_modules) folder.config.finetuning.max_seq_length.reset();
   const tasks::Preprocessor preprocessor(
       folder, options.max_seq_length ? options.max_seq_length : sentence.max_seq_length);
+  auto head = std::make_unique<models::SentenceHead>(sentence, folder.config.spec().hidden_size,
+                                                     folder.path);
+  head->to(options.device);
   auto model =
       models::EncoderModel::load(std::move(folder), models::HeadKind::kNone,
                                  models::EncoderModel::HeadWeights::kSaved, messages.notify);
   model->to(options.device);
   state_ = std::make_shared<State>(State{precision, options.batch_size, messages.warn, sentence,
-                                         preprocessor, std::move(model)});
+                                         preprocessor, std::move(model), std::move(head)});
 }
 
-int64_t Embedder::dimension() const {
-  return std::min(
-      std::ssize(state_->sentence.poolings) * state_->model->config().spec().hidden_size,
-      state_->sentence.truncate_dim.value_or(INT64_MAX));
-}
+int64_t Embedder::dimension() const { return state_->head->dimension(); }
 
 Tensor Embedder::operator()(std::span<const data::Example> examples, int64_t* truncated) const {
-  const auto& [precision, batch_size, warn, sentence, preprocessor, model] = *state_;
+  const auto& [precision, batch_size, warn, sentence, preprocessor, model, head] = *state_;
   std::vector<data::Example> texts;
   for (const data::Example& example : examples) {
     require(!example.pair, "embedding takes single texts");
-    const std::string text = sentence.prompt + example.text;
-    texts.push_back({.text = sentence.lowers_case ? io::lower_case(text) : text});
+    texts.push_back({.text = with_prompt(sentence, example.text)});
   }
   const std::vector<io::Encoding> inputs = preprocessor.encode(texts);
   const int64_t cut = std::ranges::count(inputs, true, &io::Encoding::truncated);
@@ -59,25 +72,13 @@ Tensor Embedder::operator()(std::span<const data::Example> examples, int64_t* tr
 
   const Recording paused(nullptr);
   const PrecisionScope scope(precision);
-  const bool needs_only_first = sentence.poolings == std::vector{models::Pooling::kFirst};
-  const int64_t width = model->config().spec().hidden_size;
+  const int64_t skipped = skipped_tokens(sentence, preprocessor.tokenizer());
   Tensor vectors = Tensor::empty({std::ssize(inputs), dimension()});
-  std::vector<float> whole(sentence.poolings.size() * width);
-  auto* next = vectors.mutable_data<float>();
+  int64_t done = 0;
   for (const auto some : data::batches_by_tokens(inputs, batch_size)) {
-    const auto batch = models::TokenBatch::pack(some);
-    const Tensor states = tasks::on_host(
-        needs_only_first ? model->encoder().first_token_states(batch) : (*model)(batch));
-    const Sequences sequences =
-        needs_only_first ? Sequences::uniform(std::ssize(some), 1) : batch.sequences;
-    for (int64_t i = 0; i < sequences.count(); ++i) {
-      const Tensor own = states.slice(0, sequences.start(i), sequences.start(i + 1));
-      for (size_t part = 0; part < sentence.poolings.size(); ++part) {
-        models::pool(sentence.poolings[part], own, std::span(whole).subspan(part * width, width));
-      }
-      if (sentence.normalizes) models::normalize(whole);
-      next = std::copy_n(whole.begin(), dimension(), next);
-    }
+    const Variable rows = (*head)(model->encoder(), models::TokenBatch::pack(some), skipped);
+    kernels::copy_into(rows.value(), vectors.slice(0, done, done + rows.size(0)));
+    done += rows.size(0);
   }
   return vectors;
 }

@@ -74,6 +74,16 @@ Activation ConfigReader::activation(const std::string& key) {
   fail("{}: the activation \"{}\" is not supported", path_, name);
 }
 
+bool ConfigReader::flag(const std::string& key, bool otherwise) {
+  const Json value = take(key);
+  check(value.is_null() || value.is_boolean(), key, value, "true or false");
+  return value.is_null() ? otherwise : value.get<bool>();
+}
+
+int64_t ConfigReader::size(const std::string& key, int64_t otherwise, int64_t low, int64_t high) {
+  return integer(key, take(key), low, high).value_or(otherwise);
+}
+
 void ConfigReader::check(bool valid, std::string_view key, const Json& value,
                          std::string_view wanted) const {
   if (!valid) fail("{}: {} is {}, but must be {}", path_, key, value.dump(), wanted);
@@ -85,6 +95,13 @@ std::optional<int64_t> ConfigReader::integer(std::string_view key, const Json& v
   check(value.is_number_integer() && value >= low && value <= high, key, value,
         fmt::format("a whole number from {} to {}", low, high));
   return value.get<int64_t>();
+}
+
+std::optional<double> ConfigReader::number(std::string_view key, const Json& value,
+                                           double low) const {
+  if (value.is_null()) return std::nullopt;
+  check(value.is_number() && value >= low, key, value, fmt::format("a number from {} up", low));
+  return value.get<double>();
 }
 
 std::string ConfigReader::text(std::string_view key, const Json& value,

@@ -29,6 +29,9 @@ class ConfigReader {
   io::Json take(const std::string& key);
   std::optional<double> fraction(const std::string& key);
   Activation activation(const std::string& key);
+  bool flag(const std::string& key, bool otherwise);
+  int64_t size(const std::string& key, int64_t otherwise, int64_t low = 1,
+               int64_t high = kLargestSize);
 
   // These check a `value`, and name `key` if it is wrong.
 
@@ -36,6 +39,7 @@ class ConfigReader {
              std::string_view wanted) const;
   std::optional<int64_t> integer(std::string_view key, const io::Json& value, int64_t low,
                                  int64_t high) const;
+  std::optional<double> number(std::string_view key, const io::Json& value, double low) const;
   std::string text(std::string_view key, const io::Json& value,
                    const std::string& otherwise = "") const;
   std::vector<std::string> texts(std::string_view key, const io::Json& values) const;

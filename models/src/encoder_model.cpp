@@ -43,7 +43,7 @@ bool is_mean_layer(const NamedTensors& mean,
                    const std::function<Tensor(const std::string&)>& find) {
   return !mean.empty() && std::ranges::all_of(mean, [&](const auto& expected) {
     const Tensor found = find(expected.first);
-    return found.defined() &&
+    return found.defined() && found.shape() == expected.second.shape() &&
            found.to_vector<float>() == expected.second.template to_vector<float>();
   });
 }
@@ -68,6 +68,11 @@ Variable Encoder::pool(const Variable& first_token_states) const {
   require(pooler() != nullptr, "this model was saved without a pooler");
   const Call call(*this);
   return (*pooler())(first_token_states);
+}
+
+Variable Encoder::pooled_states(const TokenBatch& batch, Pooling pooling) const {
+  if (pooling == Pooling::kFirst) return first_token_states(batch);
+  return models::pool(pooling, {(*this)(batch), batch.sequences});
 }
 
 EncoderModel::EncoderModel(ModelConfig config, HeadKind kind, nn::Init init, bool with_pooler)
@@ -137,8 +142,9 @@ void EncoderModel::start_new_head(Weights& weights, const Notify& notify) const 
 
 Variable EncoderModel::operator()(const TokenBatch& batch) const {
   const Call call(*this);
-  return head_(kind_ == HeadKind::kSequenceClassification ? encoder_->first_token_states(batch)
-                                                          : (*encoder_)(batch));
+  return head_(kind_ == HeadKind::kSequenceClassification
+                   ? encoder_->pooled_states(batch, config_.spec().pooling)
+                   : (*encoder_)(batch));
 }
 
 Variable EncoderModel::at_tokens(const TokenBatch& batch, const Tensor& wanted) const {

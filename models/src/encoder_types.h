@@ -13,6 +13,8 @@ struct EncoderType {
 
 /// The catalogue. Each function is in the folder of its encoder.
 std::vector<EncoderType> bert_types();
-constexpr std::array kEncoderTypes{bert_types};
+std::vector<EncoderType> deberta_types();
+std::vector<EncoderType> modernbert_types();
+inline constexpr std::array kEncoderTypes{bert_types, deberta_types, modernbert_types};
 
 }  // namespace tapegrad::models

@@ -19,13 +19,16 @@ ModelFolder ModelFolder::open(const std::string& name_or_path, io::HubOptions hu
 }
 
 std::optional<SavedHead> ModelFolder::saved_head(HeadKind kind) const {
-  const std::string name = output_layer(config.encoder->head(kind, 0)) + ".weight";
+  const std::vector<HeadLayer> layers = config.encoder->head(kind, 0);
+  const std::string name = output_layer(layers) + ".weight";
   if (!weights.contains(name)) return std::nullopt;
-  // A model "for pretraining" has this head too, so the architecture's name does not matter.
-  if (kind == HeadKind::kMaskedLm) return SavedHead{kind};
-  // It does for the others: the heads for texts and for tokens are both called "classifier".
-  if (!config.architecture.empty() && !config.architecture.ends_with(class_suffix(kind)))
-    return std::nullopt;
+  // Heads of several kinds may have a layer of that name, such as "classifier".
+  const bool is_named =
+      config.architecture.empty() || config.architecture.ends_with(class_suffix(kind));
+  // A model "for pretraining" has this head too, which the decoder's bias shows.
+  if (kind == HeadKind::kMaskedLm && (is_named || weights.contains(layers.back().name)))
+    return SavedHead{kind};
+  if (!is_named) return std::nullopt;
   const Shape& shape = weights.shape_of(name);
   if (shape.rank() != 2 || shape.numel() < config.spec().hidden_size) return std::nullopt;
   if (!has_labels(kind)) return SavedHead{kind};

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "tapegrad/core/require.h"
+#include "config_reader.h"
 #include "tapegrad/io/companion_files.h"
 #include "tapegrad/io/json.h"
 
@@ -133,10 +133,47 @@ void read_pooling(const fs::path& file, SentenceConfig& config) {
   }
   if (config.poolings.empty()) config.poolings = flagged;
   require(!config.poolings.empty(), "{} is missing, or names no pooling", file);
-  require(settings.take<bool>("include_prompt").value_or(true) || config.prompt.empty(),
-          "{}: leaving the prompt out of the pooling is not supported", file);
+  config.includes_prompt = settings.take<bool>("include_prompt").value_or(true);
   settings.skip({"word_embedding_dimension", "embedding_dimension"});
   settings.refuse_rest();
+}
+
+/// From the name of a class in PyTorch.
+Activation dense_activation(const std::string& name, const fs::path& file) {
+  constexpr auto kKnown = std::to_array<std::pair<std::string_view, Activation>>({
+      {".Identity", Activation::kNone},
+      {".Tanh", Activation::kTanh},
+      {".ReLU", Activation::kRelu},
+      {".GELU", Activation::kGelu},
+  });
+  for (const auto& [ending, activation] : kKnown) {
+    if (name.starts_with("torch.") && name.ends_with(ending)) return activation;
+  }
+  fail("{}: the activation {:?} is not supported", file, name);
+}
+
+/// The weights' shapes are checked when they are loaded.
+SentenceModule read_later_module(SentenceModule::Kind kind, const fs::path& folder,
+                                 const std::string& path) {
+  SentenceModule module{kind, path};
+  if (kind == SentenceModule::Kind::kNormalize && path.empty()) return module;
+  require(fs::path(path).filename() == path && !path.empty() && !path.starts_with('.'),
+          "{}: {:?} is not a folder within the model's", folder / io::kModulesFile, path);
+  const fs::path file = folder / path / "config.json";
+  SentenceSettings settings(file);
+  if (kind == SentenceModule::Kind::kDense) {
+    module.outputs = settings.take<int64_t>("out_features").value_or(0);
+    require(module.outputs > 0 && module.outputs <= kLargestSize,
+            "{} is missing, or has no valid out_features", file);
+    module.has_bias = settings.take<bool>("bias").value_or(true);
+    module.adds_input = settings.take<bool>("use_residual").value_or(false);
+    if (const auto name = settings.take<std::string>("activation_function"))
+      module.activation = dense_activation(*name, file);
+  }
+  settings.skip({"in_features", "dimension"});
+  settings.refuse_rest(
+      {{"module_input_name", "sentence_embedding"}, {"module_output_name", "sentence_embedding"}});
+  return module;
 }
 
 }  // namespace
@@ -162,18 +199,23 @@ SentenceConfig SentenceConfig::load(const fs::path& folder) try {
   for (const io::Json& module : io::read_json(folder / io::kModulesFile)) {
     const std::string type = module.at("type");
     const std::string path = module.at("path");
-    const bool is_standard = type.starts_with("sentence_transformers.");
-    if (is_standard && type.ends_with(".Pooling") && !config.normalizes) {
+    const auto is = [&](const char* name) {
+      return type.starts_with("sentence_transformers.") && type.ends_with(name);
+    };
+    const auto add = [&](SentenceModule::Kind kind) {
+      config.later_modules.push_back(read_later_module(kind, folder, path));
+    };
+    if (is(".Pooling") && config.later_modules.empty()) {
       read_pooling(folder / path / "config.json", config);
-    } else if (is_standard && type.ends_with(".Normalize")) {
-      config.normalizes = true;
-      if (path.empty()) continue;
-      SentenceSettings(folder / path / "config.json")
-          .refuse_rest({{"module_input_name", "sentence_embedding"},
-                        {"module_output_name", "sentence_embedding"}});
+    } else if (is(".Dense")) {
+      add(SentenceModule::Kind::kDense);
+    } else if (is(".LayerNorm")) {
+      add(SentenceModule::Kind::kLayerNorm);
+    } else if (is(".Normalize")) {
+      add(SentenceModule::Kind::kNormalize);
     } else {
-      require(is_standard && type.ends_with(".Transformer") && path.empty(),
-              "{}: the module {:?} is not supported", folder / io::kModulesFile, type);
+      require(is(".Transformer") && path.empty(), "{}: the module {:?} is not supported",
+              folder / io::kModulesFile, type);
     }
   }
   return config;

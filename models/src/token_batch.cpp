@@ -25,6 +25,14 @@ struct Packer {
 
 }  // namespace
 
+bool TokenBatch::has_holes() const {
+  for (int64_t i = 0; i < sequences.count(); ++i) {
+    const std::span own(positions.data<int64_t>() + sequences.start(i), sequences.length(i));
+    if (!own.empty() && own.back() - own.front() >= std::ssize(own)) return true;
+  }
+  return false;
+}
+
 TokenBatch TokenBatch::pack(std::span<const io::Encoding> texts) {
   Packer packer;
   for (const io::Encoding& text : texts) {

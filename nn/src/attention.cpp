@@ -3,7 +3,6 @@
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
-#include "tapegrad/ops/attention.h"
 #include "tapegrad/ops/concat.h"
 #include "tapegrad/ops/indexing.h"
 #include "tapegrad/ops/views.h"
@@ -61,6 +60,7 @@ MultiheadAttention::MultiheadAttention(int64_t width, int64_t heads,
       heads_(heads),
       dropout_(options.dropout),
       causal_(options.causal),
+      scale_(options.scale),
       query_(width, width, {.init = options.init}),
       key_(width, width, {.bias = options.key_bias, .init = options.init}),
       value_(width, width, {.init = options.init}),
@@ -80,7 +80,8 @@ void MultiheadAttention::add_lora(const LoraOptions& options) {
   value_.add_lora(options);
 }
 
-Variable MultiheadAttention::operator()(const Packed& targets, const Packed& sources) const {
+Variable MultiheadAttention::operator()(const Packed& targets, const Packed& sources,
+                                        const Bias& bias) const {
   const Call call(*this);
   for (const Variable& rows : {targets.rows, sources.rows}) {
     require(rows.rank() == 2, "attention: needs packed rows of [tokens, width], got {}",
@@ -93,8 +94,11 @@ Variable MultiheadAttention::operator()(const Packed& targets, const Packed& sou
     qkv = project_together(sources.rows, {&key_, &value_});
     qkv.insert(qkv.begin(), query_(targets.rows));
   }
-  const Variable context = attention(as_heads(qkv[0]), as_heads(qkv[1]), as_heads(qkv[2]),
-                                     targets.sequences, sources.sequences, attention_options());
+  for (Variable& rows : qkv) rows = as_heads(rows);
+  AttentionOptions options = attention_options();
+  if (bias) options.bias = bias(qkv[0], qkv[1]);
+  const Variable context =
+      attention(qkv[0], qkv[1], qkv[2], targets.sequences, sources.sequences, options);
   return output_(reshape(context, {context.size(0), width_}));
 }
 
@@ -121,7 +125,7 @@ Variable MultiheadAttention::as_heads(const Variable& x) const {
 }
 
 AttentionOptions MultiheadAttention::attention_options() const {
-  return {.causal = causal_, .dropout = training() ? dropout_ : 0};
+  return {.causal = causal_, .dropout = training() ? dropout_ : 0, .scale = scale_};
 }
 
 }  // namespace tapegrad::nn

@@ -6,10 +6,10 @@
 namespace tapegrad::nn {
 
 LayerNorm::LayerNorm(int64_t width, const LayerNormOptions& options)
-    : weight_(Variable::parameter(ones({width}))),
-      bias_(Variable::parameter(zeros({width}))),
-      options_(options) {
+    : weight_(Variable::parameter(ones({width}))), options_(options) {
   register_parameter("weight", weight_);
+  if (!options.bias) return;
+  bias_ = Variable::parameter(zeros({width}));
   register_parameter("bias", bias_);
 }
 

@@ -66,6 +66,12 @@ void bind_encoder(py::module_& module) {
       .def("set_gradient_checkpointing", &Encoder::set_gradient_checkpointing)
       .def("states", &Encoder::operator(), kComputes)
       .def("first_token_states", &Encoder::first_token_states, kComputes)
+      .def(
+          "mean_states",
+          [](const Encoder& encoder, const TokenBatch& batch) {
+            return encoder.pooled_states(batch, models::Pooling::kMean);
+          },
+          kComputes)
       .def("has_pooler", [](const Encoder& encoder) { return encoder.pooler() != nullptr; })
       .def("pool", &Encoder::pool, kComputes);
 }
@@ -109,6 +115,10 @@ void bind_encoder_model(py::module_& module) {
       .def("encoder", &EncoderModel::encoder, kChecksSelf,
            py::return_value_policy::reference_internal)
       .def("encoder_name", [](const EncoderModel& model) { return model.config().spec().name; })
+      .def("classifies_mean",
+           [](const EncoderModel& model) {
+             return model.config().spec().pooling == models::Pooling::kMean;
+           })
       .def("head_layers", [](const EncoderModel& model) { return model.head_layers(); })
       .def("logits", &EncoderModel::operator(), kComputes)
       .def(

@@ -21,9 +21,9 @@ Preprocessor::Preprocessor(const models::ModelFolder& folder, std::optional<int6
   max_length_ = max_length.value_or(folder.config.finetuning.max_seq_length.value_or(std::min(
       {default_length, spec.max_length, tokenizer_.model_max_length().value_or(INT64_MAX)})));
   const int64_t shortest = tokenizer_.special_count(/*pair=*/true) + 2;
-  require(max_length_ >= shortest && max_length_ <= spec.max_length,
+  require(max_length_ >= shortest && max_length_ <= spec.longest_text(),
           "{} is {}, but must be from {} to the model's {} positions", "max_seq_length"_option,
-          max_length_, shortest, spec.max_length);
+          max_length_, shortest, spec.longest_text());
 }
 
 std::vector<io::Encoding> Preprocessor::encode(std::span<const Example> examples) const {

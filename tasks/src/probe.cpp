@@ -18,13 +18,13 @@ constexpr double kSpread = 0.4;
 
 double root_mean_square(const Variable& x) { return std::sqrt(mean(x * x).item()); }
 
-Tensor first_token_states(const models::EncoderModel& model, const Dataset& data, Rows sample) {
+Tensor pooled_states(const models::EncoderModel& model, const Dataset& data, Rows sample) {
   std::vector<io::Encoding> inputs;
   for (const int64_t row : sample) inputs.push_back(data.inputs[row]);
   std::vector<Variable> states;
   for (const auto batch : data::batches_by_tokens(inputs, std::nullopt))
-    states.emplace_back(
-        on_host(model.encoder().first_token_states(models::TokenBatch::pack(batch))));
+    states.emplace_back(on_host(model.encoder().pooled_states(models::TokenBatch::pack(batch),
+                                                              model.config().spec().pooling)));
   return concat(states).value();
 }
 
@@ -33,12 +33,18 @@ Tensor first_token_states(const models::EncoderModel& model, const Dataset& data
 Probe::Probe(models::EncoderModel& model, const Dataset& data, Rows sample, double penalty,
              Loss loss)
     : model_(model), sample_(sample), penalty_(penalty), loss_(std::move(loss)) {
-  const Tensor states = first_token_states(model, data, sample);
-  standardize(states);
+  const Tensor states = pooled_states(model, data, sample);
+  // A head that normalizes its features, as ModernBERT's does, keeps its pretrained layers.
+  const bool normalizes =
+      std::ranges::count(model.head_layers(), models::HeadLayer::Kind::kLayerNorm,
+                         &models::HeadLayer::kind) > 0;
+  if (!normalizes) standardize(states);
   const Tensor inputs =
       on_host(model.head().features(states.to(model.parameters().at(0).device())));
   mean_ = mean(inputs, {0}).value();
-  scale_ = 1 / (kSpread * std::sqrt(static_cast<double>(inputs.size(1))));  // To rows of length 1.
+  const double spread =
+      normalizes ? std::max(root_mean_square(Variable(inputs) - mean_), 1e-6) : kSpread;
+  scale_ = 1 / (spread * std::sqrt(static_cast<double>(inputs.size(1))));  // To rows of length 1.
   features_ = pad((Variable(inputs) - mean_) * scale_, {0, 1}, 1).value();
 }
 

@@ -62,6 +62,45 @@ def packed_attention(r, causal, cross):
     return r.t.cat(results)
 
 
+def biased_attention(r, window):
+    length, buckets = r.a + r.c, r.ids(r.d, 5)
+    q, k, v = (r.x(length, 2, r.b) for _ in range(3))
+    by_query, by_key = r.x(1, 2, r.d), r.x(length, 2, r.d)
+    if r.is_ours:
+        biases = {"buckets": buckets, "query_bias": by_query, "key_bias": by_key}
+        return r.F.packed_attention(q, k, v, [length], window=window, **biases)
+    positions = r.t.arange(length)
+    distances = positions - positions[:, None]
+    index = buckets[distances.clamp(-2, 2) + 2]
+    bias = by_query[0][:, index] + by_key.transpose(0, 1)[:, positions, index]
+    mask = (bias / r.b**0.5).masked_fill(distances.abs() > window, -math.inf)
+    heads = (x.transpose(0, 1) for x in (q, k, v))
+    return r.F.scaled_dot_product_attention(*heads, attn_mask=mask).transpose(0, 1)
+
+
+def rotary_embedding(r):
+    # With frequencies that are powers of two, float32 holds the angles exactly.
+    x, positions = r.x(r.a, r.b, 8), r.ids(50, r.a)
+    if r.is_ours:
+        return r.F.rotary_embedding(x, positions, base=16)
+    angles = positions[:, None, None] * 0.5 ** r.t.arange(4).double().repeat(2)
+    cos, sin = angles.cos().float(), angles.sin().float()
+    return x * cos + r.t.cat([-x[..., 4:], x[..., :4]], -1) * sin
+
+
+def gated(r):
+    x = r.x(r.a, r.b, 2 * r.c)
+    return r.F.geglu(x) if r.is_ours else r.F.gelu(x[..., : r.c]) * x[..., r.c :]
+
+
+def sum_sequences(r):
+    lengths = [r.a, 0, r.b]
+    x = r.x(sum(lengths), r.c)
+    if r.is_ours:
+        return r.F.sum_sequences(x, lengths)
+    return r.t.stack([part.sum(0) for part in x.split(lengths)])
+
+
 def lstm(r, batched=True, initial=False, ragged=False, **options):
     """The output and the last state, flattened. PyTorch gets sequences of unequal length packed."""
     layers = r.t.nn.LSTM(r.c, r.d, **options).to(r.constant().dtype)
@@ -180,6 +219,11 @@ CASES = {
     "attention causal": lambda r: packed_attention(r, causal=True, cross=False),
     "attention cross": lambda r: packed_attention(r, causal=False, cross=True),
     "attention cached": lambda r: packed_attention(r, causal=True, cross=True),
+    "attention biased": lambda r: biased_attention(r, window=99),
+    "attention in a window": lambda r: biased_attention(r, window=2),
+    "rotary_embedding": rotary_embedding,
+    "gated": gated,
+    "sum_sequences": sum_sequences,
     "padded attention": lambda r: r.F.scaled_dot_product_attention(
         r.x(), r.x(), r.x(), is_causal=True, scale=0.3
     ),

@@ -40,38 +40,10 @@ const char* key_in(const Family& family, const char* key) {
 }
 
 std::shared_ptr<const EncoderConfig> read_bert_config(const Family& family, ConfigReader& reader) {
-  reader.refuse_unless({{"position_embedding_type", "absolute"},
-                        {"is_decoder", false},
-                        {"add_cross_attention", false},
-                        {"pruned_heads", Json::object()}});
-  reader.add_defaults(family.defaults);
-
-  BertConfig config;
-  config.family = &family;
-  for (const auto& [name, member] : kSizes) {
-    const char* key = key_in(family, name);
-    if (key == nullptr) continue;
-    const int64_t most = member == &BertConfig::num_hidden_layers ? kMaxLayers : kLargestSize;
-    config.*member = reader.integer(key, reader.take(key), 1, most).value_or(config.*member);
-  }
-  if (config.embedding_size == 0) config.embedding_size = config.hidden_size;
-  require(config.hidden_size % config.num_attention_heads == 0,
-          "{}: hidden_size {} is not a multiple of num_attention_heads {}", reader.path(),
-          config.hidden_size, config.num_attention_heads);
-  for (const auto& [name, member] : kFractions) {
-    const char* key = key_in(family, name);
-    if (key != nullptr) config.*member = reader.fraction(key).value_or(config.*member);
-  }
-  config.classifier_dropout = reader.fraction(key_in(family, "classifier_dropout"));
-  config.hidden_act = reader.activation(key_in(family, "hidden_act"));
-  if (reader.rest().contains("pad_token_id")) {
-    config.pad_token_id =
-        reader.integer("pad_token_id", reader.take("pad_token_id"), 0, config.vocab_size - 1);
-  }
-  require(!family.counts_positions_from_padding ||
-              (config.pad_token_id && config.spec().max_length > 0),
-          "{}: {} needs a pad_token_id, and positions beyond it", reader.path(), family.model_type);
-  return std::make_shared<BertConfig>(config);
+  const auto config = std::make_shared<BertConfig>();
+  config->family = &family;
+  config->read(reader);
+  return config;
 }
 
 }  // namespace
@@ -84,18 +56,53 @@ std::vector<EncoderType> bert_types() {
   return types;
 }
 
+void BertConfig::read(ConfigReader& reader) {
+  reader.refuse_unless({{"position_embedding_type", "absolute"},
+                        {"is_decoder", false},
+                        {"add_cross_attention", false},
+                        {"pruned_heads", Json::object()}});
+  reader.refuse_unless(Json::parse(family->fixed));
+  reader.add_defaults(family->defaults);
+
+  if (key_in(*family, "type_vocab_size") == nullptr) type_vocab_size = 0;
+  for (const auto& [name, member] : kSizes) {
+    const char* key = key_in(*family, name);
+    if (key == nullptr) continue;
+    const int64_t most = member == &BertConfig::num_hidden_layers ? kMaxLayers : kLargestSize;
+    this->*member = reader.size(key, this->*member, 1, most);
+  }
+  if (embedding_size == 0) embedding_size = hidden_size;
+  require(hidden_size % num_attention_heads == 0,
+          "{}: hidden_size {} is not a multiple of num_attention_heads {}", reader.path(),
+          hidden_size, num_attention_heads);
+  for (const auto& [name, member] : kFractions) {
+    const char* key = key_in(*family, name);
+    if (key != nullptr) this->*member = reader.fraction(key).value_or(this->*member);
+  }
+  if (const char* key = key_in(*family, "classifier_dropout"))
+    classifier_dropout = reader.fraction(key);
+  hidden_act = reader.activation(key_in(*family, "hidden_act"));
+  if (reader.rest().contains("pad_token_id")) {
+    pad_token_id = reader.integer("pad_token_id", reader.take("pad_token_id"), 0, vocab_size - 1);
+  }
+  require(!family->counts_positions_from_padding || (pad_token_id && spec().max_length > 0),
+          "{}: {} needs a pad_token_id, and positions beyond it", reader.path(),
+          family->model_type);
+}
+
 EncoderSpec BertConfig::spec() const {
   const int64_t first_position =
       family->counts_positions_from_padding ? pad_token_id.value() + 1 : 0;
-  return {
-      .model_type = family->model_type,
-      .class_prefix = family->class_prefix,
-      .name = family->encoder,
-      .layers = family->layer.list,
-      .vocab_size = vocab_size,
-      .hidden_size = hidden_size,
-      .max_length = max_position_embeddings - first_position,
-      .type_vocab_size = family->has_token_types ? std::optional(type_vocab_size) : std::nullopt};
+  return {.model_type = family->model_type,
+          .class_prefix = family->class_prefix,
+          .name = family->encoder,
+          .layers = family->layer.list,
+          .vocab_size = vocab_size,
+          .hidden_size = hidden_size,
+          .max_length = max_position_embeddings - first_position,
+          .type_vocab_size = type_vocab_size > 0 ? std::optional(type_vocab_size) : std::nullopt,
+          .takes_longer_texts = !has_position_embeddings,
+          .attends_by_distance = family->has_bucket_bias};
 }
 
 std::string BertConfig::to_json() const {
@@ -123,7 +130,7 @@ Settings BertConfig::identity() const {
 }
 
 std::shared_ptr<const EncoderConfig> BertConfig::with_dropout(double probability) const {
-  const auto copy = std::make_shared<BertConfig>(*this);
+  const auto copy = clone();
   copy->hidden_dropout_prob = copy->attention_probs_dropout_prob = probability;
   copy->classifier_dropout.reset();
   // DistilBERT's heads do not fall back to the hidden dropout, so set their rates too.
@@ -133,7 +140,8 @@ std::shared_ptr<const EncoderConfig> BertConfig::with_dropout(double probability
 }
 
 std::shared_ptr<const EncoderConfig> BertConfig::with_more_layers(int64_t count) const {
-  const auto copy = std::make_shared<BertConfig>(*this);
+  if (!can_have_mean_layer()) return nullptr;
+  const auto copy = clone();
   copy->num_hidden_layers += count;
   return copy;
 }
@@ -162,7 +170,7 @@ std::vector<HeadLayer> BertConfig::head(HeadKind kind, int64_t labels) const {
       const Family::MaskedLmHead& names = family->masked_lm_head;
       return {HeadLayer::linear(names.dense, embedding_size,
                                 names.is_always_gelu ? Activation::kGelu : hidden_act),
-              {.kind = HeadLayer::Kind::kLayerNorm, .name = names.norm, .epsilon = layer_norm_eps},
+              HeadLayer::layer_norm(names.norm, layer_norm_eps),
               {HeadLayer::Kind::kDecoder, names.bias}};
     }
     case HeadKind::kNone: break;
@@ -172,8 +180,9 @@ std::vector<HeadLayer> BertConfig::head(HeadKind kind, int64_t labels) const {
 
 /// A bare encoder's tensors lack the prefix, and old files call LayerNorm's `gamma` and `beta`.
 std::string BertConfig::parameter_name(std::string stored) const {
-  if (stored.starts_with("embeddings") || stored.starts_with(family->layer.list) ||
-      stored.starts_with("pooler.")) {
+  if (stored.starts_with("embeddings") || stored.starts_with("encoder.") ||
+      stored.starts_with(family->layer.list) ||
+      (family->has_pooler && stored.starts_with("pooler."))) {
     stored = fmt::format("{}.{}", family->encoder, stored);
   }
   const size_t last = stored.rfind('.') + 1;

@@ -3,20 +3,12 @@
 namespace tapegrad::models {
 namespace {
 
-constexpr Family kBert{
-    .model_type = "bert",
-    .class_prefix = "Bert",
-    .encoder = "bert",
-    .layer = {.list = "encoder.layer",
-              .projections = {"self.query", "self.key", "self.value", "output.dense"},
-              .attention_norm = "attention.output.LayerNorm",
-              .expand = "intermediate.dense",
-              .contract = "output.dense",
-              .output_norm = "output.LayerNorm"},
-    .sequence_head = {.dense = nullptr, .output = "classifier"},
-    .masked_lm_head = {.dense = "cls.predictions.transform.dense",
-                       .norm = "cls.predictions.transform.LayerNorm",
-                       .bias = "cls.predictions.bias"}};
+constexpr Family kBert{.model_type = "bert",
+                       .class_prefix = "Bert",
+                       .encoder = "bert",
+                       .layer = kBertLayer,
+                       .sequence_head = {.dense = nullptr, .output = "classifier"},
+                       .masked_lm_head = kBertMaskedLmHead};
 
 constexpr auto kDistilBertKeys = std::to_array<Family::Key>({
     {"hidden_size", "dim"},
@@ -38,7 +30,6 @@ constexpr Family kDistilBert{
     .encoder = "distilbert",
     .defaults = R"({"n_layers": 6, "seq_classif_dropout": 0.2, "qa_dropout": 0.1})",
     .renamed_keys = kDistilBertKeys,
-    .has_token_types = false,
     .drops_attention_output = false,
     .has_pooler = false,
     .token_head_uses_classifier_dropout = false,
@@ -60,7 +51,7 @@ constexpr Family roberta(const char* model_type, const char* class_prefix, const
           .encoder = "roberta",
           .defaults = defaults,
           .counts_positions_from_padding = true,
-          .layer = kBert.layer,
+          .layer = kBertLayer,
           .sequence_head = {.dense = "classifier.dense",
                             .output = "classifier.out_proj",
                             .drops_input = true,
@@ -81,7 +72,7 @@ constexpr Family kElectra{
         R"({"embedding_size": 128, "hidden_size": 256, "num_attention_heads": 4, "intermediate_size": 1024})",
     .renamed_keys = kElectraKeys,
     .has_pooler = false,
-    .layer = kBert.layer,
+    .layer = kBertLayer,
     .sequence_head = {.dense = "classifier.dense",
                       .output = "classifier.out_proj",
                       .activation = Activation::kGelu,
@@ -92,13 +83,29 @@ constexpr Family kElectra{
                        .bias = "generator_lm_head.bias",
                        .is_always_gelu = true}};
 
+constexpr auto kMpnetKeys =
+    std::to_array<Family::Key>({{"type_vocab_size", nullptr}, {"classifier_dropout", nullptr}});
+
+constexpr Family mpnet() {
+  Family family = roberta("mpnet", "MPNet", R"({"vocab_size": 30527, "pad_token_id": 1})");
+  family.encoder = "mpnet";
+  family.renamed_keys = kMpnetKeys;
+  // Transformers' code has these two values, whatever the config says.
+  family.fixed = R"({"pad_token_id": 1, "relative_attention_num_buckets": 32})";
+  family.has_bucket_bias = true;
+  family.layer = kBertLayer.with({"attn.q", "attn.k", "attn.v", "attn.o"});
+  family.layer.attention_norm = "attention.LayerNorm";
+  return family;
+}
+
 constexpr std::array kFamilies{
     kBert,
     kDistilBert,
     roberta("roberta", "Roberta", R"({"vocab_size": 50265, "pad_token_id": 1})"),
     roberta("xlm-roberta", "XLMRoberta", R"({"pad_token_id": 1})"),
     roberta("camembert", "Camembert", R"({"pad_token_id": 1})"),
-    kElectra};
+    kElectra,
+    mpnet()};
 
 }  // namespace
 

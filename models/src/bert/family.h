@@ -23,10 +23,13 @@ struct Family {
     const char* own;
   };
   std::span<const Key> renamed_keys;
+  /// A JSON object with keys that may have only the value that they have there.
+  const char* fixed = "{}";
 
-  bool has_token_types = true;
   /// Positions start after the padding id, which is itself the position of any padding.
   bool counts_positions_from_padding = false;
+  /// Whether all layers add a learned term to their scores, by the distance between two tokens.
+  bool has_bucket_bias = false;
   bool drops_attention_output = true;
   bool has_pooler = true;
   bool token_head_uses_classifier_dropout = true;
@@ -38,6 +41,12 @@ struct Family {
     const char* expand;
     const char* contract;
     const char* output_norm;
+
+    constexpr LayerNames with(std::array<const char*, 4> other_projections) const {
+      LayerNames names = *this;
+      names.projections = other_projections;
+      return names;
+    }
   } layer;
 
   /// first token -> [dropout] -> `dense` -> `activation` -> dropout -> `output`
@@ -56,6 +65,18 @@ struct Family {
     bool is_always_gelu = false;
   } masked_lm_head;
 };
+
+constexpr Family::LayerNames kBertLayer{
+    .list = "encoder.layer",
+    .projections = {"self.query", "self.key", "self.value", "output.dense"},
+    .attention_norm = "attention.output.LayerNorm",
+    .expand = "intermediate.dense",
+    .contract = "output.dense",
+    .output_norm = "output.LayerNorm"};
+
+constexpr Family::MaskedLmHead kBertMaskedLmHead{.dense = "cls.predictions.transform.dense",
+                                                 .norm = "cls.predictions.transform.LayerNorm",
+                                                 .bias = "cls.predictions.bias"};
 
 std::span<const Family> families();
 

@@ -35,18 +35,23 @@ Head::Head(const std::vector<HeadLayer>& layers, const Encoder& encoder, int64_t
         break;
       case HeadLayer::Kind::kLinear:
         add(layer.name,
-            std::make_shared<nn::Linear>(
-                std::exchange(width, layer.outputs), layer.outputs,
-                nn::LinearOptions{.activation = layer.activation, .init = nn::Init::kNone}));
+            std::make_shared<nn::Linear>(std::exchange(width, layer.outputs), layer.outputs,
+                                         nn::LinearOptions{.bias = layer.has_bias,
+                                                           .activation = layer.activation,
+                                                           .init = nn::Init::kNone}));
         break;
       case HeadLayer::Kind::kLayerNorm:
         add(layer.name,
-            std::make_shared<nn::LayerNorm>(width, nn::LayerNormOptions{.epsilon = layer.epsilon}));
+            std::make_shared<nn::LayerNorm>(
+                width, nn::LayerNormOptions{.epsilon = layer.epsilon, .bias = layer.has_bias}));
         break;
       case HeadLayer::Kind::kDecoder: {
         const Variable& table = encoder.word_table();
-        const Variable bias = Variable::parameter(Tensor::empty({table.size(0)}));
-        register_parameter(layer.name, bias);
+        Variable bias;
+        if (layer.has_bias) {
+          bias = Variable::parameter(Tensor::empty({table.size(0)}));
+          register_parameter(layer.name, bias);
+        }
         layers_.emplace_back([table, bias](const Variable& x) { return linear(x, table, bias); });
       }
     }

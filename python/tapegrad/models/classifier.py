@@ -30,7 +30,8 @@ def _module_of(layer: HeadLayer, weights: dict[str, Tensor]) -> Module:
         Linear.__new__(Linear) if layer.kind == LayerKind.LINEAR else LayerNorm(1, layer.epsilon)
     )
     module.weight = as_parameter(weights[f"{layer.name}.weight"])
-    module.bias = as_parameter(weights[f"{layer.name}.bias"])
+    bias = weights.get(f"{layer.name}.bias")
+    module.bias = None if bias is None else as_parameter(bias)
     return module
 
 
@@ -64,7 +65,7 @@ class _InnerHead(_Head):
 
 
 class BertForSequenceClassification(WithHead, _Head):
-    """A `classifier` on the first token: for one label, any number of them, or a score.
+    """A `classifier` of whole texts: for one label, any number of them, or a score.
 
     The config's `problem_type` says which. By default it is a score if there is only one label.
     """
@@ -115,6 +116,8 @@ class BertForSequenceClassification(WithHead, _Head):
         """
         encoder: BertModel = getattr(self, self._encoder_name)
         summarize = encoder.pooled if self._uses_pooler else encoder.first_token_states
+        if self._model.classifies_mean():
+            summarize = encoder.mean_states
         logits = self._run_layers(summarize(input_ids, attention_mask, token_type_ids))
         return ClassifierOutput(
             None if labels is None else self._loss(logits, as_tensor(labels)), logits

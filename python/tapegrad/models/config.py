@@ -14,6 +14,13 @@ _FIXED = {
     "gradient_checkpointing": False,
 }
 
+# A change to one of ModernBERT's older keys must not be overruled by the newer key's saved value.
+_NEWER_SPELLINGS = {
+    "global_attn_every_n_layers": "layer_types",
+    "global_rope_theta": "rope_parameters",
+    "local_rope_theta": "rope_parameters",
+}
+
 
 class Config:
     """The keys of Transformers' config.json as attributes, with its defaults."""
@@ -40,7 +47,8 @@ class Config:
         for name, only in _FIXED.items():
             if changes.get(name, only) != only:
                 raise ValueError(f"{name}={changes[name]!r} is not supported")
-        return type(self)(**{**vars(self), **changes})
+        dropped = {newer: None for older, newer in _NEWER_SPELLINGS.items() if older in changes}
+        return type(self)(**{**vars(self), **dropped, **changes})
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} {self.to_json_string()}"

@@ -76,6 +76,13 @@ class BertModel(NativeModule):
         batch = pack(input_ids, attention_mask, token_type_ids)
         return self._call_under_own_path(lambda: self._encoder.first_token_states(batch))
 
+    def mean_states(
+        self, input_ids: Ids, attention_mask: Ids | None = None, token_type_ids: Ids | None = None
+    ) -> Tensor:
+        """The mean of `last_hidden_state` over each row's real tokens: [batch, hidden]."""
+        batch = pack(input_ids, attention_mask, token_type_ids)
+        return self._call_under_own_path(lambda: self._encoder.mean_states(batch))
+
     def pooled(
         self, input_ids: Ids, attention_mask: Ids | None = None, token_type_ids: Ids | None = None
     ) -> Tensor:

@@ -86,9 +86,11 @@ class Embedding(Module):
 class LayerNorm(Module):
     """Normalises over the last axes, then scales and shifts."""
 
-    def __init__(self, normalized_shape: int | Sequence[int], eps: float = 1e-5) -> None:
+    def __init__(
+        self, normalized_shape: int | Sequence[int], eps: float = 1e-5, *, bias: bool = True
+    ) -> None:
         self.weight = Parameter(_C.ones(normalized_shape))
-        self.bias = Parameter(_C.zeros(normalized_shape))
+        self.bias = Parameter(_C.zeros(normalized_shape)) if bias else None
         self.eps = eps
 
     def forward(self, input: Tensor) -> Tensor:

@@ -4,7 +4,7 @@
 
 namespace tapegrad::inference {
 
-/// Turns texts into vectors. It follows a sentence-transformers folder's pooling, normalisation,
+/// Turns texts into vectors. It follows a sentence-transformers folder's modules,
 /// prompt and length limit. Any other model gives the mean of its last hidden states. Threads may
 /// share one.
 class Embedder {

@@ -7,6 +7,7 @@
 
 #include "tapegrad/core/option.h"
 #include "tapegrad/models/head.h"
+#include "tapegrad/models/pooling.h"
 #include "tapegrad/models/token_batch.h"
 #include "tapegrad/nn/linear.h"
 
@@ -19,6 +20,8 @@ class Encoder : public nn::Module {
   virtual Variable operator()(const TokenBatch& batch) const = 0;
   /// That of each sequence's first token: [sequences, hidden]. It may take less work.
   virtual Variable first_token_states(const TokenBatch& batch) const = 0;
+  /// One vector for each sequence.
+  Variable pooled_states(const TokenBatch& batch, Pooling pooling) const;
 
   virtual const Variable& word_table() const = 0;
   /// The layer "pooler.dense", which summarizes a sequence from its first token; or null.
@@ -43,10 +46,18 @@ struct EncoderSpec {
   std::string_view layers;
   int64_t vocab_size;
   int64_t hidden_size;
-  /// The most tokens that a text can have.
+  /// The most tokens that a text had in pretraining.
   int64_t max_length;
   /// Absent if the encoder ignores token types.
   std::optional<int64_t> type_vocab_size;
+  /// Whether texts may be longer than `max_length`, as they may if no position has an embedding.
+  bool takes_longer_texts = false;
+  /// Whether attention depends on the distance from a query to a key.
+  bool attends_by_distance = false;
+  /// What a sequence classifier reads.
+  Pooling pooling = Pooling::kFirst;
+
+  int64_t longest_text() const { return takes_longer_texts ? INT32_MAX : max_length; }
 };
 
 /// The part of config.json that describes an encoder and its heads. It is immutable.

@@ -13,7 +13,7 @@ namespace tapegrad::models {
 
 enum class HeadKind {
   kNone,
-  kSequenceClassification,  ///< A logit for each label, from a text's first token.
+  kSequenceClassification,  ///< A logit for each label, from a text's pooled states.
   kTokenClassification,     ///< A logit for each label, for every token.
   kQuestionAnswering,       ///< For every token, the logits of an answer starting and ending there.
   kMaskedLm,                ///< A logit for each word of the vocabulary.
@@ -43,6 +43,7 @@ struct HeadLayer {
   Activation activation = Activation::kNone;
   double probability = 0;
   double epsilon = 0;
+  bool has_bias = true;
 
   static HeadLayer dropout(std::string name, double probability) {
     return {.kind = Kind::kDropout, .name = std::move(name), .probability = probability};
@@ -50,6 +51,9 @@ struct HeadLayer {
   static HeadLayer linear(std::string name, int64_t outputs,
                           Activation activation = Activation::kNone) {
     return {Kind::kLinear, std::move(name), outputs, activation};
+  }
+  static HeadLayer layer_norm(std::string name, double epsilon) {
+    return {.kind = Kind::kLayerNorm, .name = std::move(name), .epsilon = epsilon};
   }
 };
 

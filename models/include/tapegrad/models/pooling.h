@@ -1,18 +1,16 @@
 #pragma once
 
-#include <span>
-
-#include "tapegrad/core/tensor.h"
+#include "tapegrad/nn/attention.h"
 
 namespace tapegrad::models {
 
 /// sentence-transformers' ways of turning a text's hidden states into one vector.
 enum class Pooling { kFirst, kMax, kMean, kMeanOverRoot, kWeightedMean, kLast };
 
-/// `states` is one text's [tokens, width], as contiguous float32 on the CPU.
-void pool(Pooling pooling, const Tensor& states, std::span<float> out);
+/// [sequences, width]. The first `skipped` tokens of each are left out, but never its last.
+Variable pool(Pooling pooling, const nn::Packed& states, int64_t skipped = 0);
 
-/// Scales a vector to unit length.
-void normalize(std::span<float> vector);
+/// Scales each row to unit length.
+Variable normalize(const Variable& vectors);
 
 }  // namespace tapegrad::models

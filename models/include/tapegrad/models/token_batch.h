@@ -14,6 +14,9 @@ struct TokenBatch {
   Tensor positions;
   Sequences sequences;
 
+  /// Whether a masked token was dropped from between two others of its text.
+  bool has_holes() const;
+
   static TokenBatch pack(std::span<const io::Encoding> texts);
 
   /// From Transformers' padded arrays of [batch, length]; the last two may be undefined. Masked

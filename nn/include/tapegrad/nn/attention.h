@@ -3,6 +3,7 @@
 #include "tapegrad/kernels/sequences.h"
 #include "tapegrad/nn/kv_cache.h"
 #include "tapegrad/nn/linear.h"
+#include "tapegrad/ops/attention.h"
 
 namespace tapegrad::nn {
 
@@ -19,6 +20,8 @@ struct MultiheadAttentionOptions {
   /// Dropout on the attention probabilities, in training.
   double dropout = 0;
   bool causal = false;
+  /// 1 / sqrt(head size) by default.
+  std::optional<double> scale;
   /// A key bias shifts all of a query's scores equally, so some models leave it out.
   bool key_bias = true;
   Init init = Init::kRandom;
@@ -36,9 +39,12 @@ class MultiheadAttention : public Module {
  public:
   MultiheadAttention(int64_t width, int64_t heads, const MultiheadAttentionOptions& options = {});
 
+  /// Gives the terms by relative position, for queries and keys of [tokens, heads, head size].
+  using Bias = std::function<RelativeBias(const Variable& queries, const Variable& keys)>;
+
   /// A row for each of `targets`, whose sequences attend to those of `sources`. For self-attention,
   /// pass the same rows twice.
-  Variable operator()(const Packed& targets, const Packed& sources) const;
+  Variable operator()(const Packed& targets, const Packed& sources, const Bias& bias = {}) const;
 
   /// Decoding splits that into two calls. This one appends the keys and values of `sources`, of
   /// [sequences, length, width].
@@ -50,6 +56,9 @@ class MultiheadAttention : public Module {
   /// Gives the query and value projections adapters.
   void add_lora(const LoraOptions& options);
 
+  const Linear& query_projection() const { return query_; }
+  const Linear& key_projection() const { return key_; }
+
  private:
   /// Splits the last axis.
   Variable as_heads(const Variable& x) const;
@@ -59,6 +68,7 @@ class MultiheadAttention : public Module {
   int64_t heads_;
   double dropout_;
   bool causal_;
+  std::optional<double> scale_;
   Linear query_;
   Linear key_;
   Linear value_;

@@ -8,6 +8,7 @@ struct LayerNormOptions {
   double epsilon = 1e-5;
   /// In training, on the input before the residual is added.
   double dropout = 0;
+  bool bias = true;
 };
 
 class LayerNorm : public Module {
