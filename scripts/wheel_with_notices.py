@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 # Their code is compiled into ours.
-HEADER_PACKAGES = ["libcli11-dev", "libeigen3-dev", "nlohmann-json3-dev"]
+HEADER_PACKAGES = ["libcli11-dev", "libeigen3-dev", "libprotozero-dev", "nlohmann-json3-dev"]
 
 
 def run(*command: str | Path) -> str:

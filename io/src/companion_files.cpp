@@ -46,9 +46,9 @@ void for_each_companion_file(const fs::path& folder,
     const std::string path = module["path"];
     if (!is_plain_name(path)) continue;  // The encoder's is empty, and none may lead outside.
     provide(path + '/' + kModelConfigFile);
-    const bool may_have_weights = !type.ends_with(".Pooling") && !type.ends_with(".Normalize");
-    if (may_have_weights && !provide(path + '/' + kWeightsFile)) {
-      provide(path + '/' + kPickledWeightsFile);
+    if (type.ends_with(".Pooling") || type.ends_with(".Normalize")) continue;
+    for (const WeightsFormat& format : kWeightsFormats) {
+      if (provide(path + '/' + format.file)) break;
     }
   }
 }

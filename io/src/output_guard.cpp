@@ -36,9 +36,10 @@ void require_outside_hub_cache(const fs::path& output) {
 
 bool is_model_file(const std::string& name) {
   const auto is_among = [&](const auto& names) { return std::ranges::count(names, name) > 0; };
-  return name.ends_with(".safetensors") || is_among(kVocabularyFiles) ||
-         is_among(kTokenizerSettingsFiles) || is_among(kEncoderSettingsFiles) ||
-         is_among(std::array{kModelConfigFile, kShardIndexFile, kPickledWeightsFile, kModulesFile,
+  return name.ends_with(".safetensors") || name.starts_with("pytorch_model") ||
+         is_among(kVocabularyFiles) || is_among(kTokenizerSettingsFiles) ||
+         is_among(kEncoderSettingsFiles) ||
+         is_among(std::array{kModelConfigFile, kWeightsFormats[0].index, kModulesFile,
                              kSentenceSettingsFile});
 }
 

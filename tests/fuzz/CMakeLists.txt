@@ -8,6 +8,7 @@ add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL
   examples.cpp
   fuzzer.cpp
   json_table.cpp
+  pytorch.cpp
   safetensors.cpp
   tokenizer.cpp
   workbook.cpp)
@@ -18,7 +19,8 @@ target_include_directories(fuzz_targets PUBLIC
 
 if(TAPEGRAD_BUILD_FUZZER)
   # Linking the models layer for its one parser would compile every kernel.
-  set(parser bert/config.cpp bert/family.cpp config_reader.cpp model_config.cpp)
+  set(parser bert/config.cpp bert/family.cpp config_reader.cpp deberta/config.cpp model_config.cpp
+    modernbert/config.cpp)
   list(TRANSFORM parser PREPEND ${PROJECT_SOURCE_DIR}/models/src/)
   add_executable(fuzzer ${parser} ../support/temporary_folder.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets)

@@ -20,7 +20,7 @@ auto chosen_target() {
       {"checkpoint", checkpoint}, {"config", config},           {"delimited", delimited},
       {"json_table", json_table}, {"safetensors", safetensors}, {"tokenizer", tokenizer},
       {"conll", conll},           {"examples", examples},       {"squad", squad},
-      {"workbook", workbook}};
+      {"workbook", workbook},     {"pytorch", pytorch},         {"sentencepiece", sentencepiece}};
   const char* name = std::getenv("TAPEGRAD_FUZZ_TARGET");
   check(name != nullptr && targets.contains(name), "TAPEGRAD_FUZZ_TARGET names a target");
   return targets.at(name);

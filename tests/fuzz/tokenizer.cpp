@@ -26,6 +26,19 @@ void check_encoding(const io::Tokenizer& loaded, std::string_view text,
   check(cut.truncated == (cut.ids != whole.ids), "truncation is reported");
 }
 
+void check_tokenizer(std::string_view text, std::string_view pair) {
+  std::optional<io::Tokenizer> loaded;
+  if (!accepts([&] { loaded = io::Tokenizer::from_pretrained(folder()); })) return;
+  check(loaded->pad_id() < loaded->vocab_size(), "the padding id is in the vocabulary");
+
+  if (!io::is_valid_utf8(text) || !io::is_valid_utf8(pair)) {
+    check(!accepts([&] { loaded->encode(text, pair); }), "a text that is not UTF-8 is refused");
+    return;
+  }
+  check_encoding(*loaded, text, std::nullopt);
+  check_encoding(*loaded, text, pair);
+}
+
 }  // namespace
 
 /// The parts are two texts and the tokenizer's files. An empty part is a file that is absent.
@@ -37,16 +50,16 @@ void tokenizer(std::string_view input) {
         "added_tokens.json", "config.json", "vocab.json", "merges.txt"}) {
     if (const std::string_view content = take_part(input); !content.empty()) write(name, content);
   }
-  std::optional<io::Tokenizer> loaded;
-  if (!accepts([&] { loaded = io::Tokenizer::from_pretrained(folder()); })) return;
-  check(loaded->pad_id() < loaded->vocab_size(), "the padding id is in the vocabulary");
+  check_tokenizer(text, pair);
+}
 
-  if (!io::is_valid_utf8(text) || !io::is_valid_utf8(pair)) {
-    check(!accepts([&] { loaded->encode(text, pair); }), "a text that is not UTF-8 is refused");
-    return;
-  }
-  check_encoding(*loaded, text, std::nullopt);
-  check_encoding(*loaded, text, pair);
+/// The parts are a text and an spm.model.
+void sentencepiece(std::string_view input) {
+  const std::string_view text = take_part(input);
+  write("spm.model", input);
+  write("tokenizer_config.json",
+        R"({"tokenizer_class": "DebertaV2Tokenizer", "do_lower_case": true})");
+  check_tokenizer(text, text);
 }
 
 }  // namespace tapegrad::fuzz

@@ -14,7 +14,7 @@ tapegrad_test(io
     locks_test.cpp
     mock_server.cpp
     public_tables_test.cpp
-    safetensors_test.cpp
+    pytorch_file_test.cpp safetensors_test.cpp
     table_test.cpp
     tokenizer_test.cpp
     whisper_tokenizer_test.cpp

@@ -75,33 +75,31 @@ TEST_F(Hub, SpeechConfigIsWhatTheModelHasOfItsFiles) {
   EXPECT_EQ(home.read(resolve() / "preprocessor_config.json"), "features");
 }
 
+TEST_F(Hub, TakesAnUnknownShortNameForOneOfSentenceTransformers) {
+  const auto owner_of = [&](const char* name) {
+    return io::resolve_model(name, options).parent_path().parent_path().filename();
+  };
+  served_model = "old";
+  EXPECT_EQ(owner_of("old"), "models--old");
+  served_model = "sentence-transformers/mini";
+  EXPECT_EQ(owner_of("mini"), "models--sentence-transformers--mini");
+  EXPECT_TRUE(throws<FileNotFoundError>([&] { owner_of("other"); }, "\"other\" is neither"));
+  environment.set("HF_HUB_OFFLINE", "1");
+  EXPECT_EQ(owner_of("mini"), "models--sentence-transformers--mini");
+}
+
 TEST_F(Hub, FetchesShardsOrSaysWhyThereAreNoWeights) {
   files.erase("model.safetensors");
   EXPECT_TRUE(throws<FileNotFoundError>(resolving(), "has no model.safetensors"));
-  files["pytorch_model.bin"] = {"", "pickle"};
-  EXPECT_TRUE(throws(resolving(), "Convert it"));
+
+  commit = std::string(40, 'c');
+  files["pytorch_model.bin"] = {"weights", "pickle"};
+  EXPECT_EQ(home.read(resolve() / "pytorch_model.bin"), "weights");
 
   commit = std::string(40, 'b');
   files["model.safetensors.index.json"] = {R"({"weight_map":{"w":"1.safetensors"}})", "index"};
   files["1.safetensors"] = {"shard", "first"};
   EXPECT_EQ(home.read(resolve() / "1.safetensors"), "shard");
-}
-
-TEST_F(Hub, ConversionCommandKeepsTheFoldersNameAsText) {
-  const fs::path folder = home / R"(Ann's "best" $HOME `echo` \n model)";
-  home.write(folder / "pytorch_model.bin", "");
-  std::string message;
-  try {
-    io::load_model_weights(folder);
-  } catch (const ValueError& error) {
-    message = error.what();
-  }
-  // In place of Python, a function that prints its arguments after -c and the script.
-  const std::string script = R"(python() { shift 2; printf '[%s]' "$@" > "$HF_HOME/out"; }; )" +
-                             message.substr(message.find("python -c"));
-  EXPECT_TRUE(
-      in_child([&] { return execlp("sh", "sh", "-c", script.c_str(), nullptr) == 0; }).succeeds());
-  EXPECT_EQ(home.read("out"), '[' + folder.native() + ']');
 }
 
 TEST_F(Hub, OfflineUsesTheCacheAndMakesNoRequest) {

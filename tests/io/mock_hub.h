@@ -46,7 +46,7 @@ inline bool is_weights_download(const Request& request) {
   return request.method == "GET" && request.path.ends_with("/model.safetensors");
 }
 
-/// A hub with the one model "owner/model".
+/// A hub with one model.
 class Hub : public ::testing::Test {
  protected:
   struct File {
@@ -69,10 +69,11 @@ class Hub : public ::testing::Test {
   }
 
   Response serve(const Request& request) const {
-    if (!request.path.starts_with("/owner/model/resolve/")) {
+    const std::string start = '/' + served_model + "/resolve/";
+    if (!request.path.starts_with(start)) {
       return {401, {{"X-Error-Code", "RepoNotFound"}}};
     }
-    const std::string rest = request.path.substr(std::string_view("/owner/model/resolve/").size());
+    const std::string rest = request.path.substr(start.size());
     const auto past = past_commits.find(rest.substr(0, rest.find('/')));
     const bool is_past = past != past_commits.end();
     const Files& served = is_past ? past->second : files;
@@ -110,6 +111,7 @@ class Hub : public ::testing::Test {
     return found;
   }
 
+  std::string served_model = "owner/model";
   Files files = {{"config.json", {kConfig, kConfigHash}},
                  {"vocab.txt", {"[UNK]", "opaque"}},
                  {"model.safetensors", {kWeights, kWeightsHash}}};

@@ -145,10 +145,8 @@ TEST_F(Safetensors, RefusesAnIndexThatItsShardsDoNotBearOut) {
   EXPECT_TRUE(throws([&] { load_folder(); }, "in the model's own folder"));
 }
 
-TEST_F(Safetensors, SaysHowToConvertAPickledModel) {
+TEST_F(Safetensors, SaysWhenAFolderHasNoWeights) {
   EXPECT_TRUE(throws<FileNotFoundError>([&] { load_folder(); }, "has no weights"));
-  folder.write("pytorch_model.bin", "");
-  EXPECT_TRUE(throws([&] { load_folder(); }, "save_pretrained"));
 }
 
 }  // namespace

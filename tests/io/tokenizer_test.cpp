@@ -174,8 +174,6 @@ TEST_F(Tokenizer, RefusesWhatItDoesNotImplement) {
   EXPECT_TRUE(throws([&] { edited("BertProcessing", "ByteLevel"); }, "post_processor.type"));
   EXPECT_TRUE(throws([&] { edited(R"("WordPiece","unk)", R"("BPE","unk)"); }, "model.type"));
   EXPECT_TRUE(
-      throws([&] { edited(R"("single_word":false)", R"("single_word":true)"); }, "single_word"));
-  EXPECT_TRUE(
       throws([&] { edited(R"({"type":"BertPreTokenizer"})", "null"); }, "pre_tokenizer.type"));
   EXPECT_TRUE(throws([&] { edited(R"("post_processor")", R"("other")"); }, "post_processor.type"));
   EXPECT_TRUE(throws([&] { edited(R"("Right","max)", R"("Left","max)"); }, "truncation.direction"));

@@ -113,7 +113,7 @@ def pickled(folder):
     [
         (without_a_shard, "part-1.safetensors: cannot open"),
         (with_more_words, "the model has only 43 word embeddings"),
-        (pickled, "Convert it"),
+        (pickled, "not a file that torch.save wrote"),
     ],
 )
 def test_an_inconsistent_folder_is_refused_before_anything_is_written(change, message, folder):

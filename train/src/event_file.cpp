@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <chrono>
+#include <protozero/pbf_writer.hpp>
 
 #include "tapegrad/io/files.h"
 
@@ -23,20 +24,6 @@ std::string masked_crc32c(std::string_view bytes) {
   return bytes_of(std::rotr(~crc, 15) + 0xA282EAD8);
 }
 
-std::string varint(uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes + static_cast<char>(value);
-}
-
-// A field is its number and wire type, and then its value.
-std::string field(int number, int64_t value) { return varint(number << 3) + varint(value); }
-std::string field(int number, double value) { return varint(number << 3 | 1) + bytes_of(value); }
-std::string field(int number, float value) { return varint(number << 3 | 5) + bytes_of(value); }
-std::string field(int number, const std::string& value) {
-  return varint(number << 3 | 2) + varint(value.size()) + value;
-}
-
 // The fields of Event, of its Summary, and of a Summary's Value.
 constexpr int kWallTime = 1;
 constexpr int kStep = 2;
@@ -46,28 +33,37 @@ constexpr int kValue = 1;
 constexpr int kTag = 1;
 constexpr int kSimpleValue = 2;
 
-std::string event_record(const std::string& fields) {
+/// An Event with the time, and the fields that `add_fields` gives it.
+std::string event_record(const std::function<void(protozero::pbf_writer&)>& add_fields) {
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-  const std::string event = field(kWallTime, now.count()) + fields;
+  std::string event;
+  protozero::pbf_writer writer(event);
+  writer.add_double(kWallTime, now.count());
+  add_fields(writer);
   const std::string length = bytes_of(uint64_t{event.size()});
   return length + masked_crc32c(length) + event + masked_crc32c(event);
 }
 
 std::string scalars_record(int64_t step, const Metrics& metrics) {
-  std::string summary;
-  for (const auto& [name, value] : metrics) {
-    if (name == "step") continue;
-    const std::string tag = name.starts_with("eval_") ? "eval/" + name.substr(5) : "train/" + name;
-    summary += field(kValue, field(kTag, tag) + field(kSimpleValue, static_cast<float>(value)));
-  }
-  return event_record(field(kStep, step) + field(kSummary, summary));
+  return event_record([&](protozero::pbf_writer& event) {
+    event.add_int64(kStep, step);
+    protozero::pbf_writer summary(event, kSummary);
+    for (const auto& [name, value] : metrics) {
+      if (name == "step") continue;
+      protozero::pbf_writer scalar(summary, kValue);
+      scalar.add_string(kTag,
+                        name.starts_with("eval_") ? "eval/" + name.substr(5) : "train/" + name);
+      scalar.add_float(kSimpleValue, static_cast<float>(value));
+    }
+  });
 }
 
 }  // namespace
 
 EventFile::EventFile(const std::filesystem::path& output_dir, const std::vector<Metrics>& earlier)
     : path_(output_dir / "runs/events.out.tfevents.tapegrad") {
-  std::string records = event_record(field(kFileVersion, std::string("brain.Event:2")));
+  std::string records = event_record(
+      [](protozero::pbf_writer& event) { event.add_string(kFileVersion, "brain.Event:2"); });
   for (const Metrics& line : earlier)
     records += scalars_record(static_cast<int64_t>(line.at("step")), line);
   io::write_file(path_, records);

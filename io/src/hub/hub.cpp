@@ -45,7 +45,8 @@ std::optional<std::string> gather(const std::set<ModelPart>& parts, const fs::pa
     for (const char* file : kTokenizerSettingsFiles) provide(file);
     const bool has_pipeline = provide(kPipelineFile);
     const bool has_vocabulary = provide(kVocabularyFile) || has_pipeline ||
-                                (provide(kMergesFile) && provide(kBytePairVocabularyFile));
+                                (provide(kMergesFile) && provide(kBytePairVocabularyFile)) ||
+                                provide(kDebertaVocabularyFile);
     if (!has_vocabulary) return kPipelineFile;
   }
 
@@ -55,13 +56,16 @@ std::optional<std::string> gather(const std::set<ModelPart>& parts, const fs::pa
 
   if (parts.contains(ModelPart::kSpeechConfig)) std::ranges::for_each(kSpeechFiles, provide);
 
-  if (parts.contains(ModelPart::kWeights) && !provide(kWeightsFile)) {
-    if (!provide(kShardIndexFile)) return kWeightsFile;
-    for (const auto& [shard, names] : read_shard_index(snapshot / kShardIndexFile)) {
+  if (!parts.contains(ModelPart::kWeights)) return std::nullopt;
+  for (const WeightsFormat& format : kWeightsFormats) {
+    if (provide(format.file)) return std::nullopt;
+    if (!provide(format.index)) continue;
+    for (const auto& [shard, names] : read_shard_index(snapshot, format)) {
       if (!provide(shard)) return shard;
     }
+    return std::nullopt;
   }
-  return std::nullopt;
+  return fmt::format("{} or {}", kWeightsFormats[0].file, kWeightsFormats[1].file);
 }
 
 fs::path checked(const fs::path& folder, const HubOptions& options) {
@@ -79,6 +83,10 @@ class Resolver {
         remote_(name, environment_, options),
         cached_(cached_snapshot()) {}
 
+  bool is_cached() const { return cached_.has_value(); }
+  /// Whether `resolve` has learned that there is such a model.
+  bool exists() const { return exists_ || is_cached(); }
+
   fs::path resolve() {
     if (environment_.offline) {
       require<FileNotFoundError>(
@@ -89,6 +97,7 @@ class Resolver {
     }
     std::string commit;
     if (!attempt([&] { commit = fetch_config(); })) return checked(*cached_, options_);
+    exists_ = true;
     // Outside `attempt`: a model that the caller refuses is no failure of the hub.
     fs::path snapshot = checked(cache_.snapshot(commit), options_);
     if (attempt([&] { fetch_snapshot(commit); }) || cached_ == snapshot) return snapshot;
@@ -169,10 +178,6 @@ class Resolver {
     const std::optional<std::string> missing =
         gather(options_.parts, cache_.snapshot(commit),
                [&](const std::string& file) { return fetch(commit, file); });
-    if (missing == kWeightsFile &&
-        std::holds_alternative<RemoteFile>(describe(commit, kPickledWeightsFile))) {
-      fail_on_pickled_weights(name_, options_.revision);
-    }
     if (missing) fail<FileNotFoundError>("the hub model {} has no {}", name_, *missing);
     // Last, so that a download that fails leaves the previous snapshot in charge.
     cache_.record_commit(options_.revision, commit);
@@ -207,7 +212,27 @@ class Resolver {
   ModelCache cache_;
   RemoteModel remote_;
   std::optional<fs::path> cached_;
+  bool exists_ = false;
 };
+
+/// A name without an owner is one of the hub's oldest models, such as bert-base-uncased, or else
+/// short for one of sentence-transformers'.
+fs::path resolve_short_name(const std::string& name, const HubOptions& options) {
+  const std::string full_name = "sentence-transformers/" + name;
+  Resolver plain(name, options);
+  Resolver sentence(full_name, options);
+  if (sentence.is_cached() && !plain.is_cached()) return sentence.resolve();
+  std::exception_ptr first_error;
+  for (Resolver* resolver : {&plain, &sentence}) {
+    try {
+      return resolver->resolve();
+    } catch (const FileNotFoundError&) {
+      if (resolver->exists()) throw;
+      if (!first_error) first_error = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_error);
+}
 
 }  // namespace
 
@@ -228,6 +253,7 @@ fs::path resolve_model(const std::string& name_or_path, const HubOptions& option
   require(
       !revision.empty() && !revision.starts_with('/') && revision.find("..") == std::string::npos,
       "\"{}\" is not the name of a branch, a tag or a commit", revision);
+  if (name_or_path.find('/') == std::string::npos) return resolve_short_name(name_or_path, options);
   return Resolver(name_or_path, options).resolve();
 }
 

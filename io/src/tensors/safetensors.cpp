@@ -122,10 +122,7 @@ std::vector<Entry> parse_header(std::string_view text, int64_t data_bytes, const
 }
 
 int64_t read_header_size(const File& file) {
-  const std::string start = file.read(0, std::min<int64_t>(file.size(), 32));
-  require(!start.starts_with("version https://git-lfs"),
-          "{} is a Git LFS pointer, not the weights; run `git lfs pull` in its repository",
-          file.path());
+  const std::string start = start_of_weights(file);
   uint64_t size = 0;
   start.copy(reinterpret_cast<char*>(&size), kLengthBytes);
   require(size <= kLargestHeader && kLengthBytes + static_cast<int64_t>(size) <= file.size(),

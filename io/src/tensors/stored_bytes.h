@@ -7,12 +7,22 @@
 #include <span>
 #include <string_view>
 
+#include "file.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/core/tensor.h"
 
 namespace tapegrad::io {
 
 static_assert(std::endian::native == std::endian::little, "tensor files are little-endian");
+
+/// A file's first bytes, which tell its format.
+inline std::string start_of_weights(const File& file) {
+  std::string start = file.read(0, std::min<int64_t>(file.size(), 32));
+  require(!start.starts_with("version https://git-lfs"),
+          "{} is a Git LFS pointer, not the weights; run `git lfs pull` in its repository",
+          file.path());
+  return start;
+}
 
 /// The elements of a tensor that is about to be saved to `file`.
 inline std::string_view bytes_to_store(const Tensor& tensor, std::string_view name,

@@ -2,9 +2,22 @@
 
 #include <algorithm>
 
+#include "code_points.h"
 #include "tapegrad/io/text.h"
+#include "tokenizer/unicode.h"
 
 namespace tapegrad::io {
+namespace {
+
+/// Whether the character that has this byte is part of a word.
+bool is_in_word(std::string_view text, size_t position) {
+  if (position >= text.size()) return false;
+  while (position > 0 && is_continuation_byte(text[position])) --position;
+  text.remove_prefix(position);
+  return unicode::is_word_character(take_code_point(text));
+}
+
+}  // namespace
 
 void AddedTokens::add(Token token) {
   if (token.content.empty()) return;
@@ -28,6 +41,8 @@ std::vector<AddedTokens::Segment> AddedTokens::split(std::string_view text) cons
     }
     size_t begin = position;
     size_t end = position += match->content.size();
+    if (match->single_word && ((begin > 0 && is_in_word(text, begin - 1)) || is_in_word(text, end)))
+      continue;
     const std::string_view before = text.substr(done, begin - std::min(begin, done));
     if (match->lstrip) begin = done + trim_end(before).size();
     if (match->rstrip) end = end < done ? done : text.size() - trim_start(text.substr(end)).size();

@@ -9,7 +9,7 @@
 
 namespace tapegrad::io {
 
-/// Strings, such as `[SEP]`, that are a token wherever they occur, even inside a word.
+/// Strings, such as `[SEP]`, that are a token wherever they occur.
 class AddedTokens {
  public:
   /// Ordinary text, and the added token that ends it unless it is the last.
@@ -20,12 +20,14 @@ class AddedTokens {
     std::string_view token;
   };
 
-  /// `lstrip` and `rstrip` swallow the white space on that side.
+  /// `lstrip` and `rstrip` swallow the white space on that side. A `single_word` is no token
+  /// within a longer word.
   struct Token {
     std::string content;
     int32_t id;
     bool lstrip = false;
     bool rstrip = false;
+    bool single_word = false;
   };
 
   void add(Token token);

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "tapegrad/core/require.h"
+
 namespace tapegrad::io {
 namespace {
 
@@ -28,19 +30,27 @@ std::string_view take_grapheme(std::string_view& text) {
 
 }  // namespace
 
-CharacterMap::CharacterMap(const Setting& encoded) {
+CharacterMap::CharacterMap(std::string_view bytes) {
+  uint32_t trie_bytes = 0;
+  if (bytes.size() >= 4) std::memcpy(&trie_bytes, bytes.data(), 4);
+  require(trie_bytes >= 4 && trie_bytes <= bytes.size() - 4, "the character map is damaged");
+  trie_.resize(trie_bytes / 4);
+  std::memcpy(trie_.data(), &bytes[4], trie_.size() * 4);
+  replacements_ = bytes.substr(4 + trie_bytes);
+}
+
+CharacterMap CharacterMap::from_base64(const Setting& encoded) {
   const std::string base64 = encoded.text();
   std::string bytes(base64.size(), '\0');
   const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
                                    reinterpret_cast<const unsigned char*>(base64.data()),
                                    static_cast<int>(base64.size()));
-  uint32_t trie_bytes = 0;
-  if (size >= 4) std::memcpy(&trie_bytes, bytes.data(), 4);
-  if (trie_bytes < 4 || trie_bytes > size - 4U)
+  bytes.resize(std::max(size, 0));
+  try {
+    return CharacterMap(bytes);
+  } catch (const ValueError&) {
     encoded.fail_expecting("a trie and its strings, in base64");
-  trie_.resize(trie_bytes / 4);
-  std::memcpy(trie_.data(), &bytes[4], trie_.size() * 4);
-  replacements_ = bytes.substr(4 + trie_bytes, size - 4 - trie_bytes);
+  }
 }
 
 std::optional<std::string_view> CharacterMap::find(std::string_view part) const {

@@ -11,8 +11,9 @@ namespace tapegrad::io {
 /// them, applied as `tokenizers` does.
 class CharacterMap {
  public:
-  /// From its base64 form.
-  explicit CharacterMap(const Setting& encoded);
+  /// From the trie's size, the trie, and the strings.
+  explicit CharacterMap(std::string_view bytes);
+  static CharacterMap from_base64(const Setting& encoded);
 
   Traced operator()(TracedView input) const;
 

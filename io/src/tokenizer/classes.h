@@ -18,16 +18,21 @@ constexpr std::array kSpecialTokenKeys{"unk_token",  "sep_token", "pad_token", "
 /// The defaults for those keys. An empty one means that the class has no such token.
 using SpecialTokens = std::array<std::string_view, kSpecialTokenKeys.size()>;
 
+/// Which special tokens go around texts, where no tokenizer.json says. RoBERTa has two separators
+/// within a pair, and Whisper starts with the tokens of a language and a task.
+enum class Framing { kBert, kRoberta, kWhisper };
+
 struct TokenizerClass {
   /// Without "Fast".
   std::string_view name;
   Algorithm algorithm;
   SpecialTokens special_tokens;
+  Framing framing = Framing::kBert;
   /// If this is set, a folder of that model type need not name the class.
   std::string_view implied_by;
-  /// Texts start with the tokens of a language and a task.
-  bool has_speech_prefix = false;
 };
+
+constexpr std::string_view kDebertaTokenizer = "DebertaV2Tokenizer";
 
 constexpr SpecialTokens kSquareTokens{"[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]"};
 constexpr SpecialTokens kAngleTokens{"<unk>", "</s>", "<pad>", "<s>", "<mask>"};
@@ -37,14 +42,20 @@ constexpr auto kTokenizerClasses = std::to_array<TokenizerClass>({
     {"BertTokenizer", Algorithm::kWordPiece, kSquareTokens},
     {"DistilBertTokenizer", Algorithm::kWordPiece, kSquareTokens},
     {"ElectraTokenizer", Algorithm::kWordPiece, kSquareTokens},
-    {"RobertaTokenizer", Algorithm::kBytePairs, kAngleTokens},
+    {"MPNetTokenizer",
+     Algorithm::kWordPiece,
+     {"[UNK]", "</s>", "<pad>", "<s>", "<mask>"},
+     Framing::kRoberta,
+     "mpnet"},
+    {"RobertaTokenizer", Algorithm::kBytePairs, kAngleTokens, Framing::kRoberta},
     {"WhisperTokenizer",
      Algorithm::kBytePairs,
      {kWhisperEndToken, "", kWhisperEndToken, "", "", kWhisperEndToken, kWhisperEndToken},
-     "whisper",
-     true},
-    {"XLMRobertaTokenizer", Algorithm::kUnigram, kAngleTokens},
-    {"CamembertTokenizer", Algorithm::kUnigram, kAngleTokens},
+     Framing::kWhisper,
+     "whisper"},
+    {"XLMRobertaTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta},
+    {"CamembertTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta},
+    {kDebertaTokenizer, Algorithm::kUnigram, kSquareTokens, Framing::kBert, "deberta-v2"},
 });
 
 }  // namespace tapegrad::io

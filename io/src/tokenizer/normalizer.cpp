@@ -4,6 +4,7 @@
 
 #include "tapegrad/io/text.h"
 #include "tokenizer/character_map.h"
+#include "tokenizer/normal_form.h"
 #include "tokenizer/unicode.h"
 
 namespace tapegrad::io {
@@ -65,46 +66,84 @@ class BertSteps {
   Traced result_;
 };
 
-Traced stripped(TracedView input, bool left, bool right) {
-  const std::string_view rest = left ? trim_start(input.text) : input.text;
-  Traced result;
-  result.append(input.of(right ? trim_end(rest) : rest));
-  return result;
+using NormalizerStep = std::function<Traced(TracedView)>;
+
+constexpr BertNormalizer kNoBertSteps{
+    .clean_text = false, .handle_chinese_chars = false, .lowercase = false};
+constexpr std::string_view kRunsOfSpaces = " {2,}";
+constexpr std::string_view kRunsOfWhiteSpace = R"(\s{2,}|[\n\r\t])";
+
+NormalizerStep stripping(bool left, bool right) {
+  return [=](TracedView input) {
+    const std::string_view rest = left ? trim_start(input.text) : input.text;
+    Traced result;
+    result.append(input.of(right ? trim_end(rest) : rest));
+    return result;
+  };
 }
 
-Traced with_runs_of_spaces_replaced(TracedView input, std::string_view replacement) {
+/// The length of the match of one of those two patterns at the start of `text`, or zero.
+size_t run_length(std::string_view text, bool only_spaces) {
+  const size_t length = only_spaces ? std::min(text.find_first_not_of(' '), text.size())
+                                    : text.size() - trim_start(text).size();
+  if (length == 0) return 0;
+  std::string_view after_first = text.substr(0, length);
+  const char32_t first = take_code_point(after_first);
+  return !after_first.empty() || first == '\n' || first == '\r' || first == '\t' ? length : 0;
+}
+
+/// A replacement comes from the last character of its run.
+NormalizerStep replacing(std::string_view pattern, const std::string& replacement) {
+  return [only_spaces = pattern == kRunsOfSpaces, replacement](TracedView input) {
+    Traced result;
+    size_t done = 0;
+    for (size_t at = 0; at < input.text.size();) {
+      const size_t length =
+          is_continuation_byte(input.text[at]) ? 0 : run_length(input.text.substr(at), only_spaces);
+      if (length == 0) {
+        ++at;
+        continue;
+      }
+      result.append(input.of(input.text.substr(done, at - done)));
+      done = at += length;
+      result.text += replacement;
+      result.origins.resize(result.text.size(), input.origins[done - 1]);
+    }
+    result.append(input.of(input.text.substr(done)));
+    return result;
+  };
+}
+
+Traced lowered(TracedView input) {
   Traced result;
-  for (size_t begin = 0; begin < input.text.size();) {
-    const size_t run = std::min(input.text.find("  ", begin), input.text.size());
-    result.append(input.of(input.text.substr(begin, run - begin)));
-    begin = std::min(input.text.find_first_not_of(' ', run), input.text.size());
-    if (begin == run) break;
-    result.text += replacement;
-    result.origins.resize(result.text.size(), input.origins[begin - 1]);
+  for (std::string_view rest = input.text; !rest.empty();) {
+    const uint32_t origin = input.of(rest).origins[0];
+    for (const char32_t part : unicode::lowercase(take_code_point(rest)))
+      result.append(part, origin);
   }
   return result;
 }
 
 void add_steps(const Setting& step, Normalizer& normalizer) {
-  step["type"].require_one_of({"BertNormalizer", "Precompiled", "Replace", "Sequence", "Strip"});
+  step["type"].require_one_of(
+      {"BertNormalizer", "Lowercase", "NFC", "Precompiled", "Replace", "Sequence", "Strip"});
   const std::string type = step["type"].text();
   auto& steps = normalizer.later_steps;
   if (type == "Sequence") {
     step["normalizers"].for_each(
         [&](const std::string&, const Setting& one) { add_steps(one, normalizer); });
   } else if (type == "Precompiled") {
-    steps.emplace_back(CharacterMap(step["precompiled_charsmap"]));
+    steps.emplace_back(CharacterMap::from_base64(step["precompiled_charsmap"]));
+  } else if (type == "Lowercase") {
+    steps.emplace_back(lowered);
+  } else if (type == "NFC") {
+    steps.emplace_back(in_normal_form_c);
   } else if (type == "Strip") {
-    steps.emplace_back([left = step["strip_left"].flag_or(true),
-                        right = step["strip_right"].flag_or(true)](TracedView input) {
-      return stripped(input, left, right);
-    });
+    steps.push_back(stripping(step["strip_left"].flag_or(true), step["strip_right"].flag_or(true)));
   } else if (type == "Replace") {
-    step["pattern"]["Regex"].require_one_of({" {2,}"});
+    step["pattern"]["Regex"].require_one_of({kRunsOfSpaces, kRunsOfWhiteSpace});
     step["content"].require_one_of({" ", "▁"});
-    steps.emplace_back([content = step["content"].text()](TracedView input) {
-      return with_runs_of_spaces_replaced(input, content);
-    });
+    steps.push_back(replacing(step["pattern"]["Regex"].text(), step["content"].text()));
   } else {
     step["type"].refuse("BertNormalizer by itself, outside a Sequence");
   }
@@ -119,8 +158,21 @@ Normalizer Normalizer::parse(const Setting& description) {
              .strip_accents = description["strip_accents"].optional_flag(),
              .lowercase = description["lowercase"].flag_or(true)}};
   }
-  Normalizer normalizer{{.clean_text = false, .handle_chinese_chars = false, .lowercase = false}};
+  Normalizer normalizer{kNoBertSteps};
   if (description) add_steps(description, normalizer);
+  return normalizer;
+}
+
+Normalizer Normalizer::for_deberta(std::string_view character_map, bool lowers_case) {
+  const NormalizerStep strip_right = stripping(/*left=*/false, /*right=*/true);
+  Normalizer normalizer{kNoBertSteps};
+  auto& steps = normalizer.later_steps;
+  if (character_map.empty()) {
+    steps = {replacing(kRunsOfWhiteSpace, " "), in_normal_form_c, strip_right};
+  } else {
+    steps = {CharacterMap(character_map), strip_right, replacing(kRunsOfSpaces, " ")};
+  }
+  if (lowers_case) steps.insert(steps.begin(), lowered);
   return normalizer;
 }
 

@@ -21,11 +21,12 @@ struct BertNormalizer {
 
 struct Normalizer {
   BertNormalizer bert;
-  /// Those of models that come from SentencePiece.
   std::vector<std::function<Traced(TracedView)>> later_steps;
 
   /// From the `normalizer` of tokenizer.json. An absent one changes nothing.
   static Normalizer parse(const Setting& description);
+  /// What Transformers makes of SentencePiece's `character_map`, which may be empty.
+  static Normalizer for_deberta(std::string_view character_map, bool lowers_case);
 
   /// `text` begins at `origin` in the original.
   Traced apply(std::string_view text, size_t origin = 0) const;

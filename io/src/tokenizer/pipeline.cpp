@@ -12,6 +12,7 @@
 #include "tokenizer/classes.h"
 #include "tokenizer/file_names.h"
 #include "tokenizer/model_files.h"
+#include "tokenizer/sentencepiece.h"
 #include "tokenizer/setting.h"
 
 namespace tapegrad::io {
@@ -26,14 +27,18 @@ struct AddedToken {
   bool normalized = false;
   bool lstrip = false;
   bool rstrip = false;
+  bool single_word = false;
 };
 
 /// Either a string, or an object with the content and its options.
 AddedToken parse_added_token(const Setting& token, std::optional<int32_t> id = {}) {
   if (!token.is_object()) return {token.text(), id};
-  token["single_word"].require_default(false);
-  return {token["content"].text(), id, token["normalized"].flag_or(false),
-          token["lstrip"].flag_or(false), token["rstrip"].flag_or(false)};
+  return {token["content"].text(),
+          id,
+          token["normalized"].flag_or(false),
+          token["lstrip"].flag_or(false),
+          token["rstrip"].flag_or(false),
+          token["single_word"].flag_or(false)};
 }
 
 bool names_class(const Setting& name, const TokenizerClass& kind) {
@@ -65,11 +70,19 @@ class Loader {
     } else if (files_.contains(kVocabularyFile)) {
       read_word_list(files_.at(kVocabularyFile), folder_ / kVocabularyFile,
                      special_token("unk_token"), pipeline_);
-    } else {
+    } else if (files_.contains(kBytePairVocabularyFile) && files_.contains(kMergesFile)) {
       read_byte_pairs(open(kBytePairVocabularyFile), files_.at(kMergesFile), folder_ / kMergesFile,
                       pipeline_);
+    } else {
+      control_tokens_ =
+          read_sentencepiece(files_.at(kDebertaVocabularyFile), folder_ / kDebertaVocabularyFile,
+                             config_["do_lower_case"].flag_or(false), pipeline_);
     }
     class_ = &choose_class();
+    // Other classes renumber its pieces.
+    require(description || algorithm() != Algorithm::kUnigram || class_->name == kDebertaTokenizer,
+            "{}: {} is read only for a {}; this tokenizer needs a {}", folder_,
+            kDebertaVocabularyFile, kDebertaTokenizer, kPipelineFile);
     if (!config_["tokenizer_class"]) {
       pipeline_.implied_class = class_name()
                                     ? class_name().text()
@@ -153,7 +166,7 @@ class Loader {
 
   Templates read_templates(const Setting& description) const {
     // Transformers builds Whisper's from the config, whatever tokenizer.json describes.
-    if (class_->has_speech_prefix) {
+    if (class_->framing == Framing::kWhisper) {
       std::vector<int32_t> prefix;
       for (const std::string& token : whisper_prefix(config_)) prefix.push_back(id_of(token));
       return Templates::for_whisper(prefix, id_of(special_token("eos_token")));
@@ -162,12 +175,13 @@ class Loader {
       return Templates::parse(description["post_processor"], pipeline_.vocabulary.size());
     }
     const auto make =
-        algorithm() == Algorithm::kWordPiece ? Templates::for_bert : Templates::for_roberta;
+        class_->framing == Framing::kBert ? Templates::for_bert : Templates::for_roberta;
     return make(id_of(special_token("cls_token")), id_of(special_token("sep_token")));
   }
 
   void apply_config(const Setting& description) {
     config_["do_basic_tokenize"].require_default(true);
+    config_["split_by_punct"].require_default(false);
     config_["split_special_tokens"].require_default(false);
     config_["never_split"].for_each([](const std::string&, const Setting& word) { word.refuse(); });
     require_right_side(config_["truncation_side"], description["truncation"]["direction"]);
@@ -199,16 +213,18 @@ class Loader {
   }
 
   std::vector<AddedToken> special_tokens() const {
+    const bool adds_missing = class_->name == kDebertaTokenizer;  // Its spm.model has no [MASK].
     std::vector<AddedToken> tokens;
     for (const char* key : kSpecialTokenKeys) {
       const std::string content = special_token(key);
       if (special(key)) {
         tokens.push_back(parse_added_token(special(key)));
-      } else if (!content.empty() && pipeline_.vocabulary.find(content)) {
+      } else if (!content.empty() && (adds_missing || pipeline_.vocabulary.find(content))) {
         // RoBERTa's mask stands for a word, and so includes the space before it.
         tokens.push_back({.content = content, .lstrip = content == "<mask>"});
       }
     }
+    for (const std::string& content : control_tokens_) tokens.push_back({content});
     for (const char* list : {"additional_special_tokens", "extra_special_tokens"}) {
       for (const Setting& file : {config_, special_tokens_}) {
         file[list].for_each([&](const std::string&, const Setting& token) {
@@ -247,7 +263,7 @@ class Loader {
       AddedTokens& added =
           token.normalized ? pipeline_.normalized_tokens : pipeline_.verbatim_tokens;
       added.add({token.normalized ? pipeline_.normalizer.apply(token.content).text : token.content,
-                 id, token.lstrip, token.rstrip});
+                 id, token.lstrip, token.rstrip, token.single_word});
     }
     for (const AddedToken& token : specials) pipeline_.special_ids.insert(id_of(token.content));
   }
@@ -267,6 +283,7 @@ class Loader {
   Setting config_;
   Setting special_tokens_;
   Pipeline pipeline_;
+  std::vector<std::string> control_tokens_;
   mutable std::optional<Setting> model_config_;
   const TokenizerClass* class_ = kTokenizerClasses.data();
 };

@@ -39,7 +39,8 @@ struct Pipeline {
 /// The content of a tokenizer's files, by name.
 using TokenizerFiles = std::map<std::string, std::string>;
 
-/// `files` come from `folder`, and include tokenizer.json, vocab.txt, or vocab.json and merges.txt.
+/// `files` come from `folder`, and include tokenizer.json, vocab.txt, spm.model, or vocab.json and
+/// merges.txt.
 Pipeline load_pipeline(const TokenizerFiles& files, const std::filesystem::path& folder);
 
 }  // namespace tapegrad::io

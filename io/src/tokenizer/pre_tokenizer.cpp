@@ -105,6 +105,7 @@ PreTokenizer PreTokenizer::parse(const Setting& description) {
     return {Kind::kByteLevel, description["add_prefix_space"].flag_or(true)};
   }
   const Setting steps = description["pretokenizers"];
+  if (!steps.element(1)) return parse_metaspace(steps.element(0), Kind::kMetaspace);
   steps.element(0)["type"].require_one_of({"WhitespaceSplit"});
   if (steps.element(2)) steps.element(2).refuse();
   return parse_metaspace(steps.element(1), Kind::kSplitMetaspace);

@@ -38,6 +38,10 @@ void drop_unrelated_files(TokenizerFiles& files, const Pipeline& pipeline) {
     return std::holds_alternative<Unigram>(pipeline.model) &&
            bytes.find("<unk>") != std::string::npos;
   });
+  keep_if(kDebertaVocabularyFile, [&](const std::string& bytes) {
+    return std::holds_alternative<Unigram>(pipeline.model) &&
+           bytes.find(vocabulary.token(0)) != std::string::npos;
+  });
 }
 
 /// Where its config is silent, Transformers takes its class's default, and we take tokenizer.json.
@@ -67,9 +71,10 @@ TokenizerFiles read_tokenizer_files(const fs::path& folder) {
   std::ranges::for_each(kVocabularyFiles, read);
   require<FileNotFoundError>(
       files.contains(kPipelineFile) || files.contains(kVocabularyFile) ||
+          files.contains(kDebertaVocabularyFile) ||
           (files.contains(kBytePairVocabularyFile) && files.contains(kMergesFile)),
-      "{} has no tokenizer: it needs {}, {}, or {} and {}", folder, kPipelineFile, kVocabularyFile,
-      kBytePairVocabularyFile, kMergesFile);
+      "{} has no tokenizer: it needs {}, {}, {}, or {} and {}", folder, kPipelineFile,
+      kVocabularyFile, kDebertaVocabularyFile, kBytePairVocabularyFile, kMergesFile);
   return files;
 }
 

@@ -44,6 +44,18 @@ bool is_punctuation(char32_t code_point) { return contains(kPunctuation, code_po
 bool is_accent(char32_t code_point) { return contains(kAccents, code_point); }
 bool is_chinese(char32_t code_point) { return contains(kChinese, code_point); }
 
+bool is_word_character(char32_t code_point) {
+  // The two joiners, and letters in circles and squares.
+  constexpr std::array<Range, 5> kOthers{{{0x200C, 0x200D},
+                                          {0x24B6, 0x24E9},
+                                          {0x1F130, 0x1F149},
+                                          {0x1F150, 0x1F169},
+                                          {0x1F170, 0x1F189}}};
+  const std::string_view category = utf8proc_category_string(static_cast<int32_t>(code_point));
+  return category[0] == 'L' || category[0] == 'M' || category == "Nd" || category == "Nl" ||
+         category == "Pc" || contains(kOthers, code_point);
+}
+
 std::u32string decompose(char32_t code_point) {
   if (is_left_alone_by_nfd(code_point)) return {code_point};
   std::array<int32_t, 4> parts{};  // No canonical decomposition is longer.
@@ -55,6 +67,17 @@ std::u32string decompose(char32_t code_point) {
 int combining_class(char32_t code_point) {
   if (is_left_alone_by_nfd(code_point)) return 0;
   return utf8proc_get_property(static_cast<int32_t>(code_point))->combining_class;
+}
+
+std::optional<char32_t> compose(char32_t first, char32_t second) {
+  if (second < 0x300) return std::nullopt;
+  std::array pair{static_cast<int32_t>(first), static_cast<int32_t>(second)};
+  const auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+  const bool is_one = utf8proc_normalize_utf32(pair.data(), 2, options) == 1;
+  // utf8proc drops a U+11A7 after a Hangul syllable.
+  const auto both = static_cast<char32_t>(pair[0]);
+  return is_one && both != first && !is_left_alone_by_nfd(both) ? std::optional(both)
+                                                                : std::nullopt;
 }
 
 std::u32string lowercase(char32_t code_point) {

@@ -16,8 +16,8 @@ NamedTensors load_safetensors(const std::filesystem::path& path);
 /// Writes atomically, with the metadata that Transformers expects. Tensors must be contiguous.
 void save_safetensors(const std::filesystem::path& path, const NamedTensors& tensors);
 
-/// The weights in a Transformers folder: model.safetensors, or else the shards that
-/// model.safetensors.index.json lists.
+/// The weights in a Transformers folder: model.safetensors or its shards, or else pytorch_model.bin
+/// or its shards, whose tensors may be narrow or strided.
 NamedTensors load_model_weights(const std::filesystem::path& folder);
 
 }  // namespace tapegrad::io
