@@ -781,6 +781,8 @@ class Encoder(Module):
         ...
     def has_pooler(self) -> builtins.bool:
         ...
+    def mean_states(self, arg0: TokenBatch) -> Tensor:
+        ...
     def pool(self, arg0: Tensor) -> Tensor:
         ...
     def set_gradient_checkpointing(self, arg0: builtins.bool) -> None:
@@ -924,6 +926,8 @@ class EncoderModel(Module):
     def __init__(self, arg0: str, arg1: HeadKind) -> None:
         ...
     def __reduce__(self) -> None:
+        ...
+    def classifies_mean(self) -> builtins.bool:
         ...
     def config(self) -> str:
         ...
@@ -1575,6 +1579,10 @@ def ge(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike)
     """
     input >= other
     """
+def geglu(input: Tensor, approximate: str = 'none') -> Tensor:
+    """
+    gelu(first half) * second half of the last axis, in one pass.
+    """
 def gelu(input: Tensor, approximate: str = 'none') -> Tensor:
     """
     The Gaussian error linear unit: exact, or with approximate='tanh'.
@@ -1723,11 +1731,16 @@ def ones(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad: 
     """
     A tensor of ones.
     """
-def packed_attention(query: Tensor, key: Tensor, value: Tensor, query_lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], key_lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex] | None = None, *, dropout_p: typing.SupportsFloat | typing.SupportsIndex = 0.0, is_causal: builtins.bool = False, scale: typing.SupportsFloat | typing.SupportsIndex | None = None) -> Tensor:
+def packed_attention(query: Tensor, key: Tensor, value: Tensor, query_lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], key_lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex] | None = None, *, dropout_p: typing.SupportsFloat | typing.SupportsIndex = 0.0, is_causal: builtins.bool = False, scale: typing.SupportsFloat | typing.SupportsIndex | None = None, window: typing.SupportsInt | typing.SupportsIndex | None = None, buckets: Tensor | None = None, query_bias: Tensor | None = None, key_bias: Tensor | None = None) -> Tensor:
     """
     Fused attention on sequences that lie end to end, in tensors of [tokens, heads, head size].
     
-    A causal mask aligns each sequence's last query with its last key.
+    A causal mask aligns each sequence's last query with its last key. Keys farther than
+    `window` from a query are hidden, and cost no time.
+    
+    `buckets` has an index for each distance, key less query, from -n to n; longer ones get
+    those at the ends. Before it is scaled, a dot product gains that entry of its query's
+    `query_bias` and of its key's `key_bias`. These are [tokens or 1, heads, buckets].
     """
 def pad(input: Tensor, pad: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], *, value: typing.SupportsFloat | typing.SupportsIndex = 0.0) -> Tensor:
     """
@@ -1769,6 +1782,12 @@ def reshape(input: Tensor, *args) -> Tensor:
     """
 def resolve_whisper(arg0: str, arg1: str, arg2: collections.abc.Callable[[str], None]) -> tuple[pathlib.Path, str]:
     ...
+def rotary_embedding(input: Tensor, positions: Tensor, base: typing.SupportsFloat | typing.SupportsIndex = 10000.0) -> Tensor:
+    """
+    Rotary position embedding of [tokens, heads, head size], in Transformers' layout.
+    
+    Elements i and i + size / 2 are turned by the angle position / base ** (2 * i / size).
+    """
 def rsqrt(input: Tensor) -> Tensor:
     """
     One over the square root.
@@ -1834,6 +1853,10 @@ def sub(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike
 def sum(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
     """
     The sum over some axes, or all.
+    """
+def sum_sequences(input: Tensor, lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> Tensor:
+    """
+    The sum of each sequence's rows, for sequences that lie end to end in [tokens, width].
     """
 def tanh(input: Tensor) -> Tensor:
     """

@@ -223,8 +223,8 @@ def test_embed_gives_each_line_its_row_and_never_writes_over_its_input():
 
 
 def test_embed_refuses_a_module_that_it_would_have_to_skip():
-    sentence_folder(["mean_tokens"], "Dense")
-    with pytest.raises(ValueError, match=r'Dense" is not supported'):
+    sentence_folder(["mean_tokens"], "LSTM")
+    with pytest.raises(ValueError, match=r'LSTM" is not supported'):
         tg.Embedder("model")
 
 

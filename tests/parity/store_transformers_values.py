@@ -5,11 +5,11 @@ import tempfile
 
 import numpy as np
 from support import family_cases, whisper_cases
-from support.fixtures import FAMILIES, TINY_WHISPER, TRANSFORMERS_VALUES
+from support.fixtures import TINY_WHISPER, TRANSFORMERS_VALUES, VARIANTS
 
 values = {}
 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-    for family in FAMILIES:
+    for family in VARIANTS:
         values[f"{family}/tokens"] = family_cases.their_tokens(family)
         for head in family_cases.HEADS:
             family_cases.save_model(family, head)

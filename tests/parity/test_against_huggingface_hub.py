@@ -1,4 +1,4 @@
-"""The cache that is shared with huggingface_hub, and the command that converts pickled weights."""
+"""The cache that is shared with huggingface_hub."""
 
 import os
 import subprocess
@@ -44,21 +44,6 @@ def test_each_finds_offline_what_the_other_downloaded(first, second):
     assert [(repo.repo_id, list(repo.refs)) for repo in scan.repos] == [(MODEL, ["main"])]
     assert not scan.warnings
     assert not scan.incomplete_files
-
-
-def test_conversion_command_converts_a_folder_with_an_awkward_name(monkeypatch):
-    folder = Path("""Ann's "best" $HOME `echo` model""")
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(TINY)
-    model.config.save_pretrained(folder)
-    torch.save(model.state_dict(), folder / "pytorch_model.bin")
-    tg.Tokenizer(TINY).save_pretrained(folder)
-    with pytest.raises(ValueError, match="a Python pickle") as refusal:
-        tg.Pipeline(folder)
-
-    command = "".join(str(refusal.value).partition("python -c")[1:])
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    subprocess.run(command, shell=True, check=True)
-    assert tg.Pipeline("converted")(TEXTS) == tg.Pipeline(TINY)(TEXTS)
 
 
 def test_a_whole_snapshot_serves_offline():

@@ -130,12 +130,13 @@ def test_every_normaliser_option(options):
 
 
 @pytest.mark.parametrize("lowercase", FLAGS)
-@pytest.mark.parametrize("options", [*itertools.product(FLAGS, repeat=4)], ids=str)
+@pytest.mark.parametrize("options", [*itertools.product(FLAGS, repeat=5)], ids=str)
 def test_added_tokens_with_their_options(options, lowercase):
     added = ["Gene", "Gene-X", "ne-Xy", "<e>", "New York", "Café", "中文", "\n", " x", "play"]
     fragments = [*FRAGMENTS, *added, *(token.lower() for token in added), "y", "Cafe\u0301"]
     tokenizer = spelling_tokenizer([*"".join(fragments)], lowercase=lowercase)
-    options = dict(zip(["lstrip", "rstrip", "normalized", "special"], options, strict=True))
+    names = ["lstrip", "rstrip", "normalized", "special", "single_word"]
+    options = dict(zip(names, options, strict=True))
     tokenizer.add_tokens([tokenizers.AddedToken(token, **options) for token in added])
     assert_same_ids(*load_both(tokenizer), mixtures(fragments))
 

@@ -1,15 +1,12 @@
 """Folders mean the same to tapegrad, sentence-transformers and Transformers, also once saved."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from sentence_transformers import CrossEncoder, SentenceTransformer
+from sentence_transformers import CrossEncoder, SentenceTransformer, models
 from support.fixtures import TEXTS, TINY
 from support.folders import read_json, sentence_model, update_json, write_json
 
@@ -71,16 +68,41 @@ def test_each_length_limit_is_read_alike(name, settings):
     assert_same_vectors("model", expected)
 
 
-def test_the_conversion_command_keeps_the_modules(monkeypatch):
-    expected = tg.Embedder(small_sentence_model())(MIXED)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(TINY)
-    torch.save(model.state_dict(), "model/pytorch_model.bin")
-    Path("model/model.safetensors").unlink()
-    with pytest.raises(ValueError, match="a Python pickle") as refusal:
-        tg.Embedder("model")
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    subprocess.run("".join(str(refusal.value).partition("python -c")[1:]), shell=True, check=True)
-    assert_same_vectors("converted", expected)
+@pytest.mark.parametrize("safe", [True, False])
+def test_modules_after_pooling_give_the_same_vectors_also_after_training(safe):
+    theirs = SentenceTransformer(small_sentence_model())
+    for module in [
+        models.Dense(16, 12),
+        models.LayerNorm(12),
+        models.Dense(12, 12, bias=False, activation_function=torch.nn.GELU(), use_residual=True),
+        models.Normalize(),
+        models.Dense(12, 5, activation_function=None, use_residual=True),
+    ]:
+        for parameter in module.parameters():
+            torch.nn.init.normal_(parameter, std=0.5)
+        theirs.append(module)
+    theirs.save("theirs", create_model_card=False, safe_serialization=safe)
+    assert_same_vectors("theirs", theirs.encode(MIXED))
+    options = {"task": "masked_lm", "learning_rate": 0, "max_steps": 1}
+    tg.finetune("theirs", texts=TEXTS, output_dir="trained", **options)
+    assert_same_vectors("trained", theirs.encode(MIXED))
+
+
+def test_a_short_name_is_one_of_sentence_transformers():
+    assert_same_vectors("all-MiniLM-L6-v2", tg.Embedder(MINILM)(MIXED))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16, torch.float64])
+@pytest.mark.parametrize("is_zip", [True, False])
+def test_pickled_weights_of_a_hub_model(dtype, is_zip):
+    theirs = transformers.AutoModelForSequenceClassification.from_pretrained(RERANKER).to(dtype)
+    theirs.config.save_pretrained("model")
+    torch.save(
+        theirs.state_dict(), "model/pytorch_model.bin", _use_new_zipfile_serialization=is_zip
+    )
+    ours = tg.models.AutoModelForSequenceClassification.from_pretrained("model").state_dict()
+    for name, expected in theirs.state_dict().items():
+        np.testing.assert_array_equal(ours[name].numpy(), expected.float().numpy())
 
 
 def test_a_reranker_scores_as_crossencoder_does():

@@ -4,11 +4,13 @@ import csv
 import json
 import os
 import random
+import unicodedata
 from pathlib import Path
 
 import numpy as np
 import pytest
 import sentence_transformers
+import sentencepiece
 import seqeval.metrics
 import tokenizers
 import torch
@@ -16,19 +18,23 @@ import transformers
 from scipy import stats
 from sklearn import metrics
 from support import family_cases
-from support.fixtures import FAMILIES, ROOT, TINY
+from support.fixtures import FAMILIES, ROOT, TINY, VARIANTS, WITH_A_MEAN_LAYER
+from support.folders import write_json
 from support.task_data import examples
 from torchmetrics.functional.text import squad
 
 import tapegrad as tg
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+MODERNBERT = "answerdotai/ModernBERT-base"
 MODELS = {
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english": "SequenceClassification",
     "dslim/bert-base-NER": "TokenClassification",
     "distilbert/distilbert-base-cased-distilled-squad": "QuestionAnswering",
     "FacebookAI/roberta-base": "MaskedLM",
     "FacebookAI/xlm-roberta-base": "MaskedLM",
+    MODERNBERT: "MaskedLM",
 }
 with (ROOT / "examples/bert_finetune/sample/validation.csv").open() as sample:
     TEXTS = [row["text"] for row in csv.DictReader(sample)][:6]
@@ -74,14 +80,14 @@ def assert_same_tokens(name, texts):
             )
 
 
-@pytest.mark.parametrize("name", [*MODELS, MINILM])
+@pytest.mark.parametrize("name", [*MODELS, MINILM, MPNET])
 def test_ids_and_offsets_on_public_data(name, hub):
     texts = public_texts()
     print(f"{len(texts)} texts")
     assert_same_tokens(name, texts)
 
 
-@pytest.mark.parametrize("name", [*MODELS][-2:])
+@pytest.mark.parametrize("name", [*[*MODELS][-3:], MPNET, str(FAMILIES["deberta"])])
 def test_ids_and_offsets_on_awkward_text(name, hub):
     fragments = [
         *"a B playing 's 'LL 12 ½ ﬁ ㎞ Kyōto 中文 한국어 🙂 👨\u200d🔧 ▁ . </s> ी".split(" ")
@@ -103,6 +109,39 @@ def test_ids_and_offsets_on_awkward_text(name, hub):
     assert_same_tokens(
         name, ["".join(choose.choices(fragments, k=choose.randrange(12))) for _ in range(20000)]
     )
+
+
+def test_nfc_of_every_character_among_marks():
+    scalars = [chr(c) for c in range(0x80, 0x30000) if not 0xD800 <= c <= 0xDFFF]
+    words = [f"{c} a{c}\u0323 {c}\u0301\u0323{unicodedata.normalize('NFD', c)}" for c in scalars]
+    words += ["\uac00\u11a7", "\uac00\u11a8\u11a8", "\u0344\u0323"]
+    lines = [" ".join(words[i : i + 16]) for i in range(0, len(words), 16)]
+    assert_same_tokens(str(FAMILIES["modernbert"]), lines)
+
+
+@pytest.mark.parametrize("rule", ["nmt_nfkc", "identity"])
+@pytest.mark.parametrize("lower", [False, True])
+def test_an_spm_model_and_the_tokenizer_json_made_from_it(rule, lower):
+    """DeBERTa's own file cannot be had everywhere, so this one is trained with its settings."""
+    texts = public_texts()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(texts[::20]),
+        model_prefix="spm",
+        vocab_size=4000,
+        byte_fallback=True,
+        normalization_rule_name=rule,
+        minloglevel=2,
+        **{"pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3},
+        **{"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]", "unk_piece": "[UNK]"},
+    )
+    write_json("config.json", {"model_type": "deberta-v2", "vocab_size": 4001})
+    write_json("tokenizer_config.json", {"do_lower_case": lower, "vocab_type": "spm"})
+    texts = [*family_cases.AWKWARD_TEXTS, *texts[:: 10 if lower else 1]]
+    assert_same_tokens(".", texts)
+    transformers.AutoTokenizer.from_pretrained(".").save_pretrained("converted")
+    assert_same_tokens("converted", texts[::10])
+    tg.Tokenizer(".").save_pretrained("saved")
+    assert_same_tokens("saved", family_cases.AWKWARD_TEXTS)
 
 
 @pytest.mark.parametrize("pre_tokenizer", ["always", "never"])
@@ -149,8 +188,57 @@ def test_a_hub_models_outputs(name, hub):
         assert apart <= 1e-4 * max(1, theirs.abs().max())
 
 
+def random_deberta_v3():
+    """With deberta-v3-base's config, but for fewer layers and words, and saved as it is."""
+    config = transformers.DebertaV2Config(
+        **{"hidden_size": 768, "num_attention_heads": 12, "intermediate_size": 3072},
+        **{"num_hidden_layers": 3, "vocab_size": 2000, "initializer_range": 0.04},
+        **{"relative_attention": True, "share_att_key": True, "position_buckets": 256},
+        **{"pos_att_type": "p2c|c2p", "norm_rel_ebd": "layer_norm", "position_biased_input": False},
+    )
+    torch.manual_seed(0)
+    config.save_pretrained("deberta")
+    weights = transformers.AutoModel.from_config(config).half().state_dict()
+    torch.save({f"deberta.{name}": x for name, x in weights.items()}, "deberta/pytorch_model.bin")
+    return Path("deberta").resolve()
+
+
+@pytest.mark.parametrize(("name", "length"), [(MODERNBERT, 2000), (MPNET, 512), ("deberta", 700)])
+def test_states_and_gradients_of_a_long_text(name, length, hub, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    if name == "deberta":
+        name, ids = random_deberta_v3(), np.random.default_rng(0).integers(4, 2000, (1, length))
+    else:
+        with (ROOT / "examples/bert_finetune/sample/train.csv").open() as file:
+            text = " ".join(row["text"] for row in csv.DictReader(file))
+        ids = tg.Tokenizer(name)(text, max_length=length)["input_ids"]
+    assert ids.shape == (1, length)
+    ours = tg.models.AutoModel.from_pretrained(name)
+    theirs = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
+    weights = np.random.default_rng(1).normal(size=(length, 768)).astype(np.float32)
+    with tg.Tape() as tape:
+        found = ours(ids).last_hidden_state
+        loss = (found * tg.tensor(weights)).sum()
+    tape.backward(loss)
+    expected = theirs(torch.from_numpy(ids)).last_hidden_state
+    (expected * torch.from_numpy(weights)).sum().backward()
+
+    def error(a, b):
+        return np.linalg.norm(a - b) / np.linalg.norm(b)
+
+    learned = [key for key, x in theirs.named_parameters() if x.grad is not None]
+    gradients = [
+        np.concatenate([parameters[key].grad.numpy().ravel() for key in learned])
+        for parameters in (dict(model.named_parameters()) for model in (ours, theirs))
+    ]
+    errors = error(found.detach().numpy(), expected.detach().numpy()), error(*gradients)
+    print(f"{name}: relative L2 of the states {errors[0]:.1e}, of the gradients {errors[1]:.1e}")
+    assert errors[0] <= 1e-4
+    assert errors[1] <= 1e-3
+
+
 @pytest.mark.parametrize(
-    "name", [MINILM, "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"]
+    "name", [MINILM, MPNET, "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"]
 )
 def test_embeddings(name, hub):
     texts = [*TEXTS, "", " a  b ", "many words " * 100, "too many words " * 200]
@@ -162,9 +250,12 @@ def test_embeddings(name, hub):
 @pytest.mark.parametrize(
     "mode", ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
 )
-def test_each_pooling_as_sentence_transformers_saves_it(mode):
+@pytest.mark.parametrize("include_prompt", [True, False])
+def test_each_pooling_as_sentence_transformers_saves_it(mode, include_prompt):
     encoder = sentence_transformers.SentenceTransformer(str(TINY), device="cpu")[0]
-    pooling = sentence_transformers.models.Pooling(16, pooling_mode=mode)
+    pooling = sentence_transformers.models.Pooling(
+        16, pooling_mode=mode, include_prompt=include_prompt
+    )
     theirs = sentence_transformers.SentenceTransformer(
         modules=[encoder, pooling],
         prompts={"query": "the "},
@@ -178,7 +269,7 @@ def test_each_pooling_as_sentence_transformers_saves_it(mode):
 
 
 @pytest.mark.parametrize("head", family_cases.HEADS)
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", VARIANTS)
 def test_a_heads_loss_logits_and_gradients(family, head):
     family_cases.save_model(family, head)
     ours, theirs = family_cases.ours(family, head), family_cases.theirs(family, head)
@@ -188,7 +279,7 @@ def test_a_heads_loss_logits_and_gradients(family, head):
 
 
 @pytest.mark.parametrize("head", family_cases.DROPOUT_HEADS)
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", VARIANTS)
 def test_logits_in_training_mode_with_the_same_dropout_masks(family, head):
     ours = family_cases.ours_in_training(family, head)
     theirs = family_cases.theirs_in_training(family, head)
@@ -214,12 +305,12 @@ def random_data(task):
 
 
 @pytest.mark.parametrize("task", family_cases.HEADS)
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", VARIANTS)
 def test_transformers_loads_what_finetune_saves_and_the_figures_are_the_usual_ones(family, task):
     texts, labels = random_data(task)
     options = {"lora_rank": 2, "ignore_mismatched_sizes": True, "learning_rate": 0.02}
     tg.finetune(
-        FAMILIES[family], texts=texts, labels=labels, task=task, output_dir="out", **options
+        VARIANTS[family], texts=texts, labels=labels, task=task, output_dir="out", **options
     )
     kind = getattr(transformers, f"AutoModelFor{family_cases.HEADS[task][0]}")
     theirs, report = kind.from_pretrained("out", output_loading_info=True)
@@ -279,7 +370,7 @@ def figures_of(model, task, names, texts, labels):
     }
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", WITH_A_MEAN_LAYER)
 def test_transformers_runs_a_model_with_a_mean_layer(family):
     data = examples("classification")
     tg.finetune(FAMILIES[family], **data, output_dir="out", ignore_mismatched_sizes=True)

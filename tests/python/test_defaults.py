@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.fixtures import FAMILIES, LABELS, TEXTS, TINY
+from support.fixtures import FAMILIES, LABELS, TEXTS, TINY, WITH_A_MEAN_LAYER
 from support.programs import files_in
 from support.task_data import examples
 
@@ -26,7 +26,7 @@ def states(folder):
     return tg.models.AutoModel.from_pretrained(folder)(**tg.Tokenizer(folder)(TEXTS))[0].numpy()
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", WITH_A_MEAN_LAYER)
 def test_the_added_layer_gives_the_normalized_mean_and_stays_so(family):
     base = FAMILIES[family]
     tg.finetune(base, **DATA, **PROBE_ONLY, head_init="mean_probe", output_dir="start")

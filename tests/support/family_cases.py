@@ -4,7 +4,7 @@ import re
 from unittest import mock
 
 import numpy as np
-from support.fixtures import FAMILIES
+from support.fixtures import VARIANTS
 from support.folders import update_json
 
 import tapegrad as tg
@@ -31,6 +31,7 @@ AWKWARD_TEXTS = [
     " the\tplot\n\nwas 12aaaaa ",
     "caf\u00e9 cafe\u0301 \ufb01ne\xa0cast a\x01a",
     "a中文b 🙂 ▁bad",
+    "as was as_ as, \u212b a\u0323\u0307\u0301 \u1100\u1161\u11a8",
     "the <mask> is [MASK]</s>.",
 ]
 
@@ -40,7 +41,7 @@ def save_model(family, head):
     tg.manual_seed(0)
     kind, options = HEADS[head]
     model = getattr(tg.models, f"AutoModelFor{kind}").from_pretrained(
-        FAMILIES[family], ignore_mismatched_sizes=True, initializer_range=0.3, **options
+        VARIANTS[family], ignore_mismatched_sizes=True, initializer_range=0.3, **options
     )
     model.save_pretrained("model")
 
@@ -48,7 +49,7 @@ def save_model(family, head):
 def inputs_for(family, head):
     # Transformers lets padding compete for the ends of an answer, so those rows have none.
     second = "the cast was fine" if head == "question_answering" else "bad"
-    inputs = tg.Tokenizer(FAMILIES[family])(
+    inputs = tg.Tokenizer(VARIANTS[family])(
         ["a good film", "a poor plot"], ["the plot is very bad", second], 9
     )
     real = inputs["attention_mask"] == 1
@@ -97,14 +98,16 @@ def theirs(family, head):
     assert not any(report.values()), report
     inputs = inputs_for(family, head)
     tensors = {name: torch.from_numpy(x) for name, x in inputs.items()}
-    if family == "distilbert":
+    if family.startswith(("distilbert", "modernbert")):
         del tensors["token_type_ids"]
     output = model(**tensors)
     output.loss.backward()
     results = {"loss": output.loss.detach().numpy(), "logits": _logits(output, inputs)}
     # Of a tied parameter's two names, files have the one that is not the decoder's.
     parameters = model.named_parameters(remove_duplicate=False)
-    is_second = re.compile(r"decoder|vocab_projector.weight|generator_lm_head.weight").search
+    is_second = re.compile(
+        r"\.decoder|^decoder.weight|vocab_projector.weight|generator_lm_head.weight"
+    ).search
     return results | {name: x.grad.numpy() for name, x in parameters if not is_second(name)}
 
 
@@ -114,8 +117,12 @@ def _prepare_dropout(family, head):
     keys = ["hidden_dropout_prob", "attention_probs_dropout_prob", "classifier_dropout"]
     if family == "distilbert":
         keys = ["dropout", "attention_dropout", "seq_classif_dropout", "qa_dropout"]
+    elif family.startswith("modernbert"):
+        keys = ["embedding_dropout", "attention_dropout", "mlp_dropout", "classifier_dropout"]
+    elif family.startswith("deberta"):
+        keys[2:] = ["cls_dropout", "pooler_dropout"]
     update_json("model/config.json", **{key: 0.2 + i / 10 for i, key in enumerate(keys)})
-    return tg.Tokenizer(FAMILIES[family])("the plot is very bad")["input_ids"]
+    return tg.Tokenizer(VARIANTS[family])("the plot is very bad")["input_ids"]
 
 
 def _all_logits(output):
@@ -136,6 +143,8 @@ def theirs_in_training(family, head):
     import transformers
 
     def dropout(x, p=0.5, training=True, inplace=False):
+        if p == 0:
+            return x
         if x.ndim < 4:
             return x * torch.from_numpy(
                 tg.nn.functional.dropout(tg.ones(tuple(x.shape)), p).numpy()
@@ -162,7 +171,7 @@ def summary(results):
 
 
 def our_tokens(family):
-    arrays = tg.Tokenizer(FAMILIES[family])(
+    arrays = tg.Tokenizer(VARIANTS[family])(
         AWKWARD_TEXTS, AWKWARD_TEXTS[::-1], return_offsets_mapping=True
     )
     return np.dstack([arrays[key] for key in ["input_ids", "token_type_ids", "offset_mapping"]])
@@ -171,11 +180,11 @@ def our_tokens(family):
 def their_tokens(family):
     import transformers
 
-    file = FAMILIES[family] / "tokenizer.json"
+    file = VARIANTS[family] / "tokenizer.json"
     tokenizer = (
         transformers.PreTrainedTokenizerFast(tokenizer_file=str(file), pad_token="<pad>")
-        if file.exists()
-        else transformers.AutoTokenizer.from_pretrained(FAMILIES[family])
+        if file.exists() and not family.startswith("modernbert")
+        else transformers.AutoTokenizer.from_pretrained(VARIANTS[family])
     )
     arrays = tokenizer.backend_tokenizer
     arrays.enable_padding(pad_id=tokenizer.pad_token_id)

@@ -9,8 +9,13 @@ TRANSCRIBE = PROGRAM.with_name("whisper_transcribe")
 TINY_WHISPER = TINY.with_name("tiny_whisper")
 FAMILIES = {
     name: TINY.with_name(f"tiny_{name}")
-    for name in ["bert", "distilbert", "roberta", "xlm_roberta", "camembert", "electra"]
+    for name in "bert distilbert roberta xlm_roberta camembert electra mpnet modernbert deberta".split()
 }
+# With those whose options are set the other way.
+VARIANTS = FAMILIES | {
+    name: TINY.with_name(f"tiny_{name}") for name in ["modernbert_biased", "deberta_convolved"]
+}
+WITH_A_MEAN_LAYER = [name for name in FAMILIES if name not in ("mpnet", "modernbert")]
 TRANSFORMERS_VALUES = ROOT / "tests/fixtures/python/transformers_values.npz"
 PYTORCH_VALUES = ROOT / "tests/fixtures/python/pytorch_values.npz"
 REVIEWS = [
