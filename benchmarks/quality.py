@@ -12,7 +12,7 @@ import numpy as np
 
 import tapegrad as tg
 from report import table
-from workloads import BASE, MINI, PRECISIONS
+from workloads import BASE, MINI, MODERNBERT, MPNET, PRECISIONS
 
 ROBERTA = "FacebookAI/roberta-base"
 ALL: Any = PRECISIONS
@@ -90,10 +90,11 @@ def gradient_errors(name: str, texts: list[str], labels: list[int]) -> list[str]
     from transformers import AutoModelForSequenceClassification
 
     def joined(gradients: dict[str, Any]) -> Any:
-        layers = sorted(key for key in gradients if ".layer." in key)
+        layers = sorted(key for key in gradients if ".layer" in key)
         return np.concatenate([gradients[key].numpy().ravel() for key in layers])
 
     inputs = tg.Tokenizer(name)(texts) | {"labels": np.array(labels)}
+    del inputs["token_type_ids"]
     model = tg.models.AutoModelForSequenceClassification.from_pretrained(name, num_labels=2)
     found = []
     for precision in ALL:
@@ -117,7 +118,7 @@ def gradients(data: Path) -> str:
     texts, labels = (column(data / "sst2/train.tsv", name)[:16] for name in ("sentence", "label"))
     rows = [
         [name, *gradient_errors(name, texts, list(map(int, labels)))]
-        for name in (MINI, BASE, ROBERTA)
+        for name in (MINI, BASE, ROBERTA, MPNET, MODERNBERT)
     ]
     return table(["Model", "int16", "int8", "PyTorch's bf16 autocast"], rows)
 
@@ -167,10 +168,11 @@ def inference(data: Path) -> str:
         rows.append([f"`{name}`, {figure}", *cells])
 
     texts = column(data / "banking77/test.csv", "text")
-    vectors = [tg.Embedder(MINI, precision=precision)(texts) for precision in ALL]
-    rows.append(
-        [f"`{MINI}`, mean cosine", *(f"{(x * vectors[0]).sum(1).mean():.5f}" for x in vectors)]
-    )
+    for name in MINI, MPNET, MODERNBERT:
+        vectors = [tg.Embedder(name, precision=precision)(texts) for precision in ALL]
+        units = [x / np.linalg.norm(x, axis=1, keepdims=True) for x in vectors]
+        cosines = (f"{(x * units[0]).sum(1).mean():.5f}" for x in units)
+        rows.append([f"`{name}`, mean cosine", *cosines])
     return table(["Model and figure (labels kept)", *ALL], rows)
 
 

@@ -11,6 +11,9 @@ Tokens = int | Literal["shuffled", "sorted"]  # In each row, or as SST-2's sente
 
 BASE = "google-bert/bert-base-uncased"
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
+MODERNBERT = "answerdotai/ModernBERT-base"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+DEBERTA = "deberta"  # With random weights.
 REFERENCE = "reference"
 TORCH = ("pytorch", "pytorch-compiled", "pytorch-bf16", "pytorch-compiled-bf16")
 RUNTIMES = ("onnxruntime", "onnxruntime-int8", "openvino", "openvino-int8", "ctranslate2-int8")
@@ -55,6 +58,12 @@ WORKLOADS = {
     "minilm": _training("MiniLM-L6, 32 rows, sorted", MINI, 32, "sorted", 6, int16=2.2, int8=2.8),
     "length512": _training("BERT-base, 4 x 512", BASE, 4, 512, int16=1.5, int8=2),
     "shuffled": _training("BERT-base, 32 rows, shuffled", BASE, 32, "shuffled"),
+    "modernbert": _training(
+        "ModernBERT-base, 32 rows, sorted", MODERNBERT, 32, "sorted", 2, int16=1.5
+    ),
+    "modernbert2048": _training("ModernBERT-base, 1 x 2,048", MODERNBERT, 1, 2048, int16=2),
+    "mpnet": _training("MPNet-base, 32 rows, sorted", MPNET, 32, "sorted", 2),
+    "deberta": _training("DeBERTa-v3-small, 32 rows, sorted", DEBERTA, 32, "sorted", 2),
     "reference": Workload("the reference step", REFERENCE, "sgd", 1, 512, TORCH, steps=4),
     "infer16": Workload(
         "inference, 1 x 16", BASE, None, 1, 16, SERVERS, {"int16": 1.2, "int8": 1.5}, steps=30
@@ -71,6 +80,8 @@ SCALING = {
         "320 rows, checkpointed", BASE, "adamw", 320, "shuffled", (), checkpointing=True
     ),
     "length128": Workload("16 x 128", BASE, "adamw", 16, 128, ("pytorch",)),
+    "mpnet512": Workload("MPNet-base, 4 x 512", MPNET, "adamw", 4, 512, ("pytorch",)),
+    "deberta512": Workload("DeBERTa-v3-small, 4 x 512", DEBERTA, "adamw", 4, 512, ("pytorch",)),
     "rows3": Workload("BERT-base, 3 rows", BASE, "adamw", 3, "shuffled", (), steps=3),
     "rows128": Workload("MiniLM-L6, 128 rows", MINI, "adamw", 128, "shuffled", ()),
     "width312": Workload("4 layers of width 312", "width312", "adamw", 32, "shuffled", (), steps=4),

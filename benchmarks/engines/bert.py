@@ -15,7 +15,11 @@ from workloads import RUNTIMES, Batch, Workload
 
 ADAMW: dict[str, Any] = {"lr": 2e-5, "weight_decay": 0}
 SGD: dict[str, Any] = {"lr": 0.01}
-PROBED = "bert.encoder.layer.0.intermediate.dense.weight"
+PROBED = ("layer.0.intermediate.dense.weight", "layers.0.mlp.Wi.weight")
+
+
+def _probed(parameters: dict[str, Any]) -> Any:
+    return next(x for name, x in parameters.items() if name.endswith(PROBED))
 
 
 def tapegrad(work: Workload, folder: Path, threads: int, precision: Any = "float32") -> Step:
@@ -45,7 +49,7 @@ def tapegrad(work: Workload, folder: Path, threads: int, precision: Any = "float
         with tg.Tape() as tape:
             output = forward(batch)
         tape.backward(output.loss)
-        gradient: Any = parameters[PROBED].grad
+        gradient = _probed(parameters).grad
         result = gradient.numpy() if probing else output.logits
         if not probing:
             if adamw:
@@ -64,7 +68,8 @@ def pytorch(
     from transformers import AutoModelForSequenceClassification
 
     torch.set_num_threads(threads)
-    model = AutoModelForSequenceClassification.from_pretrained(folder, attn_implementation="sdpa")
+    # Transformers takes SDPA wherever the model has it, which MPNet and DeBERTa do not.
+    model = AutoModelForSequenceClassification.from_pretrained(folder)
     trains = work.optimizer is not None
     if bf16 and not trains:
         model.to(torch.bfloat16)  # Autocast would convert the weights in every call.
@@ -91,7 +96,7 @@ def pytorch(
             model.train(not probing)
         output = forward(model if probing else fast, batch)
         output.loss.backward()
-        result = parameters[PROBED].grad if probing else output.logits.detach().float()
+        result = _probed(parameters).grad if probing else output.logits.detach().float()
         if not probing:
             if adamw:
                 torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)

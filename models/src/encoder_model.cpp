@@ -57,7 +57,8 @@ void drop_mean_layer(ModelConfig& config, Weights& weights) {
 
 void add_mean_layer(ModelConfig& config, Weights& weights) {
   auto deeper = config.encoder->with_more_layers(1);
-  require(deeper != nullptr, "a {} model cannot have a mean layer", config.spec().model_type);
+  require(deeper != nullptr, "this {} model cannot have the layer that {} mean_probe adds",
+          config.spec().model_type, "head_init"_option);
   config.encoder = std::move(deeper);
   for (const auto& [name, tensor] : config.encoder->mean_layer()) weights.put(name, tensor);
 }
