@@ -68,7 +68,8 @@ def modernbert_tokenizer():
     tokenizer.normalizer = normalizers.NFC()
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     specials = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", tokenizers.AddedToken("[MASK]", lstrip=True)]
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    never_in_utf8 = {*map(chr, [0xC0, 0xC1, *range(0xF5, 0x100)])}
+    alphabet = sorted({*pre_tokenizers.ByteLevel.alphabet()} - never_in_utf8)
     trainer = trainers.BpeTrainer(special_tokens=specials, initial_alphabet=alphabet)
     tokenizer.train_from_iterator(CORPUS, trainer)
     tokenizer.add_tokens(["   ", "  ", tokenizers.AddedToken("as", single_word=True)])

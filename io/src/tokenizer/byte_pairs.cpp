@@ -33,6 +33,8 @@ uint64_t key_of(int32_t left, int32_t right) {
 
 BytePairs::BytePairs(const Vocabulary& vocabulary) {
   for (size_t byte = 0; byte < 256; ++byte) {
+    // UTF-8 never has these, and ModernBERT's vocabulary leaves them out.
+    if (byte == 0xC0 || byte == 0xC1 || byte > 0xF4) continue;
     std::string token;
     append_utf8(token, kSpellingOfByte[byte]);
     id_of_byte_[byte] = known_id(token, vocabulary);
