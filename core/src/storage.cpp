@@ -52,6 +52,10 @@ std::byte* copy_across(Device from, const std::byte* source, Device to, int64_t 
   return block;
 }
 
+bool advise(std::span<std::byte> pages, int advice) {
+  return !pages.empty() && madvise(pages.data(), pages.size(), advice) == 0;
+}
+
 }  // namespace
 
 void poison_released_memory(bool on) { poisoning = on; }
@@ -78,8 +82,19 @@ Storage::~Storage() {
   if (mapping_) {
     return_pages_to_file();
   } else {
+    if (has_small_pages_) advise(whole_pages(), MADV_HUGEPAGE);
     release(data_, bytes_, device_);
   }
+}
+
+void Storage::zero_lazily() {
+  std::byte* const start = mutable_data();
+  std::span<std::byte> pages = whole_pages();
+  // A huge page would become resident for the sake of one row.
+  has_small_pages_ = home() == Home::kArena && advise(pages, MADV_NOHUGEPAGE);
+  if (!has_small_pages_ || !advise(pages, MADV_DONTNEED)) pages = std::span(start, size_t{0});
+  std::fill(start, pages.data(), std::byte{0});
+  std::fill(pages.data() + pages.size(), start + bytes_, std::byte{0});
 }
 
 Storage::Home Storage::home() const {
@@ -117,11 +132,13 @@ void Storage::clear_copies() {
 }
 
 /// So that a model is not resident twice. A later read finds the pages in the file again.
-void Storage::return_pages_to_file() const {
+void Storage::return_pages_to_file() const { advise(whole_pages(), MADV_DONTNEED); }
+
+std::span<std::byte> Storage::whole_pages() const {
   const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
   const auto before_first = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(data_) % page);
-  if (bytes_ <= before_first) return;
-  madvise(data_ + before_first, (bytes_ - before_first) / page * page, MADV_DONTNEED);
+  if (bytes_ <= before_first) return {};
+  return {data_ + before_first, (bytes_ - before_first) / page * page};
 }
 
 }  // namespace tapegrad

@@ -39,6 +39,15 @@ Rows positions_in(const Rows& ids, const Rows& rows) {
   return positions;
 }
 
+/// Most rows of a large vocabulary never get a gradient, and their moments then need no memory.
+Tensor zero_moment(const Variable& parameter, bool skips_rows) {
+  if (!skips_rows || !parameter.device().is_cpu())
+    return zeros(parameter.shape(), parameter.options());
+  Tensor moment = Tensor::empty(parameter.shape(), parameter.options());
+  moment.storage()->zero_lazily();
+  return moment;
+}
+
 Tensor scalar(int64_t value) { return Tensor::from<int64_t>({value}, {}); }
 
 /// Removes a tensor from saved state.
@@ -166,7 +175,8 @@ kernels::Update Optimizer::plan_update(const Variable& parameter, double lr, dou
   State& state = states_[parameter.identity()];
   if (state.count == 0) {
     state = {.moments = std::vector<Tensor>(moment_names_.size()), .active_rows = Rows()};
-    for (Tensor& moment : state.moments) moment = zeros(parameter.shape(), parameter.options());
+    for (Tensor& moment : state.moments)
+      moment = zero_moment(parameter, grad.is_sparse() && weight_decay == 0);
   }
   for (Tensor& moment : state.moments) moment = moment.to(parameter.device());
   if (!grad.is_sparse() || weight_decay != 0) state.active_rows.reset();

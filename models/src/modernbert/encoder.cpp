@@ -2,6 +2,7 @@
 
 #include "layered_encoder.h"
 #include "modernbert/config.h"
+#include "tapegrad/autograd/tape.h"
 #include "tapegrad/kernels/creation.h"
 #include "tapegrad/nn/dropout.h"
 #include "tapegrad/nn/embedding.h"
@@ -78,7 +79,12 @@ class ModernBertMlp : public nn::Module {
 
   Variable operator()(const Variable& x) const {
     const Call call(*this);
-    return contract_(dropout_(gated(expand_(x), activation_)));
+    const Variable hidden = dropout_(gated(expand_(x), activation_));
+    // Gating makes outliers so large that 8 bits here would give gradients an error of 40%.
+    const Precision outer = PrecisionScope::current();
+    const bool widens = outer == Precision::kInt8 && Tape::current() != nullptr;
+    const PrecisionScope scope(widens ? Precision::kInt16 : outer);
+    return contract_(hidden);
   }
 
  private:

@@ -47,6 +47,9 @@ class Storage {
     drop_cached_copies();
   }
 
+  /// Fills a storage on the CPU with zeros that take no memory until their page is written to.
+  void zero_lazily();
+
   uint64_t version() const { return version_; }
 
   /// A copy of some of the contents in a backend's own layout, such as packed weights. It is made
@@ -73,11 +76,13 @@ class Storage {
 
   void clear_copies();
   void return_pages_to_file() const;
+  std::span<std::byte> whole_pages() const;
 
   std::byte* data_;
   int64_t bytes_;
   Device device_;
   std::shared_ptr<const void> mapping_;
+  bool has_small_pages_ = false;
   std::atomic<uint64_t> version_ = 0;
 
   Copies copies_;
