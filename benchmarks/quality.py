@@ -4,6 +4,7 @@ import argparse
 import csv
 import json
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -132,7 +133,7 @@ def wnut_in_conll_types(data: Path) -> tuple[list[list[str]], list[list[str]]]:
     return [[word for word, _ in row] for row in rows], tags
 
 
-def inference(data: Path) -> str:
+def inference(data: Path, sst2_model: str | None = None) -> str:
     words, tags = wnut_in_conll_types(data)
     squad = json.loads((data / "squad/xquad.en.json").read_text(encoding="utf-8"))["data"]
     asked = [
@@ -141,12 +142,14 @@ def inference(data: Path) -> str:
         for part in page["paragraphs"]
         for one in part["qas"]
     ]
+    sentences, classes = (column(data / "sst2/dev.tsv", name) for name in ("sentence", "label"))
     cases: list[tuple[str, str, Any, Any]] = [
         (
             "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
             "accuracy",
-            *(column(data / "sst2/dev.tsv", name) for name in ("sentence", "label")),
-        ),  # type: ignore[list-item]
+            sentences,
+            classes,
+        ),
         ("dslim/bert-base-NER", "f1", words, tags),
         (
             "distilbert/distilbert-base-cased-distilled-squad",
@@ -155,6 +158,8 @@ def inference(data: Path) -> str:
             [one["answers"][0]["text"] for one, _ in asked],
         ),
     ]
+    if sst2_model:
+        cases.append((sst2_model, "accuracy", sentences, classes))
     rows = []
     for name, figure, texts, labels in cases:
         cells, exact = [], None
@@ -188,13 +193,18 @@ def decisions(predictions: list[dict[str, Any]], texts: list[Any]) -> list[Any]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (gradients, inference, training)}
+    parts: dict[str, Callable[[], str]] = {
+        "gradients": lambda: gradients(args.data),
+        "inference": lambda: inference(args.data, args.sst2_model),
+        "training": lambda: training(args.data),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--sst2_model", help="another classifier to score in each precision")
     args = parser.parse_args()
     for name in args.only:
-        print(parts[name](args.data), end="\n\n", flush=True)
+        print(parts[name](), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

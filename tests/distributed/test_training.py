@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support.fixtures import PROGRAM, ROOT
+from support.fixtures import FAMILIES, PROGRAM, ROOT
 from support.programs import files_in
 from support.ranks import (
     LOOPBACK,
@@ -51,6 +51,14 @@ def test_twenty_steps_match_one_process_at_the_same_global_batch(ranks, batch, f
     assert files_in("many").keys() == files_in("one").keys()
     assert json.loads(result.stdout)["step"] == 20
     assert result.stderr.count("Saved the model") == result.stderr.count("Labels:") == 1
+
+
+@pytest.mark.parametrize("family", ["mpnet", "modernbert", "deberta"])
+def test_so_do_encoders_with_relative_positions(family):
+    flags = "--dropout 0 --max_steps 6 --head_init random"
+    for ranks in 1, 2:
+        on_ranks(ranks, *train_command(f"on{ranks}", 6 // ranks, flags, FAMILIES[family]))
+    assert largest_difference("on1", "on2") <= 1e-5
 
 
 def test_a_run_repeats_and_resumes_bit_for_bit_with_dropout_at_any_thread_count():

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from support import programs
 from support.fixtures import PROGRAM, TEXTS, TINY
+from support.folders import read_json, update_json, write_json
 from support.task_data import examples
 
 import tapegrad as tg
@@ -220,6 +222,31 @@ def test_embed_gives_each_line_its_row_and_never_writes_over_its_input():
     run(f"{embed} vectors.npy")
     np.testing.assert_array_equal(np.load("vectors.npy"), tg.Embedder(TINY)(["good", ""] * 300))
     assert "overwritten" in run(f"{embed} a.txt", status=1).stderr
+
+
+def test_embed_leaves_out_the_prompt_and_applies_the_modules_after_pooling():
+    sentence_folder(["mean_tokens"])
+    update_json("model/1_Pooling/config.json", include_prompt=False)
+    prompt = {"prompts": {"query": "the "}, "default_prompt_name": "query"}
+    write_json("model/config_sentence_transformers.json", prompt)
+    weight, gain = (np.random.default_rng(0).normal(size=size) for size in [(3, 16), 3])
+    modules = read_json("model/modules.json")
+    for kind, config, tensors in [
+        ("Dense", {"out_features": 3, "bias": False}, {"linear.weight": weight}),
+        ("LayerNorm", {"dimension": 3}, {"norm.weight": gain, "norm.bias": 2 * gain}),
+    ]:
+        modules.append({"type": f"sentence_transformers.models.{kind}", "path": kind})
+        write_json(f"model/{kind}/config.json", config)
+        safetensors.numpy.save_file(tensors, f"model/{kind}/model.safetensors")
+    write_json("model/modules.json", modules)
+
+    states = tg.models.AutoModel.from_pretrained(TINY)(**tg.Tokenizer(TINY)("the good film"))[0]
+    dense = np.tanh(weight @ states.numpy()[0, 2:].mean(0))
+    expected = (dense - dense.mean()) / np.sqrt(dense.var() + 1e-5) * gain + 2 * gain
+    np.testing.assert_allclose(tg.Embedder("model")(["good film"])[0], expected, atol=1e-4)
+    update_json("model/Dense/config.json", activation_function="torch.nn.modules.activation.SiLU")
+    with pytest.raises(ValueError, match='SiLU" is not supported'):
+        tg.Embedder("model")
 
 
 def test_embed_refuses_a_module_that_it_would_have_to_skip():

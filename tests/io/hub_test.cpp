@@ -84,6 +84,8 @@ TEST_F(Hub, TakesAnUnknownShortNameForOneOfSentenceTransformers) {
   served_model = "sentence-transformers/mini";
   EXPECT_EQ(owner_of("mini"), "models--sentence-transformers--mini");
   EXPECT_TRUE(throws<FileNotFoundError>([&] { owner_of("other"); }, "\"other\" is neither"));
+  EXPECT_EQ(io::full_hub_name("old"), "old");
+  EXPECT_EQ(io::full_hub_name("mini"), "sentence-transformers/mini");
   environment.set("HF_HUB_OFFLINE", "1");
   EXPECT_EQ(owner_of("mini"), "models--sentence-transformers--mini");
 }

@@ -54,6 +54,36 @@ TEST_F(Memory, AnAliasKeepsTheBlockAfterItsInputsLastReader) {
   EXPECT_EQ(live_bytes(), before);
 }
 
+TEST_F(Memory, AResultWithARecipeIsNotKeptForBackwardUnlessItWasChanged) {
+  const Variable x = Variable::parameter(uniform({kSide, 2 * kSide}, -1, 1));
+  const Variable weight = Variable::parameter(square());
+  for (const bool changes : {false, true}) {
+    const int64_t before = live_bytes();
+    Tape tape;
+    Tensor copy;
+    const Variable y = tape.record([&] {
+      const Variable hidden = gated(x, Activation::kGelu);
+      if (changes) kernels::copy_into(ones({}), hidden.value());
+      copy = kernels::clone(hidden.value());
+      return linear(hidden, weight);
+    });
+    EXPECT_EQ(live_bytes() - before, (changes ? 3 : 2) * kBytes);
+    const Tensor grad = square();
+    tape.backward(y, grad);
+    EXPECT_TRUE(identical(weight.grad().dense(), matmul(grad.transpose(0, 1), copy).value()));
+    weight.grad().clear();
+  }
+}
+
+TEST_F(Memory, LazyZerosCoverTheWholeBlockAndNothingBesideIt) {
+  for (const int64_t size : {5, 1100, 100'003}) {
+    const std::array blocks{ones({size}), ones({size}), ones({size})};
+    blocks[1].storage()->zero_lazily();
+    for (size_t i = 0; i < blocks.size(); ++i)
+      EXPECT_TRUE(identical(blocks[i], full({size}, i == 1 ? 0 : 1)));
+  }
+}
+
 TEST_F(Memory, ElementwiseOpsWriteOverATemporary) {
   const Variable other = square();
   Variable x = square();

@@ -220,6 +220,9 @@ for device, mixed in ("cpu", False), ("cuda", False), ("cuda", True):
         ("token_classification", "xlm_roberta"),
         ("question_answering", "distilbert"),
         ("masked_lm", "roberta"),
+        ("classification", "modernbert"),
+        ("regression", "mpnet"),
+        ("token_classification", "deberta"),
     ],
 )
 def test_each_task_follows_the_cpu(task, family, backend, monkeypatch):

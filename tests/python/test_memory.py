@@ -62,6 +62,46 @@ print(before, tg.memory_stats().peak_live_bytes)
     assert long - short < 8 << 20
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"model_type": "modernbert", "pad_token_id": 0},
+        {"model_type": "mpnet", "max_position_embeddings": 2050},
+        {"model_type": "deberta-v2", "relative_attention": True, "pos_att_type": "c2p|p2c"}
+        | {"position_biased_input": False, "position_buckets": 32},
+    ],
+    ids=lambda keys: keys["model_type"],
+)
+def test_so_it_is_with_relative_positions(keys):
+    short, long = numbers_from(f"""
+tg.set_num_threads(2)
+sizes = dict(vocab_size=100, hidden_size=128, intermediate_size=512, num_attention_heads=4)
+config = tg.models.BertConfig(num_hidden_layers=2, **sizes, **{keys})
+model = tg.models.BertForSequenceClassification(config).train()
+optimizer = tg.optim.AdamW(model.parameters())
+for lengths in [128] * 16, [128] * 16, [2048]:
+    before = tg.memory_stats().peak_live_bytes
+    step(lengths)
+print(before, tg.memory_stats().peak_live_bytes)
+""")
+    assert long - short < 8 << 20
+
+
+def test_the_moments_of_rows_without_a_gradient_are_not_resident():
+    (growth,) = numbers_from("""
+table = tg.nn.Embedding(100_000, 256)
+optimizer = tg.optim.AdamW(table.parameters(), weight_decay=0)
+resident = lambda: int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
+before = resident()
+with tg.Tape() as tape:
+    loss = table(tg.arange(100) * 1000).sum()
+tape.backward(loss)
+optimizer.step()
+print(resident() - before)
+""")
+    assert growth < 20 << 20  # All the moments are 200 MB.
+
+
 def test_running_out_of_memory_is_an_error_that_the_process_survives():
     with pytest.raises(MemoryError, match="lower the batch size"):
         tg.zeros(1 << 42)

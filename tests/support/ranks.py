@@ -38,11 +38,11 @@ def write_texts(name="texts.csv", rows=25):
     Path(name).write_text("text,label\n" + "".join(f'"{x}",{len(x) % 3}\n' for x in texts))
 
 
-def train_command(folder, batch, flags=""):
+def train_command(folder, batch, flags="", model=TINY):
     """With 25 rows and a global batch of 6, each epoch ends with a single row."""
     flags += "" if "--num_train_epochs" in flags else " --num_train_epochs 3"
     return shlex.split(
-        f"{PROGRAM} train --model_name_or_path {TINY} --ignore_mismatched_sizes "
+        f"{PROGRAM} train --model_name_or_path {model} --ignore_mismatched_sizes "
         f"--train_file texts.csv --output_dir {folder} --per_device_train_batch_size {batch} "
         f"--optim sgd --momentum 0.9 --learning_rate 0.02 --logging_steps 1 {flags}"
     )

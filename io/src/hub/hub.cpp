@@ -83,9 +83,8 @@ class Resolver {
         remote_(name, environment_, options),
         cached_(cached_snapshot()) {}
 
-  bool is_cached() const { return cached_.has_value(); }
   /// Whether `resolve` has learned that there is such a model.
-  bool exists() const { return exists_ || is_cached(); }
+  bool exists() const { return exists_ || cached_.has_value(); }
 
   fs::path resolve() {
     if (environment_.offline) {
@@ -215,13 +214,12 @@ class Resolver {
   bool exists_ = false;
 };
 
-/// A name without an owner is one of the hub's oldest models, such as bert-base-uncased, or else
-/// short for one of sentence-transformers'.
+constexpr const char* kShortNamesOwner = "sentence-transformers/";
+
 fs::path resolve_short_name(const std::string& name, const HubOptions& options) {
-  const std::string full_name = "sentence-transformers/" + name;
+  const std::string full_name = kShortNamesOwner + name;
   Resolver plain(name, options);
   Resolver sentence(full_name, options);
-  if (sentence.is_cached() && !plain.is_cached()) return sentence.resolve();
   std::exception_ptr first_error;
   for (Resolver* resolver : {&plain, &sentence}) {
     try {
@@ -253,8 +251,21 @@ fs::path resolve_model(const std::string& name_or_path, const HubOptions& option
   require(
       !revision.empty() && !revision.starts_with('/') && revision.find("..") == std::string::npos,
       "\"{}\" is not the name of a branch, a tag or a commit", revision);
-  if (name_or_path.find('/') == std::string::npos) return resolve_short_name(name_or_path, options);
-  return Resolver(name_or_path, options).resolve();
+  const std::string name = full_hub_name(name_or_path, options);
+  return name.find('/') == std::string::npos ? resolve_short_name(name, options)
+                                             : Resolver(name, options).resolve();
+}
+
+std::string full_hub_name(const std::string& name, const HubOptions& options) {
+  if (name.find('/') != std::string::npos) return name;
+  const fs::path root =
+      options.cache_dir.empty() ? HubEnvironment::read().cache : options.cache_dir;
+  const auto is_cached = [&](const std::string& model) {
+    const ModelCache cache(root, model);
+    const std::optional<std::string> commit = cache.commit_of(options.revision);
+    return commit && file_exists(cache.snapshot(*commit));
+  };
+  return !is_cached(name) && is_cached(kShortNamesOwner + name) ? kShortNamesOwner + name : name;
 }
 
 }  // namespace tapegrad::io

@@ -27,7 +27,11 @@ std::string model_card(const RunSummary& run, const models::EncoderModel& model)
 
   std::string card =
       fmt::format("---\nlibrary_name: transformers\npipeline_tag: {}\n", task.pipeline_tag);
-  if (run.is_from_hub) card += fmt::format("base_model: {:?}\n", source);
+  if (run.is_from_hub) {
+    const io::HubOptions hub{.revision = run.options.model_revision,
+                             .cache_dir = run.options.cache_dir};
+    card += fmt::format("base_model: {:?}\n", io::full_hub_name(source, hub));
+  }
   card += fmt::format("---\n\n# {}\n\nFine-tuned with tapegrad{}, for the task `{}`.\n",
                       model.config().architecture,
                       run.is_from_hub ? " from " + in_markdown(source) : "", task.name);

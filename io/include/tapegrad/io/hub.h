@@ -53,4 +53,8 @@ struct HubOptions {
 std::filesystem::path resolve_model(const std::string& name_or_path,
                                     const HubOptions& options = {});
 
+/// A name without an owner is one of the hub's oldest models, such as bert-base-uncased, or else
+/// short for one of sentence-transformers'. This gives the latter's full name, once it is cached.
+std::string full_hub_name(const std::string& name, const HubOptions& options = {});
+
 }  // namespace tapegrad::io
