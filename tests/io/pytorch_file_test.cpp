@@ -54,6 +54,19 @@ TEST_F(PytorchFile, ReadsViewsAndEveryDtypeInBothFormats) {
   }
 }
 
+TEST_F(PytorchFile, ReadsAnOrderedDictAsPython2WroteIt) {
+  const std::string legacy = fixture("legacy.bin");
+  const std::string ordered_dict = "ccollections\nOrderedDict\n";
+  const std::string tensor =
+      "ctorch._utils\n_rebuild_tensor_v2\n((U\x07storagectorch\nBoolStorage\nU\x01kU\x03"
+      "cpuK\x01NtQK\0))\x89"s +
+      ordered_dict + "]\x85RtR";
+  const NamedTensors tensors =
+      load(legacy.substr(0, legacy.find(ordered_dict)) + ordered_dict + "]](U\x01w" + tensor +
+           "ea\x85R.\x80\x02]U\x01ka.\x01\0\0\0\0\0\0\0\x01"s);
+  EXPECT_EQ(tensors.at("w").item(), 1);
+}
+
 TEST_F(PytorchFile, ReadsShardsUnlessThereAreSafetensors) {
   folder.write("a.bin", fixture("zip.bin"));
   folder.write("b.bin", fixture("legacy.bin"));

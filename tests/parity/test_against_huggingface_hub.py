@@ -7,11 +7,6 @@ from pathlib import Path
 
 import huggingface_hub
 import pytest
-import torch
-import transformers
-from support.fixtures import TEXTS, TINY
-
-import tapegrad as tg
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 # Each prints one number that depends on the tokenizer, the config and the weights.

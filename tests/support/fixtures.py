@@ -7,15 +7,22 @@ PROGRAM = ROOT / "build/bin/bert_finetune"
 TINY = ROOT / "tests/fixtures/models/tiny_bert"
 TRANSCRIBE = PROGRAM.with_name("whisper_transcribe")
 TINY_WHISPER = TINY.with_name("tiny_whisper")
+WITH_A_MEAN_LAYER = [
+    "bert",
+    "distilbert",
+    "roberta",
+    "xlm_roberta",
+    "camembert",
+    "electra",
+    "deberta",
+]
 FAMILIES = {
-    name: TINY.with_name(f"tiny_{name}")
-    for name in "bert distilbert roberta xlm_roberta camembert electra mpnet modernbert deberta".split()
+    name: TINY.with_name(f"tiny_{name}") for name in [*WITH_A_MEAN_LAYER, "mpnet", "modernbert"]
 }
 # With those whose options are set the other way.
 VARIANTS = FAMILIES | {
     name: TINY.with_name(f"tiny_{name}") for name in ["modernbert_biased", "deberta_convolved"]
 }
-WITH_A_MEAN_LAYER = [name for name in FAMILIES if name not in ("mpnet", "modernbert")]
 TRANSFORMERS_VALUES = ROOT / "tests/fixtures/python/transformers_values.npz"
 PYTORCH_VALUES = ROOT / "tests/fixtures/python/pytorch_values.npz"
 REVIEWS = [

@@ -7,8 +7,8 @@
 namespace tapegrad::io {
 namespace {
 
-/// A tensor takes about thirty, and each adds at most one entry to the objects, stack or memo.
-constexpr int64_t kMaxOpcodes = 1 << 21;
+/// A tensor takes about thirty, and each takes a bounded amount of memory beside its bytes.
+constexpr int64_t kMaxSteps = 1 << 21;
 constexpr std::string_view kOrderedDict = "collections.OrderedDict";
 
 enum Opcode : uint8_t {
@@ -55,19 +55,17 @@ const PickledObject& Unpickler::next() {
   require(protocol == 2, "{} has pickle protocol {}; only 2, torch.save's default, can be read",
           file_, protocol);
   memo_.clear();
-  for (int64_t count = 0; count < kMaxOpcodes; ++count) {
-    const auto opcode = static_cast<uint8_t>(take_unsigned(1));
-    if (opcode != kStop) {
-      step(opcode);
-      continue;
-    }
-    require_valid(stack_.size() == 1 && marks_.empty());
-    return *pop();
-  }
-  fail("{}: its pickle is far too long for a state dict", file_);
+  for (uint64_t opcode = take_unsigned(1); opcode != kStop; opcode = take_unsigned(1)) step(opcode);
+  require_valid(stack_.size() == 1 && marks_.empty());
+  return *pop();
 }
 
-void Unpickler::step(uint8_t opcode) {
+void Unpickler::count_step() {
+  require(++steps_ <= kMaxSteps, "{}: its pickle is far too long for a state dict", file_);
+}
+
+void Unpickler::step(uint64_t opcode) {
+  count_step();
   const auto push_integer = [&](auto value) {
     push({Kind::kInteger, static_cast<int64_t>(value)});
   };
@@ -148,8 +146,17 @@ void Unpickler::push_call() {
   const Objects call = pop(2);
   require_valid(call[0]->kind == Kind::kGlobal && call[1]->kind == Kind::kSequence);
   if (call[0]->text != kOrderedDict) return push({.kind = Kind::kCall, .items = call});
-  require_valid(call[1]->items.empty());
-  push({Kind::kDict});
+  // Python 3 sets the items afterwards. Python 2 passes a list of pairs.
+  Objects items;
+  for (const PickledObject* pairs : call[1]->items) {
+    count_step();
+    for (const PickledObject* pair : pairs->items) {
+      count_step();
+      require_valid(pair->kind == Kind::kSequence && pair->items.size() == 2);
+      items.insert(items.end(), pair->items.begin(), pair->items.end());
+    }
+  }
+  push({.kind = Kind::kDict, .items = std::move(items)});
 }
 
 PickledObject* Unpickler::pop() {

@@ -49,7 +49,8 @@ class Unpickler {
   using Kind = PickledObject::Kind;
   using Objects = std::vector<const PickledObject*>;
 
-  void step(uint8_t opcode);
+  void step(uint64_t opcode);
+  void count_step();
   void push(PickledObject object);
   void push_long();
   void push_global();
@@ -68,6 +69,7 @@ class Unpickler {
   std::vector<PickledObject*> stack_;
   std::vector<size_t> marks_;
   std::map<uint64_t, PickledObject*> memo_;
+  int64_t steps_ = 0;
 };
 
 }  // namespace tapegrad::io

@@ -63,7 +63,8 @@ class StateDict {
   static constexpr size_t kLongestName = 1024;
 
   Tensor tensor_of(const PickledObject& value) {
-    const PickledObject* call = &as(PickledKind::kCall, value);
+    check(value.kind == PickledKind::kCall);
+    const PickledObject* call = &value;
     if (call->items[0]->text == kRebuildParameter)
       call = &item(*call->items[1], 0, PickledKind::kCall);
     check(call->items[0]->text == kRebuildTensor);
@@ -86,7 +87,7 @@ class StateDict {
 
   /// From ("storage", type, key, device, elements), which the legacy format follows with a None.
   Tensor storage_of(const PickledObject& id) {
-    check(item(as(PickledKind::kSequence, id), 0, PickledKind::kText).text == "storage" &&
+    check(item(id, 0, PickledKind::kText).text == "storage" &&
           (id.items.size() <= 5 || id.items[5]->kind == PickledKind::kOther));
     const std::optional<DType> dtype = storage_dtype(item(id, 1, PickledKind::kGlobal).text);
     if (!dtype) refuse();
@@ -108,18 +109,14 @@ class StateDict {
   Shape sizes_of(const PickledObject& tuple) const {
     check(tuple.items.size() <= Shape::kMaxRank);
     Shape sizes;
-    for (const PickledObject* size : tuple.items)
-      sizes.push_back(as(PickledKind::kInteger, *size).integer);
+    for (size_t i = 0; i < tuple.items.size(); ++i)
+      sizes.push_back(item(tuple, i, PickledKind::kInteger).integer);
     return sizes;
   }
 
   const PickledObject& item(const PickledObject& tuple, size_t index, PickledKind kind) const {
-    check(index < tuple.items.size());
-    return as(kind, *tuple.items[index]);
-  }
-  const PickledObject& as(PickledKind kind, const PickledObject& object) const {
-    check(object.kind == kind);
-    return object;
+    check(index < tuple.items.size() && tuple.items[index]->kind == kind);
+    return *tuple.items[index];
   }
   void check(bool condition) const {
     if (!condition) refuse();

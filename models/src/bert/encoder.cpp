@@ -24,8 +24,10 @@ class BucketBias : public nn::Module {
 
   nn::MultiheadAttention::Bias operator()() const {
     const Call call(*this);
-    const RelativeBias bias{buckets_, unsqueeze(transpose(table_, 0, 1), 0) * inverse_scale_};
-    return [bias](const Variable& /*queries*/, const Variable& /*keys*/) { return bias; };
+    const Variable terms = unsqueeze(transpose(table_, 0, 1), 0) * inverse_scale_;
+    return [buckets = buckets_, terms](const Variable& /*queries*/, const Variable& /*keys*/) {
+      return RelativeBias{buckets, terms};
+    };
   }
 
  private:

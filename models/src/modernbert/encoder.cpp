@@ -111,10 +111,8 @@ class ModernBertLayer : public nn::Module {
 
   Variable operator()(const nn::Packed& x, Wanted wanted, const LayerAngles& angles) const {
     const Variable residual = select_tokens(x, wanted).rows;
-    const Variable attended =
-        attention_({attention_norm_ ? (*attention_norm_)(x.rows) : x.rows, x.sequences}, wanted,
-                   angles) +
-        residual;
+    const nn::Packed normed{attention_norm_ ? (*attention_norm_)(x.rows) : x.rows, x.sequences};
+    const Variable attended = attention_(normed, wanted, angles) + residual;
     return mlp_(mlp_norm_(attended)) + attended;
   }
 
