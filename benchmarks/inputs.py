@@ -44,7 +44,6 @@ def model_folder(model: str, scratch: Path) -> Path:
         )
         kind(config).save_pretrained(folder)
     elif model == DEBERTA:
-        tg.Tokenizer.from_pretrained(BASE).save_pretrained(folder)
         kind(tg.models.BertConfig(**DEBERTA_V3_SMALL)).save_pretrained(folder)
     elif model.startswith("width"):
         width = int(model.removeprefix("width"))
@@ -70,7 +69,8 @@ def make_batches(work: Workload, folder: Path, count: int, sst2: Path | None) ->
         texts = [random.integers(1, vocabulary, length) for length in lengths]
     else:
         lines = random.choice(sst2.read_text(encoding="utf-8").splitlines()[1:], rows).tolist()
-        encoded = tg.Tokenizer.from_pretrained(folder)([line.split("\t")[0] for line in lines])
+        tokenizer = tg.Tokenizer.from_pretrained(BASE if work.model == DEBERTA else folder)
+        encoded = tokenizer([line.split("\t")[0] for line in lines])
         texts = [ids[ids != padding] for ids in encoded["input_ids"]]
     if work.tokens == "sorted":
         texts.sort(key=len)

@@ -133,7 +133,7 @@ def wnut_in_conll_types(data: Path) -> tuple[list[list[str]], list[list[str]]]:
     return [[word for word, _ in row] for row in rows], tags
 
 
-def inference(data: Path, sst2_model: str | None = None) -> str:
+def inference(data: Path, sst2_model: str | None, banking77_model: str | None) -> str:
     words, tags = wnut_in_conll_types(data)
     squad = json.loads((data / "squad/xquad.en.json").read_text(encoding="utf-8"))["data"]
     asked = [
@@ -160,6 +160,9 @@ def inference(data: Path, sst2_model: str | None = None) -> str:
     ]
     if sst2_model:
         cases.append((sst2_model, "accuracy", sentences, classes))
+    queries, intents = (column(data / "banking77/test.csv", name) for name in ("text", "category"))
+    if banking77_model:
+        cases.append((banking77_model, "accuracy", queries, intents))
     rows = []
     for name, figure, texts, labels in cases:
         cells, exact = [], None
@@ -172,9 +175,8 @@ def inference(data: Path, sst2_model: str | None = None) -> str:
             cells.append(f"{value if value > 1 else 100 * value:.2f} ({same:.1%})")
         rows.append([f"`{name}`, {figure}", *cells])
 
-    texts = column(data / "banking77/test.csv", "text")
     for name in MINI, MPNET, MODERNBERT:
-        vectors = [tg.Embedder(name, precision=precision)(texts) for precision in ALL]
+        vectors = [tg.Embedder(name, precision=precision)(queries) for precision in ALL]
         units = [x / np.linalg.norm(x, axis=1, keepdims=True) for x in vectors]
         cosines = (f"{(x * units[0]).sum(1).mean():.5f}" for x in units)
         rows.append([f"`{name}`, mean cosine", *cosines])
@@ -195,13 +197,14 @@ def decisions(predictions: list[dict[str, Any]], texts: list[Any]) -> list[Any]:
 def main() -> None:
     parts: dict[str, Callable[[], str]] = {
         "gradients": lambda: gradients(args.data),
-        "inference": lambda: inference(args.data, args.sst2_model),
+        "inference": lambda: inference(args.data, args.sst2_model, args.banking77_model),
         "training": lambda: training(args.data),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--sst2_model", help="another classifier to score in each precision")
+    for flag in "--sst2_model", "--banking77_model":
+        parser.add_argument(flag, help="another classifier to score in each precision")
     args = parser.parse_args()
     for name in args.only:
         print(parts[name](), end="\n\n", flush=True)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from sentence_transformers import CrossEncoder, SentenceTransformer, models
+from sentence_transformers import CrossEncoder, SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
 from support.fixtures import TEXTS, TINY
 from support.folders import read_json, sentence_model, update_json, write_json
 
@@ -72,11 +73,11 @@ def test_each_length_limit_is_read_alike(name, settings):
 def test_modules_after_pooling_give_the_same_vectors_also_after_training(safe):
     theirs = SentenceTransformer(small_sentence_model())
     for module in [
-        models.Dense(16, 12),
-        models.LayerNorm(12),
-        models.Dense(12, 12, bias=False, activation_function=torch.nn.GELU(), use_residual=True),
-        models.Normalize(),
-        models.Dense(12, 5, activation_function=None, use_residual=True),
+        modules.Dense(16, 12),
+        modules.LayerNorm(12),
+        modules.Dense(12, 12, bias=False, activation_function=torch.nn.GELU(), use_residual=True),
+        modules.Normalize(),
+        modules.Dense(12, 5, activation_function=None, use_residual=True),
     ]:
         for parameter in module.parameters():
             torch.nn.init.normal_(parameter, std=0.5)
