@@ -31,6 +31,7 @@ struct Embedder::State {
   tasks::Preprocessor preprocessor;
   std::unique_ptr<models::EncoderModel> model;
   std::unique_ptr<models::SentenceHead> head;
+  int64_t skipped = skipped_tokens(sentence, preprocessor.tokenizer());
 };
 
 Embedder::Embedder(const std::string& name_or_path, const PipelineOptions& options,
@@ -59,7 +60,7 @@ Embedder::Embedder(const std::string& name_or_path, const PipelineOptions& optio
 int64_t Embedder::dimension() const { return state_->head->dimension(); }
 
 Tensor Embedder::operator()(std::span<const data::Example> examples, int64_t* truncated) const {
-  const auto& [precision, batch_size, warn, sentence, preprocessor, model, head] = *state_;
+  const auto& [precision, batch_size, warn, sentence, preprocessor, model, head, skipped] = *state_;
   std::vector<data::Example> texts;
   for (const data::Example& example : examples) {
     require(!example.pair, "embedding takes single texts");
@@ -72,7 +73,6 @@ Tensor Embedder::operator()(std::span<const data::Example> examples, int64_t* tr
 
   const Recording paused(nullptr);
   const PrecisionScope scope(precision);
-  const int64_t skipped = skipped_tokens(sentence, preprocessor.tokenizer());
   Tensor vectors = Tensor::empty({std::ssize(inputs), dimension()});
   int64_t done = 0;
   for (const auto some : data::batches_by_tokens(inputs, batch_size)) {

@@ -30,9 +30,10 @@ struct TokenizerClass {
   Framing framing = Framing::kBert;
   /// If this is set, a folder of that model type need not name the class.
   std::string_view implied_by;
+  /// Its ids are those of spm.model, followed by any special tokens that the file lacks. Other
+  /// classes renumber SentencePiece's pieces.
+  bool reads_spm_model = false;
 };
-
-constexpr std::string_view kDebertaTokenizer = "DebertaV2Tokenizer";
 
 constexpr SpecialTokens kSquareTokens{"[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]"};
 constexpr SpecialTokens kAngleTokens{"<unk>", "</s>", "<pad>", "<s>", "<mask>"};
@@ -55,7 +56,7 @@ constexpr auto kTokenizerClasses = std::to_array<TokenizerClass>({
      "whisper"},
     {"XLMRobertaTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta},
     {"CamembertTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta},
-    {kDebertaTokenizer, Algorithm::kUnigram, kSquareTokens, Framing::kBert, "deberta-v2"},
+    {"DebertaV2Tokenizer", Algorithm::kUnigram, kSquareTokens, Framing::kBert, "deberta-v2", true},
 });
 
 }  // namespace tapegrad::io

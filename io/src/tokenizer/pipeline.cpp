@@ -79,10 +79,9 @@ class Loader {
                              config_["do_lower_case"].flag_or(false), pipeline_);
     }
     class_ = &choose_class();
-    // Other classes renumber its pieces.
-    require(description || algorithm() != Algorithm::kUnigram || class_->name == kDebertaTokenizer,
-            "{}: {} is read only for a {}; this tokenizer needs a {}", folder_,
-            kDebertaVocabularyFile, kDebertaTokenizer, kPipelineFile);
+    require(description || algorithm() != Algorithm::kUnigram || class_->reads_spm_model,
+            "{}: {} is read only for a DebertaV2Tokenizer; this tokenizer needs a {}", folder_,
+            kDebertaVocabularyFile, kPipelineFile);
     if (!config_["tokenizer_class"]) {
       pipeline_.implied_class = class_name()
                                     ? class_name().text()
@@ -213,13 +212,13 @@ class Loader {
   }
 
   std::vector<AddedToken> special_tokens() const {
-    const bool adds_missing = class_->name == kDebertaTokenizer;  // Its spm.model has no [MASK].
     std::vector<AddedToken> tokens;
     for (const char* key : kSpecialTokenKeys) {
       const std::string content = special_token(key);
       if (special(key)) {
         tokens.push_back(parse_added_token(special(key)));
-      } else if (!content.empty() && (adds_missing || pipeline_.vocabulary.find(content))) {
+      } else if (!content.empty() &&
+                 (class_->reads_spm_model || pipeline_.vocabulary.find(content))) {
         // RoBERTa's mask stands for a word, and so includes the space before it.
         tokens.push_back({.content = content, .lstrip = content == "<mask>"});
       }
