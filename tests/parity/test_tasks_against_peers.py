@@ -185,9 +185,10 @@ def test_a_hub_models_outputs(name, hub):
         print(f"{name} {key}: relative L2 {relative:.1e}, largest {apart:.1e}")
         print(f"  from float64, ours {our_error:.1e} and theirs {their_error:.1e}")
         assert relative <= 1e-4
-        # A few of ModernBERT's tokens magnify float32's rounding a hundredfold, in PyTorch too.
-        if name != MODERNBERT:
-            assert apart <= 1e-4 * max(1, theirs.abs().max())
+        bound = 1e-4 * max(1, theirs.abs().max())
+        if name == MODERNBERT and apart > bound:
+            pytest.xfail("a few of its tokens magnify float32's rounding a hundredfold")
+        assert apart <= bound
 
 
 def random_deberta_v3():
