@@ -16,6 +16,7 @@ import tokenizers
 import torch
 import transformers
 from scipy import stats
+from sentence_transformers.sentence_transformer import modules
 from sklearn import metrics
 from support import family_cases
 from support.fixtures import FAMILIES, ROOT, TINY, VARIANTS, WITH_A_MEAN_LAYER
@@ -256,9 +257,7 @@ def test_embeddings(name, hub):
 @pytest.mark.parametrize("include_prompt", [True, False])
 def test_each_pooling_as_sentence_transformers_saves_it(mode, include_prompt):
     encoder = sentence_transformers.SentenceTransformer(str(TINY), device="cpu")[0]
-    pooling = sentence_transformers.models.Pooling(
-        16, pooling_mode=mode, include_prompt=include_prompt
-    )
+    pooling = modules.Pooling(16, pooling_mode=mode, include_prompt=include_prompt)
     theirs = sentence_transformers.SentenceTransformer(
         modules=[encoder, pooling],
         prompts={"query": "the "},
