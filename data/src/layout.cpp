@@ -116,12 +116,21 @@ bool has_tagged_words(const io::TableReader& table, const std::string& label_col
          !has_all(table, {"text", "label"});
 }
 
+bool holds_only_positives(const io::TableReader& table, const Request& request) {
+  const auto is_there = [&](const std::string& name) {
+    return table.find_column(name).has_value();
+  };
+  return has_positives(table) && request.options.label_column_name.empty() &&
+         std::ranges::none_of(request.schema.label_columns, is_there);
+}
+
 std::optional<Target> target_of_json(const Request& request) {
   constexpr int64_t kRowsToSee = 1000;
   io::TableOptions options = request.table_options();
   options.max_json_rows = kRowsToSee;
   io::TableReader table(*request.file, options);
   if (table.columns().size() == 1) return Target::kNone;
+  if (holds_only_positives(table, request)) return Target::kSimilarity;
   if (has_tagged_words(table, request.options.label_column_name)) return Target::kTags;
 
   const std::string& named = request.options.label_column_name;
@@ -171,7 +180,8 @@ std::unique_ptr<ExampleSource> open_examples(const Request& request) {
     const Names lines = first_lines(request);
     if (target == Target::kTags && is_conll(request, lines)) return open_conll(request);
     if (target != Target::kTags && is_fasttext(request, lines)) return open_fasttext(request);
-    const bool needs_labels = request.wants_labels && target != Target::kNone;
+    const bool needs_labels =
+        request.wants_labels && target != Target::kNone && !request.schema.may_lack_labels;
     if (!needs_labels && has_plain_lines(request, lines)) return open_lines(request);
   }
   io::TableReader table(*request.file, request.table_options());
@@ -202,6 +212,11 @@ std::optional<Target> evident_target(const io::DataFile& file, const ColumnOptio
   const bool has_one_column = !lines.empty() && names_a_text_column(lines[0], request) &&
                               split_at_any(lines[0], "\t,;").size() == 1;
   if (has_one_column || has_plain_lines(request, lines)) return Target::kNone;
+  const bool may_have_positives =
+      !lines.empty() && io::fold_case(lines[0]).find("pos") != std::string::npos;
+  if (may_have_positives &&
+      holds_only_positives(io::TableReader(file, request.table_options()), request))
+    return Target::kSimilarity;
   return std::nullopt;
 } catch (const ValueError&) {
   return std::nullopt;  // Reading the file will say what is wrong with it.

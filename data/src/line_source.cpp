@@ -20,6 +20,7 @@ class LineSource final : public ExampleSource {
               : are_pairs_                ? "two texts on each line"
                                           : "a text on each line";
     if (are_pairs_) header.text_columns = {"text", "text_pair"};
+    header.may_lack_labels = labels == Labels::kNone;
   }
 
   std::optional<Example> next() override {

@@ -26,7 +26,8 @@ struct ExampleReader::State {
     };
     const Target target = request.schema.target;
     const bool lacks_label =
-        (target == Target::kClass || target == Target::kScore) && example.label.empty();
+        (target == Target::kClass || target == Target::kScore || target == Target::kSimilarity) &&
+        example.label.empty() && !source->header.may_lack_labels;
     if (lacks_label ? is_ignored("") : std::ranges::any_of(example.all_labels(), is_ignored)) {
       source->notes.add("left out {} row{} with an ignored label", example.line);
       return false;

@@ -17,18 +17,19 @@ struct Unit {
   double score = 0;
 };
 
-std::vector<Unit> units_of(const std::vector<Example>& rows, Target target) {
+std::vector<Unit> units_of(const std::vector<Example>& rows, const Schema& schema) {
   std::unordered_map<std::string_view, int64_t> frequency;
   for (const Example& row : rows) {
     for (const std::string& label : row.all_labels()) ++frequency[label];
   }
   std::vector<Unit> units;
-  std::unordered_map<std::string_view, size_t> unit_of_context;
+  std::unordered_map<std::string_view, size_t> unit_of_text;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (target == Target::kAnswers && rows[i].pair) {
-      const auto [entry, is_new] = unit_of_context.try_emplace(*rows[i].pair, units.size());
+    if (rows[i].pair && (schema.has_queries || schema.target == Target::kAnswers)) {
+      const std::string& shared = schema.has_queries ? rows[i].text : *rows[i].pair;
+      const auto [entry, is_new] = unit_of_text.try_emplace(shared, units.size());
       (is_new ? units.emplace_back() : units[entry->second]).rows.push_back(i);
-    } else if (target == Target::kScore) {
+    } else if (schema.target == Target::kScore) {
       units.push_back({.rows = {i}, .score = io::parse_number(rows[i].label).value_or(0)});
     } else {
       // Of several labels, the rarest is the one that a random split might miss.
@@ -62,9 +63,9 @@ void keep_sample(Examples& examples, int64_t count, uint64_t seed) {
   examples.rows = take_rows(examples.rows, chosen);
 }
 
-Examples hold_out(Examples& examples, double share, Target target, uint64_t seed) {
+Examples hold_out(Examples& examples, double share, const Schema& schema, uint64_t seed) {
   require(share > 0 && share < 1, "cannot hold out a share of {}", share);
-  const std::vector<Unit> units = units_of(examples.rows, target);
+  const std::vector<Unit> units = units_of(examples.rows, schema);
   std::vector<int64_t> order =
       random_permutation(std::ssize(units), {.seed = seed, .subsequence = UINT64_MAX - 1});
   std::ranges::stable_sort(order, {},

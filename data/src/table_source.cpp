@@ -26,18 +26,26 @@ class TableSource final : public ExampleSource {
       header.text_columns = names;
     }
     header.has_literal_labels = request.file->is_from_memory() && columns_.labels.size() == 1;
+    header.may_lack_labels = columns_.labels.empty();
   }
 
   const io::TableReader* table() const override { return &table_; }
 
   std::optional<Example> next() override {
+    if (!later_positives_.empty()) {
+      last_.pair = std::move(later_positives_.back());
+      later_positives_.pop_back();
+      return last_;
+    }
     while (std::optional<io::Row> row = table_.next()) {
       if (is_rejected(*row)) {
         notes.add("left out {} row{} that the column \"answer\" does not accept", row->line);
       } else if (auto example = attempt(row->line, [&] { return example_in(*row); })) {
         if (!request_.wants_labels) example->cells = std::move(row->cells);
+        if (!later_positives_.empty()) last_ = *example;
         return example;
       }
+      later_positives_.clear();
     }
     return std::nullopt;
   }
@@ -81,6 +89,8 @@ class TableSource final : public ExampleSource {
     for (const size_t column : std::span(columns_.texts).subspan(1)) {
       if (const auto& delimiter = request_.options.text_column_delimiter) {
         if (row.find(column) != nullptr) example.text += *delimiter + text(row, column);
+      } else if (request_.schema.target == Target::kSimilarity && columns_.labels.empty()) {
+        add_positive_and_negatives(row, example);
       } else {
         example.pair = text(row, column);
       }
@@ -92,6 +102,24 @@ class TableSource final : public ExampleSource {
       example.label = label_of(row);
     }
     return example;
+  }
+
+  /// A cell may be a list. Each of several positives makes an example.
+  void add_positive_and_negatives(const io::Row& row, Example& example) {
+    const auto texts_at = [&](size_t column) {
+      const io::Cell* found = row.find(column);
+      Names texts = found == nullptr  ? Names()
+                    : is_list(*found) ? *list_in(*found)
+                                      : Names{text(row, column)};
+      std::erase_if(texts, [](const std::string& one) { return io::trim(one).empty(); });
+      return texts;
+    };
+    for (const size_t column : columns_.negatives)
+      std::ranges::move(texts_at(column), std::back_inserter(example.negatives));
+    const Names positives = texts_at(columns_.texts[1]);
+    require(!positives.empty(), "the row has no {:?}", cell_columns[columns_.texts[1]]);
+    example.pair = positives.front();
+    later_positives_.assign(positives.rbegin(), positives.rend() - 1);
   }
 
   /// Empty if it is missing.
@@ -154,6 +182,9 @@ class TableSource final : public ExampleSource {
 
   io::TableReader table_;
   Columns columns_;
+  /// The last example again, with these in place of its pair, from the back.
+  Example last_;
+  Names later_positives_;
 };
 
 }  // namespace

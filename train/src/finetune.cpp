@@ -81,7 +81,7 @@ std::unique_ptr<FinetuningTask> prepare(FinetuneOptions& options, models::ModelF
 
   const uint64_t seed = options.training.seed;
   if (options.validation_split)
-    validation = hold_out(training, *options.validation_split, definition.schema.target, seed);
+    validation = hold_out(training, *options.validation_split, definition.schema, seed);
   if (definition.schema.target == data::Target::kAnswers) {
     const auto& tell = callbacks.warn ? callbacks.warn : callbacks.notify;
     if (const auto dropped = drop_questions_lacking_answers(training); dropped && tell)

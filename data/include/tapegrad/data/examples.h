@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,6 +24,7 @@ struct Example {
   std::string id;
   /// Of a row that was read for prediction. See ExampleReader::columns.
   std::vector<io::Cell> cells;
+  std::vector<std::string> negatives;
 
   /// `label` or `labels`, whichever is set.
   std::span<const std::string> all_labels() const {
@@ -60,6 +62,13 @@ struct Examples {
   bool has_literal_labels = false;
   /// For the user: which columns were read, and which rows were skipped or repaired.
   std::vector<std::string> notes;
+  /// Whether rows without a label are meant to be so.
+  bool may_lack_labels = false;
+
+  /// For tasks that have one label in a row.
+  bool has_labels() const {
+    return std::ranges::any_of(rows, [](const Example& row) { return !row.label.empty(); });
+  }
 };
 
 /// Whether a question has answers, but none of them is in its context.
