@@ -57,6 +57,10 @@ void add_train_command(CLI::App& app, Flags& flags) {
       ->default_str("");
   add_flags(train, flags.finetune.table() + flags.output.table());
   train
+      .add_option("--unlabeled_file", flags.unlabeled_file, "More texts, for the teacher to label")
+      ->check(not_empty)
+      ->group("Distillation");
+  train
       .add_option(
           "--test_file", flags.test_file,
           "Texts to predict after training, into OUTPUT_DIR/predictions.jsonl or the --output_file")
@@ -93,7 +97,11 @@ void add_inference_commands(CLI::App& app, Flags& flags) {
                       "; or - for a text on each line of standard input, with a tab inside a pair")
       ->required();
   add_flags(predict, flags.finetune.columns.text_table() + flags.output.table());
-  add_flags(predict, flags.inference.task_options.table(), "mlm_probability");
+  tapegrad::OptionTable for_predicting = flags.inference.task_options.table();
+  std::erase_if(for_predicting, [](const tapegrad::Option& option) {
+    return option.name == "mlm_probability" || option.section == "Embedding";
+  });
+  add_flags(predict, for_predicting);
 
   CLI::App& embed = add_command(app, flags, Command::kEmbed, "embed", "Turn texts into vectors",
                                 "--model_name_or_path sentence-transformers/all-MiniLM-L6-v2 \\\n"
@@ -108,7 +116,7 @@ void add_inference_commands(CLI::App& app, Flags& flags) {
       ->required()
       ->check(not_empty)
       ->default_str("");
-  add_flags(embed, flags.finetune.columns.text_table());
+  add_flags(embed, flags.finetune.columns.text_table() + flags.embedding.table());
 
   for (CLI::App* sub : {&evaluate, &predict, &embed}) {
     add_flags(*sub, flags.inference.table());
@@ -162,8 +170,9 @@ std::variant<Flags, int> parse_flags(int argc, char** argv) {
       throw CLI::RequiresError("--do_predict", "--test_file");
     flags.config_file = app.get_config_ptr()->as<std::string>();
     flags.finetune.model_name_or_path = flags.model;
+    flags.finetune.will_predict = !flags.test_file.empty();
     validate(flags.finetune.table() + flags.inference.table() +
-             flags.inference.task_options.table() + flags.output.table());
+             flags.inference.task_options.table() + flags.output.table() + flags.embedding.table());
     flags.finetune.training.validate();
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);

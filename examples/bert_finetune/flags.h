@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "tapegrad/inference/embedder.h"
 #include "tapegrad/inference/prediction_writer.h"
 #include "tapegrad/train/finetune.h"
 
@@ -15,12 +16,14 @@ struct Flags {
   std::string model;
   std::string train_file;
   std::optional<std::string> validation_file;
+  std::string unlabeled_file;
   std::string test_file;
   bool do_predict = false;
   tapegrad::inference::OutputOptions output;
   /// The first is for `train`, and the second for the other commands. All use the first's columns.
   tapegrad::train::FinetuneOptions finetune;
   tapegrad::inference::PipelineOptions inference;
+  tapegrad::inference::EmbeddingOptions embedding;
   tapegrad::train::Group group;
   std::optional<int> threads;
   std::optional<std::string> profile;

@@ -56,13 +56,14 @@ void run_train(const Flags& flags, Console& console, Instruments& instruments) {
   const io::DataFile training(flags.train_file);
   if (flags.validation_file) validation = io::DataFile(*flags.validation_file);
   if (!flags.test_file.empty()) test.emplace(flags.test_file);
+  train::FinetuneOptions options = flags.finetune;
+  if (!flags.unlabeled_file.empty()) options.unlabeled_file.emplace(flags.unlabeled_file);
 
   train::Callbacks callbacks = progress_on(console);
   callbacks.on_start = catch_stop_signals;
   callbacks.should_stop = [] { return stop_signal != 0; };
   instruments.profile_steps(callbacks);
-  const train::TrainingResult result =
-      train::finetune(flags.finetune, training, validation, callbacks);
+  const train::TrainingResult result = train::finetune(options, training, validation, callbacks);
 
   const std::string folder = flags.finetune.output.output_dir;
   if (!result.finished) {
@@ -106,18 +107,19 @@ void run_predict(const Flags& flags, Console& console, Instruments& instruments)
 void run_embed(const Flags& flags, Console& console, Instruments& instruments) {
   const tasks::Messages messages = progress_on(console).messages();
   const inference::Embedder embedder(flags.model, flags.inference, messages);
-  io::NpyWriter vectors(flags.output.output_file, embedder.dimension());
+  const int64_t dimension = embedder.dimension(flags.embedding);
+  io::NpyWriter vectors(flags.output.output_file, dimension);
   instruments.start_profile();
   ExampleReader reader(flags.test_file, data::Schema::plain_texts(), flags.finetune.columns,
                        ExampleReader::Labels::kIgnored);
   reader.check();
   int64_t cut = 0;
   for (std::vector<data::Example> rows; !(rows = reader.next_part()).empty();)
-    vectors.append(embedder(rows, &cut));
+    vectors.append(embedder(rows, flags.embedding, &cut));
   vectors.commit();
   inference::report_rows(reader, vectors.rows(), cut, messages);
-  console.say(fmt::format("Saved {} vectors of {} numbers in {}", vectors.rows(),
-                          embedder.dimension(), flags.output.output_file.native()));
+  console.say(fmt::format("Saved {} vectors of {} numbers in {}", vectors.rows(), dimension,
+                          flags.output.output_file.native()));
 }
 
 void run(const Flags& flags) {

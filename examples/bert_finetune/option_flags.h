@@ -50,11 +50,8 @@ CLI::Option* add_flag(CLI::App& app, const std::string& names, T& value, const s
   }
 }
 
-/// Adds a flag for each option, except for the one called `omitted`.
-inline void add_flags(CLI::App& app, const tapegrad::OptionTable& options,
-                      std::string_view omitted = {}) {
+inline void add_flags(CLI::App& app, const tapegrad::OptionTable& options) {
   for (const tapegrad::Option& option : options) {
-    if (option.name == omitted) continue;
     const std::string names =
         fmt::format("--{}{}{}", option.name, option.alias.empty() ? "" : ",--", option.alias);
     std::string help(option.help);

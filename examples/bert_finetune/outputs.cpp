@@ -27,6 +27,7 @@ void guard_outputs(const Flags& flags) {
   guard.add_input(flags.config_file, "the --config file");
   guard.add_input(flags.train_file, "the --train_file");
   guard.add_input(flags.validation_file.value_or(""), "the --validation_file");
+  guard.add_input(flags.unlabeled_file, "the --unlabeled_file");
   guard.add_input(flags.test_file, "the --test_file");
   guard.add_output(flags.output.output_file, "--output_file");
   guard.add_output(flags.profile.value_or(""), "--profile");

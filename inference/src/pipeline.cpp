@@ -4,7 +4,6 @@
 
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
-#include "tapegrad/models/sentence_config.h"
 #include "tapegrad/tasks/catalogue.h"
 
 namespace tapegrad::inference {
@@ -21,22 +20,11 @@ Pipeline::Pipeline(const std::string& name_or_path, const PipelineOptions& optio
   auto folder = models::ModelFolder::open(name_or_path,
                                           messages.hub_options(options.revision, options.cache_dir),
                                           models::purpose_on(options.device));
-  const std::optional<models::SavedHead> head = folder.saved_head();
-  if (!head) fail("{} has no head for any task; fine-tune it first", name_or_path);
-  definition_ = &tasks::task_of(*head, folder.config);
-  definition_->check(options.task_options);
-  folder.config.labels = head->labels;
-
-  std::optional<int64_t>& length = folder.config.finetuning.max_seq_length;
-  if (!length) length = models::reranker_length(folder.path);
-  if (!length && definition_->preferred_length) {
-    length = std::min(*definition_->preferred_length, folder.config.spec().max_length);
-  }
-  const tasks::Preprocessor preprocessor(folder, options.max_seq_length);
-  task_ = definition_->make(
-      {models::EncoderModel::load(std::move(folder), head->kind,
-                                  models::EncoderModel::HeadWeights::kSaved, messages.notify),
-       preprocessor, options.task_options, options.batch_size, options.ranks});
+  tasks::TrainedTask trained = tasks::load_trained(
+      std::move(folder), name_or_path, options.max_seq_length,
+      {options.task_options, options.batch_size, options.ranks}, messages.notify);
+  definition_ = &trained.definition;
+  task_ = std::move(trained.task);
   task_->model().to(options.device);
 }
 
@@ -46,6 +34,7 @@ const data::Schema& Pipeline::schema() const { return definition_->schema; }
 
 std::vector<tasks::Prediction> Pipeline::operator()(std::span<const data::Example> examples,
                                                     Probabilities probabilities) const {
+  require_predictions();
   require_as_trained(examples);
   const Recording paused(nullptr);
   const PrecisionScope scope(precision_);
@@ -56,6 +45,28 @@ std::vector<tasks::Prediction> Pipeline::operator()(std::span<const data::Exampl
       messages_.warn, "", std::ranges::count(predictions, true, &tasks::Prediction::truncated),
       predictions.size());
   return predictions;
+}
+
+void Pipeline::require_predictions() const {
+  require(definition_->instead_of_predicting.empty(), "{}", definition_->instead_of_predicting);
+}
+
+std::vector<Pipeline::Ranked> Pipeline::rank(const std::string& query,
+                                             std::span<const std::string> passages,
+                                             std::optional<int64_t> top_k) const {
+  require(schema().target == data::Target::kScore,
+          "ranking needs a model that gives one score, but this one is for {}", task());
+  require(top_k.value_or(0) >= 0, "{} is {}, but must be at least 0", "top_k"_option,
+          top_k.value_or(0));
+  std::vector<data::Example> pairs;
+  pairs.reserve(passages.size());
+  for (const std::string& passage : passages) pairs.push_back({query, passage});
+  std::vector<Ranked> ranked;
+  for (const tasks::Prediction& prediction : (*this)(pairs))
+    ranked.push_back({std::ssize(ranked), prediction.score});
+  std::ranges::stable_sort(ranked, std::greater(), &Ranked::score);
+  if (top_k > 0 && *top_k < std::ssize(ranked)) ranked.resize(*top_k);
+  return ranked;
 }
 
 tasks::Evaluation Pipeline::evaluate(const data::Examples& examples) const {
@@ -100,6 +111,7 @@ std::pair<std::string, std::string> Pipeline::to_cells(const tasks::Prediction& 
 data::ExampleReader Pipeline::open(const std::filesystem::path& path,
                                    const data::ColumnOptions& columns,
                                    data::ExampleReader::Labels labels) const {
+  if (labels == data::ExampleReader::Labels::kIgnored) require_predictions();
   const bool is_lines = path == "-" && !columns.imply_a_table();
   return {path, schema(), is_lines ? columns : joined_as_trained(columns), labels,
           config().finetuning.text_columns};
@@ -107,6 +119,7 @@ data::ExampleReader Pipeline::open(const std::filesystem::path& path,
 
 data::ExampleReader Pipeline::open(const io::DataFile& file, const data::ColumnOptions& columns,
                                    data::ExampleReader::Labels labels) const {
+  if (labels == data::ExampleReader::Labels::kIgnored) require_predictions();
   return {file, schema(), joined_as_trained(columns), labels, config().finetuning.text_columns};
 }
 
@@ -119,6 +132,7 @@ data::ColumnOptions Pipeline::joined_as_trained(data::ColumnOptions columns) con
 }
 
 void Pipeline::require_as_trained(std::span<const data::Example> examples) const {
+  if (schema().target == data::Target::kSimilarity) return;
   const size_t trained = config().finetuning.text_columns.size();
   for (const data::Example& example : examples) {
     require(trained == 0 || example.pair.has_value() == (trained == 2),

@@ -69,6 +69,12 @@ void CompanionFiles::drop_sentence_files() {
   std::erase_if(files, [](const auto& file) { return !is_license(file.first); });
 }
 
+void CompanionFiles::leave_to_caller(const std::string& file) {
+  for (const WeightsFormat& format : kWeightsFormats)
+    files.erase(fs::path(file).replace_filename(format.file));
+  files[file] = "";
+}
+
 void CompanionFiles::save(const FolderUpdate& update) const {
   for (const auto& [name, content] : files) {
     if (!is_license(name) || !file_exists(update.folder() / name))

@@ -11,6 +11,9 @@
 namespace tapegrad::models {
 namespace {
 
+/// Whether Transformers would call it a model without a head.
+bool is_bare(HeadKind kind) { return kind == HeadKind::kNone || is_made_of_modules(kind); }
+
 /// Checks that the config suits the head, and drops what another kind of head left in it.
 ModelConfig config_for_head(ModelConfig config, HeadKind kind, nn::Init init) {
   config.architecture = fmt::format("{}{}", config.spec().class_prefix, class_suffix(kind));
@@ -23,7 +26,7 @@ ModelConfig config_for_head(ModelConfig config, HeadKind kind, nn::Init init) {
             "the problem_type {:?} is not supported", type);
     require(labels >= (type == kSingleLabel ? 2U : 1U), "a head for {} cannot have {} labels", type,
             labels);
-  } else if (kind != HeadKind::kNone) {
+  } else if (kind != HeadKind::kNone && kind != HeadKind::kScoreModules) {
     config.problem_type.clear();
     if (!has_labels(kind)) config.labels.clear();
     require(!has_labels(kind) || labels >= 2, "a head for tokens needs at least two labels, got {}",
@@ -79,11 +82,12 @@ Variable Encoder::pooled_states(const TokenBatch& batch, Pooling pooling) const 
 EncoderModel::EncoderModel(ModelConfig config, HeadKind kind, nn::Init init, bool with_pooler)
     : config_(config_for_head(std::move(config), kind, init)),
       kind_(kind),
-      head_layers_(config_.encoder->head(kind, std::ssize(config_.labels))),
-      encoder_(config_.encoder->make_encoder(kind == HeadKind::kNone ? with_pooler
-                                                                     : uses_pooler(head_layers_))),
+      head_layers_(config_.encoder->head(is_bare(kind) ? HeadKind::kNone : kind,
+                                         std::ssize(config_.labels))),
+      encoder_(
+          config_.encoder->make_encoder(is_bare(kind) ? with_pooler : uses_pooler(head_layers_))),
       head_(head_layers_, *encoder_, config_.spec().hidden_size) {
-  register_module(kind == HeadKind::kNone ? "" : std::string(config_.spec().name), *encoder_);
+  register_module(is_bare(kind) ? "" : std::string(config_.spec().name), *encoder_);
   register_module("", head_);
   if (init == nn::Init::kNone) return;
   for (const auto& [name, parameter] : named_parameters()) {
@@ -93,7 +97,7 @@ EncoderModel::EncoderModel(ModelConfig config, HeadKind kind, nn::Init init, boo
 
 std::unique_ptr<EncoderModel> EncoderModel::load(ModelFolder folder, HeadKind kind,
                                                  HeadWeights head, const Notify& notify) {
-  auto& [path, config, weights] = folder;
+  auto& [path, config, weights, sentence] = folder;
   const bool is_new = kind != HeadKind::kNone && head != HeadWeights::kSaved;
   if (kind == HeadKind::kNone || is_new) forget_reranker(config, weights.companions());
   if (is_new && config.architecture.ends_with(class_suffix(HeadKind::kSequenceClassification)))
@@ -107,8 +111,13 @@ std::unique_ptr<EncoderModel> EncoderModel::load(ModelFolder folder, HeadKind ki
   const std::string prefix = fmt::format("{}.", config.spec().name);
   auto model = std::make_unique<EncoderModel>(config, kind, nn::Init::kNone,
                                               weights.contains(prefix + "pooler.dense.weight"));
-  if (is_new) model->start_new_head(weights, notify);
-  weights.move_into(*model, kind == HeadKind::kNone ? prefix : "");
+  if (is_new && !is_bare(kind)) model->start_new_head(weights, notify);
+  weights.move_into(*model, is_bare(kind) ? prefix : "");
+  if (is_made_of_modules(kind)) {
+    model->register_module("", model->modules_.emplace(sentence, config.spec().hidden_size, path));
+    require(kind == HeadKind::kEmbedding || model->modules_->dimension() == 1,
+            "{}: a reranker's modules must give one score", path);
+  }
   weights.report_left_over(prefix + std::string(config.spec().layers), notify);
   model->companions_ = std::move(weights.companions());
   model->eval();
@@ -143,6 +152,7 @@ void EncoderModel::start_new_head(Weights& weights, const Notify& notify) const 
 
 Variable EncoderModel::operator()(const TokenBatch& batch) const {
   const Call call(*this);
+  if (modules_) return (*modules_)(*encoder_, batch);
   return head_(kind_ == HeadKind::kSequenceClassification
                    ? encoder_->pooled_states(batch, config_.spec().pooling)
                    : (*encoder_)(batch));
@@ -163,13 +173,24 @@ void EncoderModel::freeze_mean_layer() const {
   }
 }
 
-void EncoderModel::save(const io::FolderUpdate& update) const {
-  save_model(nn::merged_state_dict(*this), config_, companions_, update);
+std::map<std::string, NamedTensors> EncoderModel::module_files() const {
+  return modules_ ? modules_->files() : std::map<std::string, NamedTensors>();
+}
+
+void EncoderModel::save(const io::FolderUpdate& update, io::CompanionFiles companions) const {
+  NamedTensors weights = nn::merged_state_dict(*this);
+  if (modules_) {
+    for (const auto& [name, parameter] : modules_->named_parameters()) weights.erase(name);
+  }
+  const auto files = module_files();
+  for (const auto& [file, tensors] : files) companions.leave_to_caller(file);
+  save_model(std::move(weights), config_, companions, update);
+  for (const auto& [file, tensors] : files) save_weights(tensors, update, file);
 }
 
 void EncoderModel::save_pretrained(const std::filesystem::path& folder) const {
   const io::FolderUpdate update(folder);
-  save(update);
+  save(update, companions_);
   update.commit();
 }
 

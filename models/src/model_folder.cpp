@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tapegrad/models/reranker.h"
+
 namespace tapegrad::models {
 
 ModelFolder ModelFolder::open(const std::string& name_or_path, io::HubOptions hub,
@@ -42,11 +44,24 @@ std::optional<SavedHead> ModelFolder::saved_head(HeadKind kind) const {
 }
 
 std::optional<SavedHead> ModelFolder::saved_head() const {
+  if (has_score_modules(weights.companions())) return SavedHead{HeadKind::kScoreModules, {"score"}};
   for (const HeadKind kind : {HeadKind::kSequenceClassification, HeadKind::kTokenClassification,
                               HeadKind::kQuestionAnswering, HeadKind::kMaskedLm}) {
     if (auto head = saved_head(kind)) return head;
   }
+  if (weights.companions().files.contains(io::kModulesFile)) return SavedHead{HeadKind::kEmbedding};
   return std::nullopt;
+}
+
+void ModelFolder::read_sentence_files(HeadKind kind) {
+  std::optional<int64_t>& length = config.finetuning.max_seq_length;
+  if (is_made_of_modules(kind)) {
+    sentence = SentenceConfig::load(path, kind);
+    // sentence-transformers knows nothing of the length that another task recorded.
+    if (sentence.has_modules) length = sentence.max_seq_length;
+  } else if (!length) {
+    length = reranker_length(path);
+  }
 }
 
 std::string output_layer(const std::vector<HeadLayer>& head) {

@@ -9,6 +9,8 @@ namespace {
 using io::Json;
 
 constexpr const char* kActivationKey = "activation_fn";
+constexpr const char* kIdentity = "torch.nn.modules.linear.Identity";
+constexpr const char* kSigmoid = "torch.nn.modules.activation.Sigmoid";
 /// Keys of config.json: the object that holds the above, and what came before it.
 constexpr const char* kSentenceKey = "sentence_transformers";
 constexpr const char* kOldActivationKey = "sbert_ce_default_activation_function";
@@ -28,15 +30,17 @@ bool is_cross_encoder(const Json& settings) {
 
 }  // namespace
 
+bool has_score_modules(const io::CompanionFiles& companions) {
+  return companion_json(companions, io::kModulesFile).size() > 1 &&
+         is_cross_encoder(companion_json(companions, io::kSentenceSettingsFile));
+}
+
 ScoreActivation score_activation(const ModelConfig& config, const io::CompanionFiles& companions) {
-  if (!config.finetuning.text_columns.empty()) return ScoreActivation::kIdentity;
+  if (!config.finetuning.text_columns.empty() && config.problem_type != kMultiLabel)
+    return ScoreActivation::kIdentity;
   const Json settings = companion_json(companions, io::kSentenceSettingsFile);
-  if (is_cross_encoder(settings)) {
-    require(member_of(settings, "default_prompt_name").is_null(),
-            "{}: a reranker's default prompt is not supported", io::kSentenceSettingsFile);
-    require(companion_json(companions, io::kModulesFile).size() <= 1,
-            "{}: a reranker with more modules than its encoder is not supported", io::kModulesFile);
-  }
+  require(!is_cross_encoder(settings) || member_of(settings, "default_prompt_name").is_null(),
+          "{}: a reranker's default prompt is not supported", io::kSentenceSettingsFile);
 
   const Json keys = Json::parse(config.other_keys);
   for (const Json& name : {member_of(settings, kActivationKey),
@@ -56,7 +60,6 @@ ScoreActivation score_activation(const ModelConfig& config, const io::CompanionF
 }
 
 void declare_raw_scores(ModelConfig& config, io::CompanionFiles& companions) {
-  constexpr const char* kIdentity = "torch.nn.modules.linear.Identity";
   Json keys = Json::parse(config.other_keys);
   keys[kSentenceKey] = {{kActivationKey, kIdentity}};
   keys[kOldActivationKey] = kIdentity;
@@ -68,14 +71,36 @@ void declare_raw_scores(ModelConfig& config, io::CompanionFiles& companions) {
   }
 }
 
-void forget_reranker(ModelConfig& config, io::CompanionFiles& companions) {
+void declare_cross_encoder(io::CompanionFiles& companions, ScoreActivation activation,
+                           int64_t max_length) {
+  const auto write = [&](const char* name, const Json& json) {
+    companions.files[name] = json.dump(2) + '\n';
+  };
+  const bool has_modules = has_score_modules(companions);
+  if (!has_modules) {
+    companions.drop_sentence_files();
+    const Json encoder{{"idx", 0},
+                       {"name", "0"},
+                       {"path", ""},
+                       {"type", "sentence_transformers.models.Transformer"}};
+    write(io::kModulesFile, Json::array({encoder}));
+  }
+  write(io::kEncoderSettingsFiles[0],
+        {{"transformer_task", has_modules ? "feature-extraction" : "sequence-classification"},
+         {"max_seq_length", max_length}});
+  write(io::kSentenceSettingsFile,
+        {{"model_type", "CrossEncoder"},
+         {kActivationKey, activation == ScoreActivation::kSigmoid ? kSigmoid : kIdentity}});
+}
+
+bool forget_reranker(ModelConfig& config, io::CompanionFiles& companions) {
   Json keys = Json::parse(config.other_keys);
   keys.erase(kSentenceKey);
   keys.erase(kOldActivationKey);
   config.other_keys = keys.dump();
-  if (is_cross_encoder(companion_json(companions, io::kSentenceSettingsFile))) {
-    companions.drop_sentence_files();
-  }
+  const bool has_files = is_cross_encoder(companion_json(companions, io::kSentenceSettingsFile));
+  if (has_files) companions.drop_sentence_files();
+  return has_files;
 }
 
 }  // namespace tapegrad::models

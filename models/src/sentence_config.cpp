@@ -3,28 +3,14 @@
 #include <array>
 
 #include "config_reader.h"
-#include "tapegrad/io/companion_files.h"
+#include "pooling_names.h"
 #include "tapegrad/io/json.h"
+#include "tapegrad/io/text.h"
 
 namespace tapegrad::models {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct PoolingName {
-  Pooling pooling;
-  std::string_view mode;
-  const char* flag;  // Older files have one of these for each mode.
-};
-
-constexpr auto kPoolingNames = std::to_array<PoolingName>({
-    {Pooling::kFirst, "cls", "pooling_mode_cls_token"},
-    {Pooling::kMax, "max", "pooling_mode_max_tokens"},
-    {Pooling::kMean, "mean", "pooling_mode_mean_tokens"},
-    {Pooling::kMeanOverRoot, "mean_sqrt_len_tokens", "pooling_mode_mean_sqrt_len_tokens"},
-    {Pooling::kWeightedMean, "weightedmean", "pooling_mode_weightedmean_tokens"},
-    {Pooling::kLast, "lasttoken", "pooling_mode_lasttoken"},
-});
 
 /// An object in one of the files. Its keys are taken out as they are followed, and any that are
 /// left are refused. Null counts as absent.
@@ -106,15 +92,21 @@ void read_encoder_settings(const fs::path& folder, SentenceConfig& config,
   })"));
 }
 
-void read_general_settings(const fs::path& file, SentenceConfig& config) {
+void read_general_settings(const fs::path& file, SentenceConfig& config, HeadKind kind) {
   SentenceSettings settings(file);
   const io::Json prompts = settings.take("prompts").value_or(io::Json());
-  if (const auto name = settings.take<std::string>("default_prompt_name")) {
-    config.prompt = prompts.at(*name);
+  for (const auto& [name, prompt] : prompts.items())
+    config.prompts[name] = prompt.is_null() ? "" : prompt.get<std::string>();
+  config.default_prompt_name = settings.take<std::string>("default_prompt_name");
+  require(!config.default_prompt_name || config.prompts.contains(*config.default_prompt_name),
+          "{}: default_prompt_name is not one of the prompts", file);
+  settings.skip({"__version__", "similarity_fn_name", "requirements"});
+  if (kind == HeadKind::kScoreModules) {
+    settings.skip({"activation_fn"});  // See score_activation.
+    return settings.refuse_rest({{"model_type", "CrossEncoder"}});
   }
   config.truncate_dim = settings.take<int64_t>("truncate_dim");
   require(config.truncate_dim.value_or(1) > 0, "{}: truncate_dim must be positive", file);
-  settings.skip({"__version__", "similarity_fn_name", "requirements"});
   settings.refuse_rest({{"model_type", "SentenceTransformer"}});
 }
 
@@ -154,7 +146,7 @@ Activation dense_activation(const std::string& name, const fs::path& file) {
 
 /// The weights' shapes are checked when they are loaded.
 SentenceModule read_later_module(SentenceModule::Kind kind, const fs::path& folder,
-                                 const std::string& path) {
+                                 const std::string& path, const char* output) {
   SentenceModule module{kind, path};
   if (kind == SentenceModule::Kind::kNormalize && path.empty()) return module;
   require(fs::path(path).filename() == path && !path.empty() && !path.starts_with('.'),
@@ -172,7 +164,7 @@ SentenceModule read_later_module(SentenceModule::Kind kind, const fs::path& fold
   }
   settings.skip({"in_features", "dimension"});
   settings.refuse_rest(
-      {{"module_input_name", "sentence_embedding"}, {"module_output_name", "sentence_embedding"}});
+      {{"module_input_name", "sentence_embedding"}, {"module_output_name", output}});
   return module;
 }
 
@@ -190,20 +182,26 @@ std::optional<int64_t> reranker_length(const fs::path& folder) try {
   fail("{}: a sentence-transformers file is malformed: {}", folder, error.what());
 }
 
-SentenceConfig SentenceConfig::load(const fs::path& folder) try {
+SentenceConfig SentenceConfig::load(const fs::path& folder, HeadKind kind) try {
   SentenceConfig config{.has_modules = fs::exists(folder / io::kModulesFile)};
   if (!config.has_modules) return config;
-  read_general_settings(folder / io::kSentenceSettingsFile, config);
+  read_general_settings(folder / io::kSentenceSettingsFile, config, kind);
   read_encoder_settings(folder, config);
+  const bool gives_scores = kind == HeadKind::kScoreModules;
+  require(!gives_scores || !config.lowers_case, "{}: a reranker's do_lower_case is not supported",
+          folder);
 
-  for (const io::Json& module : io::read_json(folder / io::kModulesFile)) {
+  const io::Json modules = io::read_json(folder / io::kModulesFile);
+  for (const io::Json& module : modules) {
     const std::string type = module.at("type");
     const std::string path = module.at("path");
     const auto is = [&](const char* name) {
       return type.starts_with("sentence_transformers.") && type.ends_with(name);
     };
-    const auto add = [&](SentenceModule::Kind kind) {
-      config.later_modules.push_back(read_later_module(kind, folder, path));
+    const auto add = [&](SentenceModule::Kind later) {
+      const bool is_score = gives_scores && module == modules.back();
+      config.later_modules.push_back(
+          read_later_module(later, folder, path, is_score ? "scores" : "sentence_embedding"));
     };
     if (is(".Pooling") && config.later_modules.empty()) {
       read_pooling(folder / path / "config.json", config);
@@ -221,6 +219,28 @@ SentenceConfig SentenceConfig::load(const fs::path& folder) try {
   return config;
 } catch (const io::Json::exception& error) {
   fail("{}: a sentence-transformers file is malformed: {}", folder, error.what());
+}
+
+std::string SentenceConfig::choose_prompt(const std::optional<std::string>& prompt,
+                                          const std::optional<std::string>& name) const {
+  require(!prompt || !name, "give either {} or {}", "prompt"_option, "prompt_name"_option);
+  const std::optional<std::string>& chosen = name ? name : default_prompt_name;
+  if (prompt || !chosen) return prompt.value_or("");
+  if (prompts.contains(*chosen)) return prompts.at(*chosen);
+  std::vector<std::string_view> names;
+  for (const auto& [known, text] : prompts) names.emplace_back(known);
+  fail("{} is {:?}, but the model has {}", "prompt_name"_option, *chosen,
+       names.empty() ? "no prompts" : fmt::format("only {:?}", fmt::join(names, ", ")));
+}
+
+std::string SentenceConfig::with_prompt(const std::string& prompt, const std::string& text) const {
+  return lowers_case ? io::lower_case(prompt + text) : prompt + text;
+}
+
+int64_t SentenceConfig::skipped_tokens(const std::string& prompt,
+                                       const io::Tokenizer& tokenizer) const {
+  if (includes_prompt || prompt.empty()) return 0;
+  return tokenizer.encode(with_prompt(prompt, "")).first.end;
 }
 
 }  // namespace tapegrad::models

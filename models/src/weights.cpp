@@ -86,9 +86,9 @@ void Weights::report_left_over(const std::string& prefix, const Notify& notify) 
   }
 }
 
-void save_weights(NamedTensors weights, const io::FolderUpdate& update) {
+void save_weights(NamedTensors weights, const io::FolderUpdate& update, const std::string& file) {
   for (auto& [name, tensor] : weights) tensor = tensor.to(Device());
-  io::save_safetensors(update / "model.safetensors", weights);
+  io::save_safetensors(update / file, weights);
 }
 
 }  // namespace tapegrad::models

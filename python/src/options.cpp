@@ -1,6 +1,7 @@
 // The structs of options. Their tables give Python its keywords.
 
 #include "bindings.h"
+#include "tapegrad/inference/embedder.h"
 #include "tapegrad/inference/prediction_writer.h"
 #include "tapegrad/train/finetune.h"
 #include "tapegrad/train/unknown_options.h"
@@ -81,9 +82,11 @@ void bind_options(py::module_& module) {
   using train::FinetuneOptions;
   bind_table<data::ColumnOptions>(module, "ColumnOptions");
   bind_table<tasks::TaskOptions>(module, "TaskOptions");
+  bind_table<inference::EmbeddingOptions>(module, "EmbeddingOptions");
   bind_table<inference::OutputOptions>(module, "OutputOptions")
       .def_readwrite("output_file", &inference::OutputOptions::output_file);
   bind_table<FinetuneOptions>(module, "FinetuneOptions")
+      .def_readwrite("will_predict", &FinetuneOptions::will_predict)
       .def("predictions_file",
            [](const FinetuneOptions& options) { return options.output.predictions_file(); })
       .def("test_columns",

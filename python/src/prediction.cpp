@@ -70,6 +70,16 @@ void bind_prediction(py::module_& module) {
           [](const Pipeline& pipeline) { return pipeline.config().finetuning.labels_are_literals; })
       .def("predict", predict_lines, kComputes)
       .def("probabilities", probabilities, kComputes)
+      .def(
+          "rank",
+          [](const Pipeline& pipeline, const std::string& query,
+             const std::vector<std::string>& passages, std::optional<int64_t> top_k) {
+            std::vector<std::pair<int64_t, std::string>> ranked;
+            for (const auto [passage, score] : pipeline.rank(query, passages, top_k))
+              ranked.emplace_back(passage, pipeline.to_json({.score = score}));
+            return ranked;
+          },
+          kComputes)
       .def("write_predictions", predict_file, kComputes)
       .def(
           "read",
@@ -85,11 +95,11 @@ void bind_prediction(py::module_& module) {
           },
           kComputes);
   bind_predictor<Embedder>(module, "Embedder")
+      .def("dimension", &Embedder::dimension, kChecksSelf)
       .def(
           "embed",
-          [](const Embedder& embedder, const std::vector<data::Example>& examples) {
-            return Variable(embedder(examples));
-          },
+          [](const Embedder& embedder, const std::vector<data::Example>& examples,
+             const EmbeddingOptions& options) { return Variable(embedder(examples, options)); },
           kComputes);
 }
 

@@ -20,10 +20,12 @@ DataSource as_data_source(const Source& source) {
 
 /// As in the program, the first Ctrl-C lets the step end and be saved, and a second stops at once.
 /// An exception in the user's callback is treated like the first, so that no work is lost to it.
-TrainingResult finetune_interruptibly(const FinetuneOptions& options, const Source& training,
+TrainingResult finetune_interruptibly(FinetuneOptions options, const Source& training,
                                       const std::optional<Source>& validation,
+                                      const std::optional<io::DataFile>& unlabeled,
                                       const std::function<bool(const StepReport&)>& wants_to_stop,
                                       const Notify& notify, const Notify& warn) {
+  options.unlabeled_file = unlabeled;
   bool started = false;
   bool stopping = false;
   std::exception_ptr deferred;
@@ -60,14 +62,17 @@ void bind_examples(py::module_& module) {
       .value("CLASSES", data::Target::kClasses)
       .value("SCORE", data::Target::kScore)
       .value("TAGS", data::Target::kTags)
-      .value("ANSWERS", data::Target::kAnswers);
+      .value("ANSWERS", data::Target::kAnswers)
+      .value("SIMILARITY", data::Target::kSimilarity);
   py::class_<data::Schema>(module, "Schema")
       .def_readonly("target", &data::Schema::target)
+      .def_readonly("may_lack_labels", &data::Schema::may_lack_labels)
       .def_readonly("text_columns", &data::Schema::text_columns);
   py::class_<Example>(module, "Example")
       .def(py::init<std::string, std::optional<std::string>>())
       .def_readwrite("label", &Example::label)
       .def_readwrite("labels", &Example::labels)
+      .def_readwrite("negatives", &Example::negatives)
       .def_readwrite("line", &Example::line)
       .def_property_readonly("is_pair",
                              [](const Example& example) { return example.pair.has_value(); })
@@ -85,6 +90,7 @@ void bind_examples(py::module_& module) {
                   });
   py::class_<Examples>(module, "Examples")
       .def(py::init<std::string, Strings, std::vector<Example>>())
+      .def_readwrite("may_lack_labels", &Examples::may_lack_labels)
       .def_readwrite("has_literal_labels", &Examples::has_literal_labels);
   py::class_<io::DataFile>(module, "DataFile")
       .def(py::init<fs::path>(), kReleasesGil)

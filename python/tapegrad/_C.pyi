@@ -1099,6 +1099,16 @@ class TaskOptions:
         ...
     def set(self, arg0: str, arg1: typing.Any) -> builtins.bool:
         ...
+class EmbeddingOptions:
+    @staticmethod
+    def annotations() -> dict:
+        ...
+    def __init__(self) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def set(self, arg0: str, arg1: typing.Any) -> builtins.bool:
+        ...
 class OutputOptions:
     @staticmethod
     def annotations() -> dict:
@@ -1116,6 +1126,7 @@ class OutputOptions:
     def output_file(self, arg0: os.PathLike | str | bytes) -> None:
         ...
 class FinetuneOptions:
+    will_predict: bool
     @staticmethod
     def annotations() -> dict:
         ...
@@ -1158,12 +1169,15 @@ class Target:
       TAGS
     
       ANSWERS
+    
+      SIMILARITY
     """
     ANSWERS: typing.ClassVar[Target]
     CLASS: typing.ClassVar[Target]
     CLASSES: typing.ClassVar[Target]
     NONE: typing.ClassVar[Target]
     SCORE: typing.ClassVar[Target]
+    SIMILARITY: typing.ClassVar[Target]
     TAGS: typing.ClassVar[Target]
     __members__: typing.ClassVar[dict[str, Target]]
     @typing.overload
@@ -1206,6 +1220,9 @@ class Schema:
     def __reduce__(self) -> None:
         ...
     @property
+    def may_lack_labels(self) -> builtins.bool:
+        ...
+    @property
     def target(self) -> Target:
         ...
     @property
@@ -1238,8 +1255,15 @@ class Example:
     @line.setter
     def line(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> None:
         ...
+    @property
+    def negatives(self) -> list[str]:
+        ...
+    @negatives.setter
+    def negatives(self, arg0: collections.abc.Sequence[str]) -> None:
+        ...
 class Examples:
     has_literal_labels: bool
+    may_lack_labels: bool
     def __init__(self, arg0: str, arg1: collections.abc.Sequence[str], arg2: collections.abc.Sequence[Example]) -> None:
         ...
     def __reduce__(self) -> None:
@@ -1343,6 +1367,8 @@ class Pipeline:
         ...
     def probabilities(self, arg0: collections.abc.Sequence[Example]) -> Tensor:
         ...
+    def rank(self, arg0: str, arg1: collections.abc.Sequence[str], arg2: typing.SupportsInt | typing.SupportsIndex | None) -> list[tuple[builtins.int, str]]:
+        ...
     def read(self, arg0: DataFile, arg1: ColumnOptions) -> Examples:
         ...
     def schema(self) -> Schema:
@@ -1358,7 +1384,9 @@ class Embedder:
         ...
     def __reduce__(self) -> None:
         ...
-    def embed(self, arg0: collections.abc.Sequence[Example]) -> Tensor:
+    def dimension(self, /, arg0: EmbeddingOptions) -> builtins.int:
+        ...
+    def embed(self, arg0: collections.abc.Sequence[Example], arg1: EmbeddingOptions) -> Tensor:
         ...
 class DecoderState:
     """
@@ -1561,7 +1589,7 @@ def expand(input: Tensor, *args) -> Tensor:
     """
     As broadcast_to, with -1 to keep a size.
     """
-def finetune(arg0: FinetuneOptions, arg1: collections.abc.Callable[[Schema], Examples] | DataFile, arg2: collections.abc.Callable[[Schema], Examples] | DataFile | None, arg3: collections.abc.Callable[[StepReport], builtins.bool], arg4: collections.abc.Callable[[str], None], arg5: collections.abc.Callable[[str], None]) -> TrainingResult:
+def finetune(arg0: FinetuneOptions, arg1: collections.abc.Callable[[Schema], Examples] | DataFile, arg2: collections.abc.Callable[[Schema], Examples] | DataFile | None, arg3: DataFile | None, arg4: collections.abc.Callable[[StepReport], builtins.bool], arg5: collections.abc.Callable[[str], None], arg6: collections.abc.Callable[[str], None]) -> TrainingResult:
     ...
 def flatten(input: Tensor, start_dim: typing.SupportsInt | typing.SupportsIndex = 0, end_dim: typing.SupportsInt | typing.SupportsIndex = -1) -> Tensor:
     """

@@ -20,6 +20,11 @@ def unlabelled(target: Target, texts: str | Texts) -> list[_C.Example]:
             else _C.Example(as_texts([item])[0], None)
             for item in items
         ]
+    if target == Target.SIMILARITY:
+        return [
+            _with_negatives(as_texts(item if isinstance(item, list | tuple) else [item]))
+            for item in items
+        ]
     pairs = [item for item in items if isinstance(item, list | tuple) and len(item) == 2]
     if len(pairs) < len(items):
         return [_C.Example(text, None) for text in as_texts(items)]
@@ -27,13 +32,26 @@ def unlabelled(target: Target, texts: str | Texts) -> list[_C.Example]:
     return [_C.Example(a, b) for a, b in zip(firsts, seconds, strict=True)]
 
 
+def _with_negatives(texts: list[str]) -> _C.Example:
+    """A text, or an anchor with its positive and any negatives."""
+    if not texts:
+        raise ValueError("a row has no texts")
+    example = _C.Example(texts[0], texts[1] if len(texts) > 1 else None)
+    example.negatives = texts[2:]
+    return example
+
+
 def labelled(
     schema: _C.Schema, name: str, texts: Texts | None, labels: Iterable[object] | None
 ) -> _C.Examples:
     """Errors call the texts `name`."""
     target = schema.target
-    if texts is None or (labels is None) != (target == Target.NONE):
-        with_labels = "" if target == Target.NONE else " together with their labels"
+    if texts is None or (
+        (labels is None) != (target == Target.NONE) and not schema.may_lack_labels
+    ):
+        with_labels = (
+            "" if target == Target.NONE or schema.may_lack_labels else " together with their labels"
+        )
         raise ValueError(f"give either a file, or {name}{with_labels}")
 
     items = as_list(texts)
@@ -53,6 +71,9 @@ def labelled(
     pair = next((x for x in schema.text_columns if len(x) == 2), ["sentence1", "sentence2"])
     text_columns = pair if rows and rows[0].is_pair else ["text"]
     examples = _C.Examples(name, text_columns, rows)
+    examples.may_lack_labels = labels is None and not any(
+        row.is_pair and target == Target.SIMILARITY for row in rows
+    )
     examples.has_literal_labels = all(map(_is_literal, values))
     return examples
 
@@ -70,7 +91,7 @@ def _is_literal(label: object) -> bool:
 
 
 def _with_label(target: Target, item: Any, row: _C.Example, label: Any) -> _C.Example:
-    if target in (Target.CLASS, Target.SCORE):
+    if target in (Target.CLASS, Target.SCORE, Target.SIMILARITY):
         row.label = _spelling(label)
     elif target == Target.ANSWERS:
         if not row.is_pair:

@@ -26,6 +26,18 @@ class TaskKeywords(TypedDict, total=False):
     handle_impossible_answer: bool | None
     null_score_diff_threshold: float
     threshold: float
+    prompt: str | None
+    prompt_name: str | None
+    matryoshka_dims: str | Sequence[object]
+    query_prompt: str | None
+    document_prompt: str | None
+
+
+class EmbeddingKeywords(TypedDict, total=False):
+    prompt: str | None
+    prompt_name: str | None
+    truncate_dim: int | None
+    normalize_embeddings: bool
 
 
 class OutputKeywords(TypedDict, total=False):
@@ -65,12 +77,22 @@ class FinetuneKeywords(TypedDict, total=False):
     label_names: str | Sequence[object]
     class_weights: str
     label_smoothing_factor: float
+    loss: str | None
+    teacher_model_name_or_path: str | None
+    distillation_loss: str | None
+    distillation_alpha: float | None
+    distillation_temperature: float | None
     doc_stride: int | None
     max_answer_length: int
     mlm_probability: float
     handle_impossible_answer: bool | None
     null_score_diff_threshold: float
     threshold: float
+    prompt: str | None
+    prompt_name: str | None
+    matryoshka_dims: str | Sequence[object]
+    query_prompt: str | None
+    document_prompt: str | None
     learning_rate: float | None
     num_train_epochs: float | None
     max_steps: int

@@ -6,7 +6,9 @@ from tapegrad import _C
 from tapegrad._keywords import ColumnKeywords
 from tapegrad._messages import logger
 
-Options = _C.ColumnOptions | _C.TaskOptions | _C.FinetuneOptions | _C.OutputOptions
+Options = (
+    _C.ColumnOptions | _C.TaskOptions | _C.EmbeddingOptions | _C.FinetuneOptions | _C.OutputOptions
+)
 
 
 def set_options(
@@ -18,6 +20,8 @@ def set_options(
     for name, value in keywords.items():
         if name in ("label_column_name", "report_to") and isinstance(value, list | tuple):
             value = ",".join(value) or "none"
+        if name == "matryoshka_dims" and isinstance(value, str):
+            value = value.split(",")
         if any(table.set(name, value) for table in tables):
             continue
         known = [*others, *(key for table in tables for key in table.annotations())]

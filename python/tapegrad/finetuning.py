@@ -33,6 +33,7 @@ def finetune(
     *,
     output_dir: Path,
     test_file: Table | None = None,
+    unlabeled_file: Table | None = None,
     texts: Texts | None = None,
     labels: Iterable[object] | None = None,
     validation_texts: Texts | None = None,
@@ -52,6 +53,7 @@ def finetune(
         "train_file": train_file,
         "validation_file": validation_file,
         "test_file": test_file,
+        "unlabeled_file": unlabeled_file,
     }
     command = _command(model, {"texts": texts, **files, "output_dir": output_dir}, options)
     is_first = group.rank() == 0
@@ -67,6 +69,7 @@ def finetune(
     output = _C.OutputOptions()
     require_a_file_for_columns(options, *files.values())
     set_options(options, settings, output, others=[*files, *Options.__annotations__])
+    settings.will_predict = test_file is not None
     if test_file is not None and is_first:
         output.output_file = options.get("output_file") or settings.predictions_file()
         settings.guard([file for file in files.values() if is_path(file)], output.output_file)
@@ -77,6 +80,7 @@ def finetune(
     validation = _source(
         "validation_file", validation_file, "validation_texts", validation_texts, validation_labels
     )
+    unlabeled = None if unlabeled_file is None else open_table(unlabeled_file, "unlabeled_file")
     test = None if test_file is None else open_table(test_file, "test_file")
 
     def wants_to_stop(report: _C.StepReport) -> bool:
@@ -85,7 +89,9 @@ def finetune(
         return answer is not None and not answer
 
     with _sigterm_as_exception(), contextlib.closing(progress):
-        result = _C.finetune(settings, training, validation, wants_to_stop, progress.say, warn)
+        result = _C.finetune(
+            settings, training, validation, unlabeled, wants_to_stop, progress.say, warn
+        )
     if test is not None and result.finished and is_first:
         kept: Any = {key: x for key, x in options.items() if key in TaskKeywords.__annotations__}
         pipeline = Pipeline(output_dir, device=device, **kept)

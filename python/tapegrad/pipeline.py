@@ -15,10 +15,11 @@ from tapegrad import _C
 from tapegrad._C import Target
 from tapegrad._examples import Texts, labelled, unlabelled
 from tapegrad._frames import Path, Table, open_table
-from tapegrad._keywords import ColumnKeywords, TaskKeywords
+from tapegrad._keywords import ColumnKeywords, EmbeddingKeywords, TaskKeywords
 from tapegrad._messages import logger, warn
 from tapegrad._options import require_a_file_for_columns, set_options
 from tapegrad._precision import MachineKeywords, pop_machine
+from tapegrad.tokenizer import as_texts
 
 Label = str | int | float | bool
 
@@ -35,6 +36,10 @@ class ModelOptions(MachineKeywords, total=False):
 
 class PipelineOptions(ModelOptions, TaskKeywords):
     """The keywords of a Pipeline."""
+
+
+class EmbedderOptions(ModelOptions, EmbeddingKeywords):
+    """The keywords of an Embedder."""
 
 
 def _native_options(options: ModelOptions, group: _C.Group) -> _C.PipelineOptions:
@@ -111,6 +116,16 @@ class Pipeline(_Loaded):
         """The probability of each of `labels`, in a row for each text."""
         return np.asarray(self._native.probabilities(self._examples(texts)).numpy())
 
+    def rank(
+        self, query: str, passages: Iterable[str], *, top_k: int | None = None
+    ) -> list[dict[str, Any]]:
+        """A reranker's `top_k` best passages, in order. `corpus_id` is a place in `passages`."""
+        texts = as_texts(passages)
+        ranked = self._native.rank(
+            as_texts([query])[0], texts, self._top_k if top_k is None else top_k
+        )
+        return [{"corpus_id": i, **json.loads(line), "text": texts[i]} for i, line in ranked]
+
     def write_predictions(
         self,
         test_file: Table,
@@ -176,12 +191,21 @@ class Pipeline(_Loaded):
 class Embedder(_Loaded):
     """Turns texts into vectors, as `bert_finetune embed` does."""
 
-    def __init__(self, name_or_path: Path, **options: Unpack[ModelOptions]) -> None:
+    def __init__(self, name_or_path: Path, **options: Unpack[EmbedderOptions]) -> None:
         super().__init__(name_or_path, dict(options))
-        native = _native_options(options, _C.Group())
-        set_options(options, others=ModelOptions.__annotations__)
+        native, defaults = _native_options(options, _C.Group()), _C.EmbeddingOptions()
+        set_options(options, defaults, others=ModelOptions.__annotations__)
+        self._defaults = {k: x for k, x in options.items() if k in defaults.annotations()}
         self._native = _C.Embedder(self._name, native, logger.warning, warn)
+        self._native.dimension(defaults)  # It checks them against the model.
 
-    def __call__(self, texts: str | Iterable[str]) -> npt.NDArray[np.float32]:
-        """A row for each text."""
-        return np.asarray(self._native.embed(unlabelled(Target.NONE, texts)).numpy())
+    def __call__(
+        self, texts: str | Iterable[str], **options: Unpack[EmbeddingKeywords]
+    ) -> npt.NDArray[np.float32]:
+        """A row for each text. Keywords override those that the Embedder was made with."""
+        keywords = dict(self._defaults)
+        if options.keys() & {"prompt", "prompt_name"}:
+            keywords.update(prompt=None, prompt_name=None)
+        chosen = _C.EmbeddingOptions()
+        set_options({**keywords, **options}, chosen)
+        return np.asarray(self._native.embed(unlabelled(Target.NONE, texts), chosen).numpy())

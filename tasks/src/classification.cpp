@@ -13,10 +13,20 @@ class Classification final : public SequenceTask {
   using SequenceTask::SequenceTask;
 
   Dataset encode(const Examples& examples) const override {
-    std::vector<Targets> targets;
-    targets.reserve(examples.rows.size());
-    for (const int64_t id : ids_of(examples)) targets.push_back({.classes = {id}});
+    const std::vector<int64_t> ids = ids_of(examples);
+    std::vector<Targets> targets(examples.rows.size());
+    for (size_t row = 0, next = 0; row < targets.size(); ++row) {
+      if (!examples.rows[row].all_labels().empty()) targets[row].classes = {ids[next++]};
+    }
     return inputs_of(examples.rows, std::move(targets));
+  }
+
+  void begin_training(const Examples& examples, const Dataset& /*data*/, int64_t /*step_rows*/,
+                      const TextTask* teacher, const models::Notify& /*notify*/) override {
+    if (teacher == nullptr) return;
+    require(dynamic_cast<const Classification*>(teacher) != nullptr,
+            "the teacher of a classifier must be a classifier with one label for each text");
+    distillation_.emplace(options_.losses, Choices{"kl_div"}, examples.has_labels());
   }
 
   void balance_classes(const Dataset& data) override {
@@ -29,14 +39,20 @@ class Classification final : public SequenceTask {
   double probe_penalty() const override { return 0.05; }
 
   Variable loss(const Variable& logits, const Dataset& data, Rows rows) const override {
+    const CrossEntropyOptions options{
+        .weight = class_weights_, .label_smoothing = smoothing_, .reduction = Reduction::kSum};
     std::vector<int64_t> ids;
-    for (const int64_t row : rows) ids.push_back(data.targets[row].classes[0]);
-    return cross_entropy(
-        temperature_ == 1 ? logits : logits * temperature_, Tensor::from(ids),
-        {.weight = class_weights_, .label_smoothing = smoothing_, .reduction = Reduction::kSum});
+    for (const int64_t row : rows) {
+      const std::vector<int64_t>& classes = data.targets[row].classes;
+      ids.push_back(classes.empty() ? options.ignore_index : classes[0]);
+    }
+    const Variable on_labels = cross_entropy(temperature_ == 1 ? logits : logits * temperature_,
+                                             Tensor::from(ids), options);
+    if (!distillation_) return on_labels;
+    return distillation_->mix(distillation_->kl_div(logits, taught(data, rows)), on_labels);
   }
 
-  std::vector<std::string> metric_names() const override {
+  std::vector<std::string> metric_names(const Examples& /*examples*/) const override {
     std::vector<std::string> names{"accuracy", "loss", "macro_f1", "matthews_correlation"};
     if (config().labels.size() == 2) names.emplace_back("f1");
     return names;
@@ -111,8 +127,9 @@ class Classification final : public SequenceTask {
  private:
   std::vector<int64_t> ids_of(const Examples& examples) const {
     for (const Example& row : examples.rows) {
-      require(row.all_labels().size() == 1, "{}:{}: the row must have one label", examples.source,
-              row.line);
+      require(
+          row.all_labels().size() == 1 || (row.all_labels().empty() && examples.may_lack_labels),
+          "{}:{}: the row must have one label", examples.source, row.line);
     }
     return label_ids(examples, model_classes());
   }
@@ -132,7 +149,8 @@ TaskDefinition classification() {
           .problem_type = models::kSingleLabel,
           .pipeline_tag = "text-classification",
           .options = {"doc_stride"},
-          .configure = record_windows};
+          .configure = record_windows,
+          .takes_teacher = true};
 }
 
 }  // namespace tapegrad::tasks

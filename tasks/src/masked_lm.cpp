@@ -44,7 +44,7 @@ class MaskedLm final : public TextTask {
                          Tensor::from(classes_in(hidden.targets)), {.reduction = Reduction::kSum});
   }
 
-  std::vector<std::string> metric_names() const override {
+  std::vector<std::string> metric_names(const Examples& /*examples*/) const override {
     return {"loss", "masked_accuracy", "perplexity"};
   }
 

@@ -64,7 +64,7 @@ class MultiLabel final : public SequenceTask {
            logits.size(1);
   }
 
-  std::vector<std::string> metric_names() const override {
+  std::vector<std::string> metric_names(const Examples& /*examples*/) const override {
     return {"accuracy", "loss", "macro_f1", "micro_f1"};
   }
 

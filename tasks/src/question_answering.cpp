@@ -104,7 +104,9 @@ class QuestionAnswering final : public TextTask {
                                    Tensor::from(ends, {std::ssize(rows), 2})));
   }
 
-  std::vector<std::string> metric_names() const override { return {"exact_match", "f1", "loss"}; }
+  std::vector<std::string> metric_names(const Examples& /*examples*/) const override {
+    return {"exact_match", "f1", "loss"};
+  }
 
   Evaluation evaluate(const Examples& examples, const Dataset& data) const override {
     Evaluation result{.rows = std::ssize(examples.rows), .labels_are_private = true};

@@ -1,10 +1,10 @@
+#include "regression.h"
+
 #include <cmath>
 #include <numeric>
 
-#include "sequence_task.h"
-#include "tapegrad/io/bad_rows.h"
-#include "tapegrad/io/text.h"
-#include "tapegrad/models/reranker.h"
+#include "scores.h"
+#include "tapegrad/core/require.h"
 #include "tapegrad/ops/ops.h"
 #include "tapegrad/tasks/catalogue.h"
 #include "tapegrad/tasks/metrics.h"
@@ -12,128 +12,153 @@
 namespace tapegrad::tasks {
 namespace {
 
-/// Beside 12,5 the point in 1.200 may group thousands.
-void require_one_decimal_mark(const Examples& examples) {
-  const auto first_with = [&](char mark) {
-    return std::ranges::find_if(examples.rows, [&](const Example& row) {
-      return row.label.find(mark) != std::string::npos;
-    });
-  };
-  const auto point = first_with('.');
-  const auto comma = first_with(',');
-  if (point == examples.rows.end() || comma == examples.rows.end()) return;
-  fail(
-      "{}: the scores mix decimal marks, as in {:?} on line {} and {:?} on line {}; write them all "
-      "like 1234.5",
-      examples.source, point->label, point->line, comma->label, comma->line);
-}
-
-std::vector<double> scores_in(const Examples& examples) {
-  std::vector<double> scores;
-  scores.reserve(examples.rows.size());
-  io::BadRows bad(examples.source);
-  for (const Example& row : examples.rows) {
-    const std::optional<double> score = io::parse_number(row.label);
-    scores.push_back(score.value_or(0));
-    if (score && std::isfinite(static_cast<float>(*score))) continue;
-    bad.add(row.line, [&] {
-      return fmt::format(
-          "the score {:?} is not clearly a number; write it like 1234.5, or leave such rows out "
-          "with {}",
-          row.label, "ignore_labels"_option);
-    });
-  }
-  bad.throw_if_any();
-  require_one_decimal_mark(examples);
-  if (scores.size() > 2) {
-    const Example& last = examples.rows.back();
-    const std::string text = io::fold_case(io::trim(last.text));
-    const double above = std::accumulate(scores.begin(), scores.end() - 1, 0.0);
-    const bool is_total =
-        (text.empty() || text == "sum" || text.find("total") != std::string::npos) && above != 0 &&
-        std::abs(scores.back() / above - 1) < 1e-3;
-    require(!is_total, "{}:{}: this row looks like the total of those above; delete it",
-            examples.source, last.line);
-  }
-  return scores;
-}
-
-/// A score for each text or pair.
-class Regression final : public SequenceTask {
- public:
-  explicit Regression(TaskParts parts)
-      : SequenceTask(std::move(parts)),
-        activation_(models::score_activation(config(), model().companions())) {
-    require(config().labels.size() == 1, "regression has one output, but the model has {}",
-            config().labels.size());
-  }
-
-  Dataset encode(const Examples& examples) const override {
-    std::vector<Targets> targets;
-    targets.reserve(examples.rows.size());
-    for (const double score : scores_in(examples)) targets.push_back({.score = score});
-    return inputs_of(examples.rows, std::move(targets));
-  }
-
-  double probe_penalty() const override { return 1; }
-
-  Variable loss(const Variable& logits, const Dataset& data, Rows rows) const override {
-    std::vector<float> scores;
-    for (const int64_t row : rows) scores.push_back(*data.targets[row].score);
-    return mse_loss(logits, Tensor::from(scores, {std::ssize(rows), 1}), Reduction::kSum);
-  }
-
-  std::vector<std::string> metric_names() const override { return {"loss", "pearson", "spearman"}; }
-
-  Evaluation evaluate(const Examples& examples, const Dataset& data) const override {
-    const std::vector<double> expected = scores_in(examples);
-    std::vector<double> predicted;
-    for_each_logits(data, [&](const Tensor& logits) {
-      std::ranges::copy(scores_of(logits).to_vector<double>(), std::back_inserter(predicted));
-    });
-    Evaluation result{.rows = std::ssize(expected)};
-    double squares = 0;
-    for (size_t row = 0; row < expected.size(); ++row) {
-      const double error = std::abs(predicted[row] - expected[row]);
-      squares += error * error;
-      result.scores.emplace_back(expected[row], predicted[row]);
-      result.add(examples.rows[row], {shown_text(examples.rows[row]), examples.rows[row].label,
-                                      fmt::format("{:.4g}", predicted[row]), error});
-    }
-    result.metrics = {{"loss", squares / static_cast<double>(result.rows)},
-                      {"pearson", pearson_correlation(expected, predicted)},
-                      {"spearman", spearman_correlation(expected, predicted)}};
-    return result;
-  }
-
-  std::vector<Prediction> interpret(const Tensor& logits) const override {
-    std::vector<Prediction> predictions;
-    for (const float score : scores_of(logits).to_vector<float>()) {
-      predictions.push_back({.score = score});
-    }
-    return predictions;
-  }
-
-  io::Json to_json(const Prediction& prediction) const override {
-    return {{"score", prediction.score}};
-  }
-
- private:
-  Tensor scores_of(const Tensor& logits) const {
-    return activation_ == models::ScoreActivation::kSigmoid ? sigmoid(logits).value() : logits;
-  }
-
-  models::ScoreActivation activation_;
+/// Pairs with labels of 0 and 1 are judgments of passages.
+struct Judgments {
+  bool are_given = false;
+  /// The rows of each query. Empty unless some query has passages of both kinds.
+  std::vector<std::vector<int64_t>> queries;
 };
+
+Judgments judgments_in(const Examples& examples, std::span<const double> labels) {
+  if (examples.rows.empty() || !examples.rows[0].pair || !are_binary(labels)) return {};
+  std::map<std::string_view, std::vector<int64_t>> by_query;
+  bool can_be_ranked = false;
+  for (int64_t row = 0; row < std::ssize(labels); ++row) {
+    std::vector<int64_t>& rows = by_query[examples.rows[row].text];
+    rows.push_back(row);
+    can_be_ranked |= labels[row] != labels[rows[0]];
+  }
+  Judgments judgments{.are_given = true};
+  if (!can_be_ranked) return judgments;
+  for (auto& [query, rows] : by_query) judgments.queries.push_back(std::move(rows));
+  return judgments;
+}
+
+Metrics metrics_of(const Judgments& judgments, std::span<const double> labels,
+                   std::span<const double> logits) {
+  if (!judgments.are_given) return {};
+  RankingMetrics ranking;
+  for (std::vector<int64_t> rows : judgments.queries) {
+    // A tie counts against the model.
+    std::ranges::sort(rows, {}, [&](int64_t row) { return std::pair(-logits[row], labels[row]); });
+    std::vector<bool> hits(rows.size());
+    std::transform(rows.begin(), rows.end(), hits.begin(),
+                   [&](int64_t row) { return labels[row] == 1; });
+    ranking.add(hits, std::count(hits.begin(), hits.end(), true));
+  }
+  Metrics metrics = judgments.queries.empty() ? Metrics() : ranking.means();
+  metrics["average_precision"] = average_precision(labels, logits);
+  return metrics;
+}
+
+}  // namespace
+
+Regression::Regression(TaskParts parts)
+    : SequenceTask(std::move(parts)),
+      activation_(models::score_activation(config(), model().companions())) {
+  require(config().labels.size() == 1, "regression has one output, but the model has {}",
+          config().labels.size());
+}
+
+Dataset Regression::encode(const Examples& examples) const {
+  const std::vector<double> scores = scores_in(examples);
+  std::vector<Targets> targets(scores.size());
+  for (size_t row = 0; row < scores.size(); ++row) {
+    if (!examples.rows[row].label.empty()) targets[row].score = scores[row];
+  }
+  return inputs_of(examples.rows, std::move(targets));
+}
+
+void Regression::begin_training(const Examples& examples, const Dataset& /*data*/,
+                                int64_t /*step_rows*/, const TextTask* teacher,
+                                const models::Notify& /*notify*/) {
+  if (teacher == nullptr) return;
+  require(dynamic_cast<const Regression*>(teacher) != nullptr,
+          "the teacher must give one score, as a reranker does");
+  distillation_.emplace(options_.losses, Choices{"mse"}, examples.has_labels());
+}
+
+Tensor Regression::lesson(const SequenceTask& teacher, const Tensor& logits) const {
+  return dynamic_cast<const Regression&>(teacher).scores_of(logits);
+}
+
+Variable Regression::losses(const Variable& logits, const Tensor& labels) const {
+  return mse_loss(logits, labels, Reduction::kNone);
+}
+
+Variable Regression::validation_losses(const Tensor& logits, const Tensor& labels) const {
+  return losses(scores_of(logits), labels);
+}
+
+Variable Regression::loss(const Variable& logits, const Dataset& data, Rows rows) const {
+  std::vector<float> labels;
+  std::vector<float> is_labelled;
+  for (const int64_t row : rows) {
+    labels.push_back(data.targets[row].score.value_or(0));
+    is_labelled.push_back(data.targets[row].score ? 1 : 0);
+  }
+  const Shape column{std::ssize(rows), 1};
+  const Variable each = losses(logits, Tensor::from(labels, column));
+  if (!distillation_) return sum(each);
+  return distillation_->mix(mse_loss(logits, taught(data, rows), Reduction::kSum),
+                            sum(each * to(Tensor::from(is_labelled, column), each.device())));
+}
+
+std::vector<std::string> Regression::metric_names(const Examples& examples) const {
+  const Judgments judgments = judgments_in(examples, scores_in(examples));
+  std::vector<std::string> names{"loss", "pearson", "spearman"};
+  if (judgments.are_given) names.emplace_back("average_precision");
+  if (!judgments.queries.empty())
+    std::ranges::copy(RankingMetrics::names(), std::back_inserter(names));
+  return names;
+}
+
+Evaluation Regression::evaluate(const Examples& examples, const Dataset& data) const {
+  const std::vector<double> expected = scores_in(examples);
+  std::vector<Variable> parts;
+  for_each_logits(data, [&](const Tensor& part) { parts.emplace_back(part); });
+  const Tensor logits = concat(parts).value();
+  const auto predicted = scores_of(logits).to_vector<double>();
+
+  Evaluation result{.rows = std::ssize(expected)};
+  for (size_t row = 0; row < expected.size(); ++row) {
+    result.scores.emplace_back(expected[row], predicted[row]);
+    result.add(examples.rows[row],
+               {shown_text(examples.rows[row]), examples.rows[row].label,
+                fmt::format("{:.4g}", predicted[row]), std::abs(predicted[row] - expected[row])});
+  }
+  // Logits keep apart what a sigmoid rounds to 1.
+  result.metrics =
+      metrics_of(judgments_in(examples, expected), expected, logits.to_vector<double>());
+  const Variable each = validation_losses(logits, Tensor::from(expected, logits.shape()));
+  result.metrics.insert({{"loss", mean(each).item()},
+                         {"pearson", pearson_correlation(expected, predicted)},
+                         {"spearman", spearman_correlation(expected, predicted)}});
+  return result;
+}
+
+std::vector<Prediction> Regression::interpret(const Tensor& logits) const {
+  std::vector<Prediction> predictions;
+  for (const float score : scores_of(logits).to_vector<float>())
+    predictions.push_back({.score = score});
+  return predictions;
+}
+
+io::Json Regression::to_json(const Prediction& prediction) const {
+  return {{"score", prediction.score}};
+}
+
+Tensor Regression::scores_of(const Tensor& logits) const {
+  return activation_ == models::ScoreActivation::kSigmoid ? sigmoid(logits).value() : logits;
+}
 
 void configure_regression(models::ModelFolder& folder, const TaskOptions& options,
                           const Examples& training) {
   record_windows(folder, options, training);
   if (folder.config.labels.empty()) folder.config.labels = {"score"};
-  models::declare_raw_scores(folder.config, folder.weights.companions());
+  if (folder.config.problem_type == models::kRegression)
+    models::declare_raw_scores(folder.config, folder.weights.companions());
 }
-
-}  // namespace
 
 TaskDefinition regression() {
   return {.name = "regression",
@@ -143,7 +168,8 @@ TaskDefinition regression() {
           .problem_type = models::kRegression,
           .pipeline_tag = "text-classification",
           .options = {"doc_stride"},
-          .configure = configure_regression};
+          .configure = configure_regression,
+          .takes_teacher = true};
 }
 
 }  // namespace tapegrad::tasks

@@ -81,7 +81,7 @@ std::vector<Prediction> SequenceTask::predict(std::span<const Example> examples)
 
 std::vector<Prediction> SequenceTask::predict_probabilities(
     std::span<const Example> examples) const {
-  const bool has_classes = config().effective_problem_type() != models::kRegression;
+  const bool has_classes = config().labels.size() > 1;
   return has_classes ? predict(examples, /*with_probabilities=*/true)
                      : TextTask::predict_probabilities(examples);
 }
@@ -102,11 +102,36 @@ std::vector<Prediction> SequenceTask::predict(std::span<const Example> examples,
   return predictions;
 }
 
+Tensor SequenceTask::logits(std::span<const Example> examples) const {
+  std::vector<Variable> parts;
+  for_each_logits(inputs_of(examples, {}), [&](const Tensor& part) { parts.emplace_back(part); });
+  return concat(parts).value();
+}
+
+Tensor SequenceTask::consult(const TextTask& teacher, const Examples& examples,
+                             Dataset& data) const {
+  const auto& peer = dynamic_cast<const SequenceTask&>(teacher);
+  Tensor outputs = lesson(peer, peer.logits(examples.rows));
+  const std::vector<int64_t> firsts = first_inputs(data);
+  for (int64_t row = 0; row < outputs.size(0); ++row) {
+    for (int64_t input = firsts[row]; input < firsts[row + 1]; ++input)
+      data.targets[input].taught = outputs.select(0, row).to_vector<float>();
+  }
+  return outputs;
+}
+
+Tensor SequenceTask::taught(const Dataset& data, Rows rows) {
+  std::vector<float> values;
+  for (const int64_t row : rows)
+    std::ranges::copy(data.targets[row].taught, std::back_inserter(values));
+  return Tensor::from(values, {std::ssize(rows), std::ssize(values) / std::ssize(rows)});
+}
+
 void SequenceTask::fit_head(const Dataset& data, Rows sample, const Calibrate& calibrate) const {
   const Probe probe(model(), data, sample, probe_penalty(),
                     [&](const Variable& logits, Rows rows) { return loss(logits, data, rows); });
   std::function<double()> suggest;
-  if (config().effective_problem_type() == models::kSingleLabel) {
+  if (config().effective_problem_type() == models::kSingleLabel && !distillation_) {
     suggest = [&] {
       std::vector<int64_t> classes;
       for (const int64_t row : sample) classes.push_back(data.targets[row].classes[0]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "distillation.h"
 #include "tapegrad/tasks/text_task.h"
 
 namespace tapegrad::tasks {
@@ -17,8 +18,19 @@ class SequenceTask : public TextTask {
 
   std::vector<Prediction> predict(std::span<const Example> examples) const final;
   std::vector<Prediction> predict_probabilities(std::span<const Example> examples) const final;
+  /// A row for each example.
+  Tensor logits(std::span<const Example> examples) const;
+
+  Tensor consult(const TextTask& teacher, const Examples& examples, Dataset& data) const final;
 
  protected:
+  /// What a student learns of the teacher's `logits`.
+  virtual Tensor lesson(const SequenceTask& /*teacher*/, const Tensor& logits) const {
+    return logits;
+  }
+  /// Those of the inputs `rows`.
+  static Tensor taught(const Dataset& data, Rows rows);
+
   /// Summed over the inputs `rows`, whose `logits` these are.
   virtual Variable loss(const Variable& logits, const Dataset& data, Rows rows) const = 0;
   /// The factor on a probe's squared weights, beside that loss.
@@ -36,6 +48,9 @@ class SequenceTask : public TextTask {
   static std::vector<int64_t> first_inputs(const Dataset& data);
   /// Passes a row of logits for each example to `use`, in parts.
   void for_each_logits(const Dataset& data, const std::function<void(const Tensor&)>& use) const;
+
+  /// Set if training has a teacher.
+  std::optional<Distillation> distillation_;
 
  private:
   std::vector<Prediction> predict(std::span<const Example> examples, bool with_probabilities) const;

@@ -16,16 +16,18 @@ namespace {
 std::string digest_of(std::span<const io::Encoding> inputs, std::span<const Targets> targets) {
   uint64_t hash = 0xcbf29ce484222325;
   const auto mix = [&](int64_t value) { hash = (hash ^ value) * 0x100000001b3; };
-  for (size_t row = 0; row < inputs.size(); ++row) {
-    if (!targets.empty()) {
+  for (size_t row = 0; row < std::max(inputs.size(), targets.size()); ++row) {
+    if (row < targets.size()) {
       std::ranges::for_each(targets[row].classes, mix);
       std::ranges::for_each(targets[row].positions, mix);
       if (targets[row].score) mix(std::bit_cast<int32_t>(*targets[row].score));
     }
+    if (row >= inputs.size()) continue;
     mix(std::ssize(inputs[row].ids));
     std::ranges::for_each(inputs[row].ids, mix);
   }
-  return fmt::format("{} rows with digest {:016x}", inputs.size(), hash);
+  return fmt::format("{} rows with digest {:016x}",
+                     targets.empty() ? inputs.size() : targets.size(), hash);
 }
 
 }  // namespace
@@ -47,10 +49,21 @@ std::string Dataset::digest() const { return digest_of(inputs, targets); }
 
 TextTask::TextTask(TaskParts parts)
     : preprocessor_(std::move(parts.preprocessor)),
-      options_(parts.options),
+      options_(parts.settings.options),
       model_(std::move(parts.model)),
-      batch_size_(parts.batch_size),
-      ranks_(std::move(parts.ranks)) {}
+      batch_size_(parts.settings.batch_size),
+      ranks_(std::move(parts.settings.ranks)) {}
+
+Tensor TextTask::consult(const TextTask& /*teacher*/, const Examples& /*examples*/,
+                         Dataset& /*data*/) const {
+  fail("{} is not for this task", "teacher_model_name_or_path"_option);
+}
+
+int64_t TextTask::count_tokens(const Dataset& data, Rows rows) const {
+  int64_t tokens = 0;
+  for (const int64_t row : rows) tokens += std::ssize(data.inputs[row].ids);
+  return tokens;
+}
 
 void TextTask::differentiate(const Dataset& data, const Step& step) const {
   step.add_up(count_targets(data, step.rows), [&](Rows batch) { return summed_loss(data, batch); });
@@ -85,12 +98,14 @@ void TextTask::describe(const Examples& examples, const Dataset& data,
   preprocessor_.warn_of_truncation(messages.warn, examples.source, cut, data.inputs.size());
   if (!messages.notify) return;
   std::ranges::for_each(examples.notes, messages.notify);
-  messages.notify(fmt::format("{}: {} rows, {} {} tokens", examples.source, examples.rows.size(),
-                              data.inputs.size() == examples.rows.size()
-                                  ? fmt::format("{} of them cut to", cut)
-                                  : fmt::format("in {} windows of up to", data.inputs.size()),
-                              preprocessor_.max_length()));
-  if (config().labels.size() < 2) return;
+  const size_t inputs = data.inputs.size();
+  messages.notify(fmt::format(
+      "{}: {} rows, {} {} tokens", examples.source, examples.rows.size(),
+      data.relations.has_value() ? fmt::format("with {} texts, {} of them cut to", inputs, cut)
+      : inputs == examples.rows.size() ? fmt::format("{} of them cut to", cut)
+                                       : fmt::format("in {} windows of up to", inputs),
+      preprocessor_.max_length()));
+  if (config().labels.size() < 2 || (examples.may_lack_labels && !examples.has_labels())) return;
   if (const auto named = names_for_placeholders(examples, model_classes())) {
     messages.notify(fmt::format("{}: taking the model's classes LABEL_0, LABEL_1, ... to be {}",
                                 examples.source, data::list_labels(named->names)));

@@ -80,7 +80,7 @@ class TokenClassification final : public TextTask {
         {.weight = class_weights_, .label_smoothing = smoothing_, .reduction = Reduction::kSum});
   }
 
-  std::vector<std::string> metric_names() const override {
+  std::vector<std::string> metric_names(const Examples& /*examples*/) const override {
     return {"accuracy", "f1", "loss", "precision", "recall"};
   }
 

@@ -23,8 +23,9 @@ TEST(Catalogue, ATaskRefusesTheOptionsOfOthers) {
 
 TEST(Catalogue, ASavedHeadLeadsBackToItsTask) {
   for (const tasks::TaskDefinition& task : tasks::catalogue()) {
-    EXPECT_EQ(tasks::task_of({task.head}, {.problem_type = std::string(task.problem_type)}).name,
-              task.name);
+    models::ModelConfig config{.problem_type = std::string(task.problem_type)};
+    if (task.name == "reranking") config.finetuning.task_flags = {"reranking"};
+    EXPECT_EQ(tasks::task_of({task.head}, config).name, task.name);
   }
   EXPECT_EQ(tasks::task_of({models::HeadKind::kSequenceClassification, {"one"}}, {}).name,
             "regression");

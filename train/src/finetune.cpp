@@ -11,6 +11,7 @@
 #include "tapegrad/data/sampling.h"
 #include "tapegrad/io/text.h"
 #include "task_choice.h"
+#include "teacher.h"
 
 namespace tapegrad::train {
 namespace {
@@ -21,6 +22,9 @@ void check_options(FinetuneOptions options) {
   choose_precision(options.training.precision, options.group.own(options.device), Phase::kTraining);
   require(options.lora_rank || !options.lora_alpha, "{} needs a {}", "lora_alpha"_option,
           "lora_rank"_option);
+  require(!options.unlabeled_file || options.task_options.losses.teacher_model_name_or_path,
+          "{} needs a {} to label it", "unlabeled_file"_option,
+          "teacher_model_name_or_path"_option);
   require(options.script.do_train != false,
           "{} is false; to score or apply a model, use evaluate or predict", "do_train"_option);
 }
@@ -35,7 +39,8 @@ data::Examples read_source(DataSource source, const data::Schema& schema,
         .read_all();
   }
   data::Examples made = std::get<2>(source)(schema);
-  require(trained_columns.empty() || trained_columns.size() == made.text_columns.size(),
+  require(trained_columns.empty() || schema.target == data::Target::kSimilarity ||
+              trained_columns.size() == made.text_columns.size(),
           "training and validation must both be single texts, or both pairs");
   return made;
 }
@@ -67,13 +72,40 @@ void choose_what_learns(models::Encoder& encoder, const FinetuneOptions& options
   }
 }
 
-std::unique_ptr<FinetuningTask> prepare(FinetuneOptions& options, models::ModelFolder folder,
-                                        TrainingData examples, const Settings& earlier,
-                                        const Callbacks& callbacks, RunSummary& summary) {
+/// With a teacher, training can do without labels.
+TrainingData read_data(const FinetuneOptions& options, const data::Schema& schema,
+                       DataSource training, std::optional<DataSource> validation) {
+  data::Schema lenient = schema;
+  lenient.may_lack_labels |= options.task_options.losses.teacher_model_name_or_path.has_value();
+  TrainingData examples{read_source(std::move(training), lenient, options.columns, {})};
+  require(!options.validation_split || lenient.may_lack_labels == schema.may_lack_labels ||
+              examples.training.has_labels(),
+          "{}: there are no labels for {} to hold out", examples.training.source,
+          "validation_split"_option);
+  if (validation && options.script.do_eval != false) {
+    examples.validation = read_source(*std::move(validation), schema, options.columns,
+                                      examples.training.text_columns);
+  }
+  return examples;
+}
+
+void add_unlabelled(data::Examples& training, data::Examples unlabelled) {
+  std::ranges::move(unlabelled.notes, std::back_inserter(training.notes));
+  std::ranges::move(unlabelled.rows, std::back_inserter(training.rows));
+  training.source += " and " + unlabelled.source;
+  training.may_lack_labels = true;
+}
+
+std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, models::ModelFolder folder,
+                                        TrainingData examples, const tasks::TextTask* teacher,
+                                        const Settings& earlier, const Callbacks& callbacks,
+                                        RunSummary& summary) {
   const tasks::TaskDefinition& definition = *summary.task;
   auto& [training, validation] = examples;
-  LoadedTask loaded =
-      load_task(definition, std::move(folder), options, training, earlier, callbacks.notify);
+  if (teacher != nullptr && definition.schema.target != data::Target::kSimilarity)
+    require_same_form(*teacher, training);
+  LoadedTask loaded = load_task(definition, std::move(folder), options, training, teacher, earlier,
+                                callbacks.notify);
   models::EncoderModel& model = loaded.task->model();
   choose_what_learns(model.encoder(), options);
   model.encoder().set_gradient_checkpointing(options.gradient_checkpointing);
@@ -89,9 +121,20 @@ std::unique_ptr<FinetuningTask> prepare(FinetuneOptions& options, models::ModelF
   }
   if (options.max_eval_samples) keep_sample(validation.value(), *options.max_eval_samples, seed);
   if (options.max_train_samples) keep_sample(training, *options.max_train_samples, seed);
+  if (options.unlabeled_file)
+    add_unlabelled(training, read_unlabelled(options, definition.schema, training));
   summary.training_rows = std::ssize(training.rows);
-  return std::make_unique<FinetuningTask>(std::move(loaded), std::move(examples), options, earlier,
+  return std::make_unique<FinetuningTask>(std::move(loaded), std::move(examples), options, teacher,
                                           callbacks.messages());
+}
+
+Metrics score_before_training(const FinetuningTask& task, const models::Notify& notify) {
+  const PrecisionScope precision(Precision::kFloat32);
+  Metrics metrics = task.evaluate().metrics;
+  std::string line = "Before training:";
+  for (const auto& [name, value] : metrics) line += fmt::format(" {} {:.4g}", name, value);
+  if (notify) notify(line);
+  return metrics;
 }
 
 void guard_files(const FinetuneOptions& options, const TrainingData& examples) {
@@ -107,6 +150,12 @@ io::OutputGuard guard_of(const FinetuneOptions& options) {
   const std::filesystem::path& folder = options.output.output_dir;
   io::OutputGuard guard;
   guard.add_model(options.model_name_or_path);
+  if (const auto& teacher = options.task_options.losses.teacher_model_name_or_path) {
+    guard.add_model(*teacher);
+    require(!io::is_same_file(*teacher, folder), "{} is the teacher's folder", "output_dir"_option);
+  }
+  if (options.unlabeled_file && !options.unlabeled_file->is_from_memory())
+    guard.add_input(options.unlabeled_file->name(), "the unlabelled data");
   guard.add_output_folder(folder, [](const std::string& name) {
     return RunFolder::reserves(name) || name == kReportFile || name == kModelCardFile;
   });
@@ -142,13 +191,11 @@ TrainingResult finetune(FinetuneOptions options, DataSource training,
       summary.task = &likely_task(options, local, training, timing.notify);
     }
     summary.task->check(options.task_options);
+    require(!options.will_predict || summary.task->instead_of_predicting.empty(),
+            "there can be no {}: {}", "test_file"_option, summary.task->instead_of_predicting);
   });
-  const data::Schema& schema = summary.task->schema;
-  TrainingData examples{read_source(std::move(training), schema, options.columns, {})};
-  if (validation && options.script.do_eval != false) {
-    examples.validation = read_source(*std::move(validation), schema, options.columns,
-                                      examples.training.text_columns);
-  }
+  TrainingData examples =
+      read_data(options, summary.task->schema, std::move(training), std::move(validation));
   options.group.on_first([&] { guard_files(options, examples); });
 
   std::unique_ptr<FinetuningTask> task;
@@ -159,11 +206,19 @@ TrainingResult finetune(FinetuneOptions options, DataSource training,
     claimed.emplace(options.output, options.group);
     earlier = RunState::read(claimed->peek_at_checkpoint(timing.notify).value()).choices;
   }
+  std::optional<Teacher> teacher;
   options.group.together([&] {
     check_data(options, examples);  // Before a download.
-    task = prepare(options, local ? *std::move(local) : open_model(), std::move(examples), earlier,
-                   timing, summary);
+    teacher = Teacher::load(options, earlier, timing.messages());
+    task = prepare(options, local ? *std::move(local) : open_model(), std::move(examples),
+                   teacher ? teacher->task.get() : nullptr, earlier, timing, summary);
   });
+  if (teacher) {
+    if (!claimed) claimed.emplace(options.output, options.group);  // The teacher may take long.
+    task->consult(*teacher->task, teacher->precision, timing.notify);
+    teacher.reset();
+  }
+  options.group.together([&] { task->choose_settings(options, earlier, timing.messages()); });
   RunFolder& folder = claimed ? *claimed : claimed.emplace(options.output, options.group);
   timing.on_checked = [&] {
     options.group.on_first([&] {
@@ -185,6 +240,7 @@ TrainingResult finetune(FinetuneOptions options, DataSource training,
     summary.seconds += report.seconds;
     if (callbacks.on_step) callbacks.on_step(report);
   };
+  if (task->can_be_scored_at_once()) summary.before = score_before_training(*task, timing.notify);
   summary.result = train(*task, options.training, folder, timing);
   if (!summary.result.finished) return summary.result;
 

@@ -7,30 +7,56 @@
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/digest.h"
+#include "teacher.h"
 
 namespace tapegrad::train {
 
-FinetuningTask::FinetuningTask(LoadedTask loaded, TrainingData examples, FinetuneOptions& options,
-                               const Settings& earlier, const tasks::Messages& messages)
+FinetuningTask::FinetuningTask(LoadedTask loaded, TrainingData examples,
+                               const FinetuneOptions& options, const tasks::TextTask* teacher,
+                               const tasks::Messages& messages)
     : loaded_(std::move(loaded)),
       options_(options),
-      training_(task_->encode(examples.training)),
+      examples_(std::move(examples.training)),
+      training_(task_->encode(examples_)),
       validation_(std::move(examples.validation)) {
-  training_.alignment.reset();
-  task_->describe(examples.training, training_, messages);
+  task_->describe(examples_, training_, messages);
+  const int64_t step_rows = options.training.completed().rows_per_rank() * options.group.size();
+  task_->begin_training(examples_, training_, step_rows, teacher, messages.notify);
   if (options.class_weights == "balanced") task_->balance_classes(training_);
   if (validation_) {
     encoded_validation_ = task_->encode(*validation_);
     task_->describe(*validation_, encoded_validation_, messages);
     validation_set_ = {.identity = encoded_validation_.digest(),
-                       .metric_names = task_->metric_names()};
+                       .metric_names = task_->metric_names(*validation_)};
   }
+}
 
-  Workload work{.rows = std::ssize(training_.inputs),
+void FinetuningTask::consult(const tasks::TextTask& teacher, Precision precision,
+                             const models::Notify& notify) {
+  if (notify) notify(fmt::format("Running the teacher on {} rows", examples_.rows.size()));
+  const Recording paused(nullptr);
+  const PrecisionScope scope(precision);
+  const Tensor outputs = task_->consult(teacher, examples_, training_);
+  io::Digest digest(io::Digest::Algorithm::kSha256);
+  digest.add(
+      {reinterpret_cast<const char*>(outputs.data<float>()), outputs.numel() * sizeof(float)});
+  teacher_digest_ = fmt::format("{:.16}", digest.finish());
+  loaded_.choices[kTeacherPrecision] = to_string(precision);
+}
+
+void FinetuningTask::choose_settings(FinetuneOptions& options, const Settings& earlier,
+                                     const tasks::Messages& messages) {
+  examples_ = {};
+  training_.alignment.reset();
+  const tasks::TaskDefinition::Habits& habits = loaded_.definition.habits;
+  Workload work{.rows = size(),
                 .classes = std::ssize(task_->config().labels),
-                .hidden_size = task_->config().spec().hidden_size};
-  for (const io::Encoding& input : training_.inputs) work.tokens += std::ssize(input.ids);
-  work.reads_mean = loaded_.choices.at("head_init") == "mean_probe";
+                .hidden_size = task_->config().spec().hidden_size,
+                .reads_mean = loaded_.choices.at("head_init") == "mean_probe",
+                .rate_factor = loaded_.is_trained ? habits.rate_factor : 1,
+                .step_rows = habits.step_rows};
+  for (int64_t row = 0; row < size(); ++row) work.tokens += count_tokens({&row, 1});
   const FinetuneOptions given = options;
   if (earlier.empty()) {
     fit_head(options, messages);
@@ -40,7 +66,7 @@ FinetuningTask::FinetuningTask(LoadedTask loaded, TrainingData examples, Finetun
   } else {
     keep_recipe(options, earlier);
   }
-  loaded_.choices.merge(complete_recipe(options));
+  loaded_.choices.merge(complete_recipe(given, options));
   task_->smooth_labels(options.label_smoothing_factor);
   if (options.head_temperature) task_->set_temperature(*options.head_temperature);
 }
@@ -66,16 +92,8 @@ void FinetuningTask::fit_head(FinetuneOptions& options, const tasks::Messages& m
   });
 }
 
-int64_t FinetuningTask::count_tokens(Rows rows) const {
-  int64_t tokens = 0;
-  for (const int64_t row : rows) tokens += std::ssize(training_.inputs[row].ids);
-  return tokens;
-}
-
 Metrics FinetuningTask::validate() const {
-  return validation_
-             ? last_evaluation_.emplace(task_->evaluate(*validation_, encoded_validation_)).metrics
-             : Metrics();
+  return validation_ ? last_evaluation_.emplace(evaluate()).metrics : Metrics();
 }
 
 Settings FinetuningTask::identity() const {
@@ -95,6 +113,8 @@ RecordedOptions FinetuningTask::recorded_options() const {
     recorded.fixed.erase(std::string(option.name));
     recorded.reported.erase(std::string(option.name));
   }
+  recorded.reported["teacher"] = teacher_digest_;
+  recorded.defaults["teacher"] = "none";
   return recorded;
 }
 

@@ -30,16 +30,17 @@ bool is_unedited(const fs::path& file, const models::ModelConfig& config) {
 
 void export_model(const tasks::TextTask& task, const OutputOptions& options) {
   const io::FolderUpdate update(options.output_dir);
-  task.model().save(update);
+  const io::CompanionFiles companions = task.companions();
+  task.model().save(update, companions);
   task.preprocessor().tokenizer().save(update, options.overwrite_output_dir);
   // Those of the model that is replaced would change this one's results.
-  if (options.overwrite_output_dir) {
-    task.model().companions().remove_others(update);
-  }
+  if (options.overwrite_output_dir && !companions.files.contains(io::kModulesFile))
+    companions.remove_others(update);
   update.commit();
 }
 
 void require_lossless_export(const tasks::TextTask& task, const OutputOptions& options) {
+  io::CompanionFiles written = task.companions();  // It throws if they could not be saved.
   if (options.overwrite_output_dir) return;
   const fs::path& folder = options.output_dir;
   io::finish_folder_update(folder);
@@ -57,11 +58,14 @@ void require_lossless_export(const tasks::TextTask& task, const OutputOptions& o
   const io::Tokenizer& tokenizer = task.preprocessor().tokenizer();
   for (const std::string& name : tokenizer.conflicts_in(folder)) refuse_unless(false, name);
 
-  io::CompanionFiles written = task.model().companions();
   if (written.files.contains(io::kModulesFile)) {  // Then any others are removed.
     for (const auto& [name, content] : io::CompanionFiles::read(folder).files) {
       written.files.try_emplace(name);
     }
+  }
+  for (const auto& [name, weights] : task.model().module_files()) {
+    refuse_unless(!exists(folder / name) || exists(folder / "config.json"), name);
+    written.files.erase(name);  // They are trained, like model.safetensors.
   }
   written.files.insert(tokenizer.files().begin(), tokenizer.files().end());
   for (const auto& [name, content] : written.files) {

@@ -14,6 +14,7 @@ namespace {
 /// With fewer rows, fine-tuning cannot make up for a poor start, and learns the rows by heart.
 constexpr int64_t kFewRows = 4096;
 constexpr int64_t kManyClasses = 10;
+constexpr const char* kChosenAccumulation = "gradient_accumulation_steps";
 
 double ratio_of(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
 
@@ -29,7 +30,7 @@ double learning_rate_for(const FinetuneOptions& options, const Workload& work) {
   if (work.classes > kManyClasses) rate *= 2;
   if (options.lora_rank) rate *= 5;
   if (work.reads_mean) rate *= std::sqrt(std::min(ratio_of(work.rows, 512), 1.0));
-  return to_two_digits(rate);
+  return to_two_digits(rate * work.rate_factor);
 }
 
 /// Up to 32 rows in a step, as long as an epoch has many steps and a batch about 1,000 tokens.
@@ -38,6 +39,16 @@ int64_t batch_size_for(const FinetuneOptions& options, const Workload& work) {
   while (rows > 8 && (work.rows < 16 * rows || rows * work.tokens > 1200 * work.rows)) rows /= 2;
   return std::max<int64_t>(
       8, rows / (options.training.gradient_accumulation_steps * options.group.size()));
+}
+
+/// Keeps the rows that the task wants in a step, in batches of up to about 4,000 tokens.
+void split_step(FinetuneOptions& options, const Workload& work) {
+  int64_t& batches = options.training.gradient_accumulation_steps;
+  const bool may_accumulate = batches == 1;
+  int64_t rows = std::max<int64_t>(work.step_rows.value() / options.group.size(), 4);
+  for (; rows > 2 && rows * work.tokens > 4096 * work.rows; rows /= 2)
+    batches *= may_accumulate ? 2 : 1;
+  options.training.per_device_train_batch_size = rows;
 }
 
 double epochs_for(const Workload& work) {
@@ -87,6 +98,7 @@ std::string choose_head_init(const FinetuneOptions& options, const tasks::TaskDe
   // Whoever gives a rate, or says which layers learn, has a recipe for the model as it is.
   const bool may_add_layer = !options.training.learning_rate && !options.lora_rank &&
                              !options.freeze_layers &&
+                             !options.task_options.losses.teacher_model_name_or_path &&
                              config.encoder->with_more_layers(1) != nullptr;
   const bool are_few =
       std::min(std::ssize(training.rows), options.max_train_samples.value_or(INT64_MAX)) < kFewRows;
@@ -105,6 +117,7 @@ size_t probe_rows(const tasks::Dataset& data, Rows shuffled, int64_t classes) {
 
 void choose_recipe(FinetuneOptions& options, const Workload& work) {
   TrainingOptions& training = options.training;
+  if (work.step_rows && !training.per_device_train_batch_size) split_step(options, work);
   if (!training.learning_rate && training.optim != "sgd") {
     training.learning_rate = learning_rate_for(options, work);
     if (!training.per_device_train_batch_size)
@@ -117,6 +130,12 @@ void choose_recipe(FinetuneOptions& options, const Workload& work) {
 }
 
 void keep_recipe(FinetuneOptions& options, const Settings& earlier) {
+  TrainingOptions& training = options.training;
+  if (earlier.contains(kChosenAccumulation) && !training.per_device_train_batch_size &&
+      training.gradient_accumulation_steps == 1) {
+    training.gradient_accumulation_steps = static_cast<int64_t>(
+        std::clamp(io::parse_number(earlier.at(kChosenAccumulation)).value_or(1), 1.0, 1e9));
+  }
   for (const Option& option : recipe_table(options)) {
     const auto kept = earlier.find(std::string(option.name));
     const auto value = kept == earlier.end() ? std::nullopt : io::parse_number(kept->second);
@@ -132,10 +151,13 @@ void keep_recipe(FinetuneOptions& options, const Settings& earlier) {
   validate(recipe_table(options));
 }
 
-Settings complete_recipe(FinetuneOptions& options) {
+Settings complete_recipe(const FinetuneOptions& given, FinetuneOptions& options) {
   options.training = options.training.completed();
   Settings choices;
   for (const Option& option : recipe_table(options)) choices.emplace(option.name, option.value());
+  const int64_t batches = options.training.gradient_accumulation_steps;
+  if (batches != given.training.gradient_accumulation_steps)
+    choices.emplace(kChosenAccumulation, std::to_string(batches));
   return choices;
 }
 

@@ -14,6 +14,9 @@ struct Workload {
   int64_t hidden_size = 0;
   /// Whether the head started from a probe on the mean of the tokens.
   bool reads_mean = false;
+  /// See TaskDefinition::Habits.
+  double rate_factor = 1;
+  std::optional<int64_t> step_rows;
 };
 
 /// One of head_init's values other than "auto", for a new head.
@@ -28,7 +31,7 @@ void choose_recipe(FinetuneOptions& options, const Workload& work);
 /// The same for a resumed run, from its `earlier` choices.
 void keep_recipe(FinetuneOptions& options, const Settings& earlier);
 /// Gives the rest Transformers' defaults, and returns the choices that a resumed run will keep.
-Settings complete_recipe(FinetuneOptions& options);
+Settings complete_recipe(const FinetuneOptions& given, FinetuneOptions& options);
 
 /// Says what was `chosen`, as the options that would repeat it.
 void announce_recipe(FinetuneOptions given, FinetuneOptions chosen, const models::Notify& notify);

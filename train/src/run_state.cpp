@@ -22,6 +22,7 @@ constexpr int kStateVersion = 2;
 std::string phrase_for(const std::string& key) {
   static const Settings phrases{{"training_data", "the tokenized training data"},
                                 {"validation_data", "the validation data"},
+                                {"teacher", "the digest of the teacher's outputs"},
                                 {"labels", "the list of labels"},
                                 {"arithmetic", "the arithmetic"},
                                 {"precision", "the precision"},

@@ -3,6 +3,8 @@
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/text.h"
+#include "tapegrad/models/reranker.h"
+#include "teacher.h"
 
 namespace tapegrad::train {
 namespace {
@@ -71,16 +73,21 @@ std::optional<int64_t> number_in(const Settings& choices, const std::string& key
 
 LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolder folder,
                      const FinetuneOptions& options, const data::Examples& training,
-                     const Settings& earlier, const models::Notify& notify) {
+                     const tasks::TextTask* teacher, const Settings& earlier,
+                     const models::Notify& notify) {
   constexpr int64_t kDefaultLength = 512;
   models::ModelConfig& config = folder.config;
   models::FinetuningRecord& record = config.finetuning;
-  const Labels& named = options.label_names;
   const bool has_classes = definition.schema.has_classes();
+  std::optional<data::Classes> taught;
+  if (teacher != nullptr && has_classes)
+    taught = classes_from(*teacher, training, options.label_names);
+  const Labels& named = taught ? taught->names : options.label_names;
   require(has_classes || named.empty(), "{} is for tasks that have classes", "label_names"_option);
 
   const std::optional<models::SavedHead> saved = folder.saved_head();
-  bool keeps_head = saved && &tasks::task_of(*saved, config) == &definition;
+  bool keeps_head =
+      saved && tasks::task_of(*saved, config).schema.target == definition.schema.target;
   data::Classes classes{keeps_head ? saved->labels : Labels(), record.labels_from_data};
   Labels known = named;
   known.insert(known.end(), classes.names.begin(), classes.names.end());
@@ -108,11 +115,19 @@ LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolde
   if (!keeps_head || classes.names != saved->labels)
     record.labels_are_literals = has_classes && classes.from_data && training.has_literal_labels;
   config.labels = classes.names;
-  record.labels_from_data = classes.from_data;
+  record.labels_from_data = taught.value_or(classes).from_data;
+  if (taught && taught->from_data)
+    record.labels_are_literals = teacher->config().finetuning.labels_are_literals;
+  for (const std::string_view task : tasks::task_names())
+    record.task_flags.erase(std::string(task));
   config.problem_type = definition.problem_type;
   if (&tasks::task_of({definition.head, config.labels}, config) != &definition)
     record.task_flags.emplace(definition.name);
   if (options.dropout) config.encoder = config.encoder->with_dropout(*options.dropout);
+  const models::HeadKind kind = keeps_head ? saved->kind : definition.head;
+  const bool was_reranker =
+      !keeps_head && models::forget_reranker(config, folder.weights.companions());
+  if (!was_reranker) folder.read_sentence_files(kind);
   if (definition.configure != nullptr) definition.configure(folder, options.task_options, training);
 
   const tasks::Preprocessor preprocessor(
@@ -142,18 +157,21 @@ LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolde
 
   using enum models::EncoderModel::HeadWeights;
   manual_seed(options.training.seed);
-  auto model = models::EncoderModel::load(std::move(folder), definition.head,
+  auto model = models::EncoderModel::load(std::move(folder), kind,
                                           keeps_head             ? kSaved
                                           : init == "mean_probe" ? kNewOnMean
                                                                  : kNew,
                                           options.output.resume_from_checkpoint ? nullptr : notify);
   model->freeze_mean_layer();
   return {definition,
-          definition.make({std::move(model), preprocessor, options.task_options,
-                           options.per_device_eval_batch_size, options.group.ranks()}),
+          definition.make(
+              {std::move(model),
+               preprocessor,
+               {options.task_options, options.per_device_eval_batch_size, options.group.ranks()}}),
           {{"head", keeps_head ? "saved" : "new"},
            {"head_init", init},
-           {"max_seq_length", std::to_string(preprocessor.max_length())}}};
+           {"max_seq_length", std::to_string(preprocessor.max_length())}},
+          /*is_trained=*/keeps_head || is_made_of_modules(kind)};
 }
 
 }  // namespace tapegrad::train

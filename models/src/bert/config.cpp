@@ -173,7 +173,7 @@ std::vector<HeadLayer> BertConfig::head(HeadKind kind, int64_t labels) const {
               HeadLayer::layer_norm(names.norm, layer_norm_eps),
               {HeadLayer::Kind::kDecoder, names.bias}};
     }
-    case HeadKind::kNone: break;
+    default: break;
   }
   return {};
 }

@@ -14,7 +14,7 @@ namespace tapegrad::models {
 std::string_view class_suffix(HeadKind kind) {
   constexpr std::array kSuffixes{"Model", "ForSequenceClassification", "ForTokenClassification",
                                  "ForQuestionAnswering", "ForMaskedLM"};
-  return kSuffixes.at(static_cast<size_t>(kind));
+  return kSuffixes.at(is_made_of_modules(kind) ? 0 : static_cast<size_t>(kind));
 }
 
 template <class Layer>

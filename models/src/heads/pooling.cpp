@@ -13,7 +13,7 @@ Variable column_for(const Variable& x, const std::vector<int64_t>& values) {
 
 }  // namespace
 
-Variable pool(Pooling pooling, const nn::Packed& states, int64_t skipped) {
+Variable pool(Pooling pooling, const nn::Packed& states, std::span<const int64_t> skipped) {
   const Sequences& all = states.sequences;
   std::vector<int64_t> tokens;
   std::vector<int64_t> ranks;  // From 1, within the whole text.
@@ -21,7 +21,9 @@ Variable pool(Pooling pooling, const nn::Packed& states, int64_t skipped) {
   for (int64_t i = 0; i < all.count(); ++i) {
     const int64_t length = all.length(i);
     require(length > 0, "sequence {} is empty, so it cannot be pooled", i);
-    const int64_t begin = pooling == Pooling::kLast ? length - 1 : std::min(skipped, length - 1);
+    const int64_t begin = pooling == Pooling::kLast
+                              ? length - 1
+                              : std::min(skipped.empty() ? 0 : skipped[i], length - 1);
     const int64_t end = pooling == Pooling::kFirst ? begin + 1 : length;
     for (int64_t position = begin; position < end; ++position) {
       tokens.push_back(all.start(i) + position);
@@ -54,7 +56,7 @@ Variable pool(Pooling pooling, const nn::Packed& states, int64_t skipped) {
 
 Variable normalize(const Variable& vectors) {
   constexpr double kSmallestSquare = 1e-24;
-  return vectors / sqrt(maximum(sum(vectors * vectors, {1}, /*keepdim=*/true), kSmallestSquare));
+  return vectors / sqrt(maximum(sum(vectors * vectors, {-1}, /*keepdim=*/true), kSmallestSquare));
 }
 
 }  // namespace tapegrad::models

@@ -33,11 +33,10 @@ class Dense : public nn::Module {
 
 }  // namespace
 
-SentenceHead::SentenceHead(const SentenceConfig& config, int64_t hidden_size,
+SentenceHead::SentenceHead(SentenceConfig config, int64_t hidden_size,
                            const std::filesystem::path& folder)
-    : poolings_(config.poolings), dimension_(std::ssize(poolings_) * hidden_size) {
-  for (const SentenceModule& module : config.later_modules) add_module(module, folder);
-  dimension_ = std::min(dimension_, config.truncate_dim.value_or(dimension_));
+    : config_(std::move(config)), dimension_(std::ssize(config_.poolings) * hidden_size) {
+  for (const SentenceModule& module : config_.later_modules) add_module(module, folder);
 }
 
 void SentenceHead::add_module(const SentenceModule& module, const std::filesystem::path& folder) {
@@ -56,18 +55,30 @@ void SentenceHead::add_module(const SentenceModule& module, const std::filesyste
 }
 
 Variable SentenceHead::operator()(const Encoder& encoder, const TokenBatch& batch,
-                                  int64_t skipped) const {
+                                  std::span<const int64_t> skipped) const {
+  const std::vector<Pooling>& poolings = config_.poolings;
   std::vector<Variable> pooled;
-  if (poolings_.size() == 1 && skipped == 0) {
-    pooled.push_back(encoder.pooled_states(batch, poolings_[0]));
+  if (poolings.size() == 1 && std::ranges::count(skipped, 0) == std::ssize(skipped)) {
+    pooled.push_back(encoder.pooled_states(batch, poolings[0]));
   } else {
     const nn::Packed states{encoder(batch), batch.sequences};
-    for (const Pooling pooling : poolings_) pooled.push_back(pool(pooling, states, skipped));
+    for (const Pooling pooling : poolings) pooled.push_back(pool(pooling, states, skipped));
   }
   const Call call(*this);
   Variable vectors = concat(pooled, /*axis=*/1);
   for (const auto& module : modules_) vectors = module(vectors);
-  return slice(vectors, 1, 0, dimension_);
+  return vectors;
+}
+
+std::map<std::string, NamedTensors> SentenceHead::files() const {
+  std::map<std::string, NamedTensors> files;
+  for (const SentenceModule& module : config_.later_modules) {
+    for (const auto& [name, parameter] : named_parameters()) {
+      if (!name.starts_with(module.path + '.')) continue;
+      files[module.weights_file()][name.substr(module.path.size() + 1)] = parameter.value();
+    }
+  }
+  return files;
 }
 
 }  // namespace tapegrad::models

@@ -11,6 +11,9 @@
 namespace tapegrad::train {
 namespace {
 
+/// The classes c0, c1 and so on of the page's style sheet.
+constexpr size_t kColors = 5;
+
 using Points = std::vector<std::pair<double, double>>;
 
 /// Maps values to pixels, with ends and ticks at round numbers.
@@ -122,8 +125,8 @@ std::string line_chart(const std::vector<Series>& all, std::string_view x_name) 
           fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"><title>{:.4g}</title></circle>)",
                       x(at), y(value), value);
     }
-    svg += fmt::format(R"(<g class="c{}"><polyline points="{}"/>{}</g>)", i, path, marks);
-    legend += fmt::format(R"(<span class="c{}">● {}</span>)", i, in_html(all[i].name));
+    svg += fmt::format(R"(<g class="c{}"><polyline points="{}"/>{}</g>)", i % kColors, path, marks);
+    legend += fmt::format(R"(<span class="c{}">● {}</span>)", i % kColors, in_html(all[i].name));
   }
   return fmt::format("<figure>{}</svg><figcaption>{}</figcaption></figure>", svg, legend);
 }

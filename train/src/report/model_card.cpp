@@ -26,7 +26,7 @@ std::string model_card(const RunSummary& run, const models::EncoderModel& model)
   const tasks::TaskDefinition& task = *run.task;
 
   std::string card =
-      fmt::format("---\nlibrary_name: transformers\npipeline_tag: {}\n", task.pipeline_tag);
+      fmt::format("---\nlibrary_name: {}\npipeline_tag: {}\n", task.library, task.pipeline_tag);
   if (run.is_from_hub) {
     const io::HubOptions hub{.revision = run.options.model_revision,
                              .cache_dir = run.options.cache_dir};
@@ -43,18 +43,23 @@ std::string model_card(const RunSummary& run, const models::EncoderModel& model)
     card += fmt::format("\nLabels: {}\n", fmt::join(shown, ", "));
   }
   if (run.evaluation) {
-    card += fmt::format("\n## Results\n\n| On {} validation rows | |\n|---|---|\n",
-                        run.evaluation->rows);
-    for (const auto& [name, value] : run.evaluation->metrics)
-      card += fmt::format("| {} | {:.4g} |\n", name, value);
+    const bool has_before = !run.before.empty();
+    card += fmt::format("\n## Results\n\n| On {} validation rows |{}\n", run.evaluation->rows,
+                        has_before ? " Before training | After |\n|---|---|---|" : " |\n|---|---|");
+    for (const auto& [name, value] : run.evaluation->metrics) {
+      const std::string before = has_before ? fmt::format(" {:.4g} |", run.before.at(name)) : "";
+      card += fmt::format("| {} |{} {:.4g} |\n", name, before, value);
+    }
   }
   card += "\n## Training\n\n| Setting | |\n|---|---|\n";
   for (const auto& [name, value] : recipe_of(run, model))
     card += fmt::format("| {} | {} |\n", name, value);
-  return card +
-         "\n## Use\n\n    bert_finetune predict --model_name_or_path THIS_FOLDER --test_file "
-         "FILE\n\n"
-         "Transformers loads the folder too.\n";
+  const bool predicts = task.instead_of_predicting.empty();
+  return card + fmt::format(
+                    "\n## Use\n\n    bert_finetune {} --model_name_or_path THIS_FOLDER "
+                    "--test_file FILE{}\n\n{} loads the folder too.\n",
+                    predicts ? "predict" : "embed", predicts ? "" : " --output_file vectors.npy",
+                    task.library == "transformers" ? "Transformers" : task.library);
 }
 
 }  // namespace tapegrad::train

@@ -72,6 +72,17 @@ std::string tiles(const RunSummary& run) {
   return fmt::format(R"(<div class="tiles">{}</div>)", html);
 }
 
+std::string before_and_after(const RunSummary& run) {
+  if (run.before.empty()) return "";
+  std::vector<Cells> rows;
+  for (const auto& [name, before] : run.before) {
+    const double after = run.evaluation->metrics.at(name);
+    rows.push_back({name, rounded(before), rounded(after), fmt::format("{:+.3f}", after - before)});
+  }
+  return "<h2>Before and after training</h2>" +
+         html_table({"Metric", "Before", "After", "Change"}, rows);
+}
+
 std::string curves(const std::vector<Metrics>& log) {
   std::map<std::string, Series> by_name;
   for (const Metrics& line : log) {
@@ -219,7 +230,7 @@ std::string report_page(const RunSummary& run, const models::EncoderModel& model
           ? fmt::format("The figures are those of the saved model on {} validation rows.",
                         run.evaluation->rows)
           : nothing_was_measured() + '.',
-      tiles(run), curves(run.log));
+      tiles(run) + before_and_after(run), curves(run.log));
   if (run.evaluation) {
     const auto& scores = run.evaluation->scores;
     if (!scores.empty())

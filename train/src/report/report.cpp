@@ -87,6 +87,10 @@ std::vector<std::pair<std::string, std::string>> recipe_of(const RunSummary& run
       {"seed", fmt::to_string(training.seed)}};
   if (run.options.group.size() > 1)
     recipe.emplace_back("processes", fmt::to_string(run.options.group.size()));
+  const tasks::TaskOptions& task = run.options.task_options;
+  if (task.losses.loss) recipe.emplace_back("loss", *task.losses.loss);
+  if (const auto& teacher = task.losses.teacher_model_name_or_path)
+    recipe.emplace_back("teacher", fs::exists(*teacher) ? "a local model" : "a model from the hub");
   if (run.options.label_smoothing_factor > 0)
     recipe.emplace_back("label smoothing", fmt::to_string(run.options.label_smoothing_factor));
   if (run.options.head_temperature)

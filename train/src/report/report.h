@@ -15,6 +15,8 @@ struct RunSummary {
   TrainingResult result;
   /// Of the model that was saved.
   std::optional<tasks::Evaluation> evaluation;
+  /// Those of the model as it was loaded, for the tasks that measure them.
+  Metrics before;
   std::vector<Metrics> log;
   /// Of the steps that this process took.
   int64_t tokens = 0;

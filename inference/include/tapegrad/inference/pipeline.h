@@ -51,6 +51,14 @@ class Pipeline {
                                             Probabilities probabilities = Probabilities::kNo) const;
   tasks::Evaluation evaluate(const data::Examples& examples) const;
 
+  struct Ranked {
+    int64_t passage;
+    float score;
+  };
+  /// For a reranker: the `top_k` best passages, in order; all of them for 0.
+  std::vector<Ranked> rank(const std::string& query, std::span<const std::string> passages,
+                           std::optional<int64_t> top_k = {}) const;
+
   /// The `top_k` likeliest classes of a prediction that has probabilities; all of them for 0.
   std::vector<tasks::Finding> top(const tasks::Prediction& prediction, int64_t top_k) const;
   /// One line, in the form that docs/tasks.md gives for the task. `top_k` adds "top".
@@ -66,6 +74,7 @@ class Pipeline {
 
  private:
   data::ColumnOptions joined_as_trained(data::ColumnOptions columns) const;
+  void require_predictions() const;
   void require_as_trained(std::span<const data::Example> examples) const;
 
   Precision precision_;

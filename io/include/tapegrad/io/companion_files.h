@@ -30,6 +30,8 @@ struct CompanionFiles {
 
   /// Leaves only the license.
   void drop_sentence_files();
+  /// Replaces a module's weights, in any format, by an empty `file` that the caller will write.
+  void leave_to_caller(const std::string& file);
 
   /// A license that the folder already has stays. If there are modules, they replace the folder's.
   void save(const FolderUpdate& update) const;

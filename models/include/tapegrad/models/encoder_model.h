@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tapegrad/models/model_folder.h"
+#include "tapegrad/models/sentence_head.h"
 
 namespace tapegrad::models {
 
@@ -17,7 +18,7 @@ class EncoderModel : public nn::Module {
 
   /// The folder's encoder under `folder.config`, in evaluation mode. A new head has a random output
   /// layer, and random values for any other layers that the folder lacks. An earlier head's mean
-  /// layer goes with that head.
+  /// layer goes with that head. A head of modules is built from `folder.sentence`.
   static std::unique_ptr<EncoderModel> load(ModelFolder folder, HeadKind kind, HeadWeights head,
                                             const Notify& notify = {});
   /// From a folder or a hub name that has a trained head of this kind. With kNone, any will do.
@@ -25,8 +26,8 @@ class EncoderModel : public nn::Module {
                                                        HeadKind kind, const Notify& notify = {},
                                                        Purpose purpose = Purpose::kAny);
 
-  /// The logits, or without a head the hidden states. A sequence classifier gives a row for each
-  /// sequence, and the others a row for each token.
+  /// The logits, or without a head the hidden states. A sequence classifier or a head of
+  /// modules gives a row for each sequence, and the others a row for each token.
   Variable operator()(const TokenBatch& batch) const;
   /// For a head on tokens: runs it only on the `wanted` tokens of the batch.
   Variable at_tokens(const TokenBatch& batch, const Tensor& wanted) const;
@@ -35,6 +36,8 @@ class EncoderModel : public nn::Module {
   Encoder& encoder() const { return *encoder_; }
   const Head& head() const { return head_; }
   const std::vector<HeadLayer>& head_layers() const { return head_layers_; }
+  /// For a head that is made of modules.
+  const SentenceHead& modules() const { return modules_.value(); }
   /// Those of the folder that it was loaded from.
   const io::CompanionFiles& companions() const { return companions_; }
 
@@ -43,8 +46,10 @@ class EncoderModel : public nn::Module {
 
   /// Writes a folder that Transformers loads. Adapters are merged into the weights.
   void save_pretrained(const std::filesystem::path& folder) const;
-  /// The same, as part of a larger update.
-  void save(const io::FolderUpdate& update) const;
+  /// The same, as part of a larger update, and with these `companions`.
+  void save(const io::FolderUpdate& update, io::CompanionFiles companions) const;
+  /// SentenceHead::files, if it has such a head.
+  std::map<std::string, NamedTensors> module_files() const;
 
  private:
   void start_new_head(Weights& weights, const Notify& notify) const;
@@ -54,6 +59,7 @@ class EncoderModel : public nn::Module {
   std::vector<HeadLayer> head_layers_;
   std::unique_ptr<Encoder> encoder_;
   Head head_;
+  std::optional<SentenceHead> modules_;
   io::CompanionFiles companions_;
 };
 

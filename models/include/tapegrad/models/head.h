@@ -17,7 +17,14 @@ enum class HeadKind {
   kTokenClassification,     ///< A logit for each label, for every token.
   kQuestionAnswering,       ///< For every token, the logits of an answer starting and ending there.
   kMaskedLm,                ///< A logit for each word of the vocabulary.
+  kEmbedding,               ///< A vector for each text, from sentence-transformers' modules.
+  kScoreModules,            ///< A logit for each pair, from a CrossEncoder's modules.
 };
+
+/// Whether it is a SentenceHead. Transformers then sees only the encoder.
+constexpr bool is_made_of_modules(HeadKind kind) {
+  return kind == HeadKind::kEmbedding || kind == HeadKind::kScoreModules;
+}
 
 /// How the name of Transformers' class ends, such as "ForMaskedLM".
 std::string_view class_suffix(HeadKind kind);

@@ -2,6 +2,7 @@
 
 #include "tapegrad/io/hub.h"
 #include "tapegrad/models/model_config.h"
+#include "tapegrad/models/sentence_config.h"
 #include "tapegrad/models/weights.h"
 
 namespace tapegrad::models {
@@ -23,9 +24,14 @@ struct ModelFolder {
   /// The same for any kind.
   std::optional<SavedHead> saved_head() const;
 
+  /// Reads what sentence-transformers' files say of a head of this kind: any modules, and the
+  /// length limit, which goes into `config.finetuning`.
+  void read_sentence_files(HeadKind kind);
+
   std::filesystem::path path;
   ModelConfig config;
   Weights weights;
+  SentenceConfig sentence;
 };
 
 /// The last linear layer of a head. Its weight shows whether a folder has that head.

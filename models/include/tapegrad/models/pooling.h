@@ -7,8 +7,9 @@ namespace tapegrad::models {
 /// sentence-transformers' ways of turning a text's hidden states into one vector.
 enum class Pooling { kFirst, kMax, kMean, kMeanOverRoot, kWeightedMean, kLast };
 
-/// [sequences, width]. The first `skipped` tokens of each are left out, but never its last.
-Variable pool(Pooling pooling, const nn::Packed& states, int64_t skipped = 0);
+/// [sequences, width]. `skipped` is empty, or says for each sequence how many of its first tokens
+/// to leave out. Its last never is.
+Variable pool(Pooling pooling, const nn::Packed& states, std::span<const int64_t> skipped = {});
 
 /// Scales each row to unit length.
 Variable normalize(const Variable& vectors);

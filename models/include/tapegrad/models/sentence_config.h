@@ -1,10 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "tapegrad/io/companion_files.h"
+#include "tapegrad/io/tokenizer.h"
+#include "tapegrad/models/head.h"
 #include "tapegrad/models/pooling.h"
 
 namespace tapegrad::models {
@@ -21,6 +25,8 @@ struct SentenceModule {
   bool has_bias = true;
   Activation activation = Activation::kTanh;
   bool adds_input = false;
+
+  std::string weights_file() const { return path + "/model.safetensors"; }
 };
 
 /// What the files of sentence-transformers add to a model folder.
@@ -29,7 +35,9 @@ struct SentenceConfig {
   std::vector<Pooling> poolings{Pooling::kMean};
   std::vector<SentenceModule> later_modules;
   bool lowers_case = false;
-  std::string prompt;
+  /// By name. A prompt goes before a text.
+  std::map<std::string, std::string> prompts;
+  std::optional<std::string> default_prompt_name;
   /// Whether the prompt's tokens are pooled with those of the text.
   bool includes_prompt = true;
   /// Whether the folder has modules at all.
@@ -39,8 +47,18 @@ struct SentenceConfig {
   std::optional<int64_t> truncate_dim;
 
   /// The defaults if there are no such files. A module or a setting that is not implemented is
-  /// refused.
-  static SentenceConfig load(const std::filesystem::path& folder);
+  /// refused. `kind` is one that is made of modules.
+  static SentenceConfig load(const std::filesystem::path& folder, HeadKind kind);
+  /// Replaces an embedding model's settings, in the spelling that all versions read.
+  void write_to(io::CompanionFiles& companions, int64_t hidden_size) const;
+
+  /// The `prompt` that is given, or the one of that `name`, or else the default one.
+  std::string choose_prompt(const std::optional<std::string>& prompt = {},
+                            const std::optional<std::string>& name = {}) const;
+  /// What the tokenizer gets.
+  std::string with_prompt(const std::string& prompt, const std::string& text) const;
+  /// How many tokens at the start of such a text are left out of the pooling.
+  int64_t skipped_tokens(const std::string& prompt, const io::Tokenizer& tokenizer) const;
 };
 
 /// The length limit in a CrossEncoder's folder, if it is one and states one. Refuses settings as

@@ -10,18 +10,22 @@ namespace tapegrad::models {
 class SentenceHead : public nn::Module {
  public:
   /// Loads the modules' weights from within `folder`.
-  SentenceHead(const SentenceConfig& config, int64_t hidden_size,
-               const std::filesystem::path& folder);
+  SentenceHead(SentenceConfig config, int64_t hidden_size, const std::filesystem::path& folder);
 
+  const SentenceConfig& config() const { return config_; }
   int64_t dimension() const { return dimension_; }
 
-  /// [texts, dimension]. The first `skipped` tokens of each text are left out of the pooling.
-  Variable operator()(const Encoder& encoder, const TokenBatch& batch, int64_t skipped = 0) const;
+  /// [texts, dimension], not yet cut to any `truncate_dim`. See `pool` for `skipped`.
+  Variable operator()(const Encoder& encoder, const TokenBatch& batch,
+                      std::span<const int64_t> skipped = {}) const;
+
+  /// The modules' weights, by the names of their files.
+  std::map<std::string, NamedTensors> files() const;
 
  private:
   void add_module(const SentenceModule& module, const std::filesystem::path& folder);
 
-  std::vector<Pooling> poolings_;
+  SentenceConfig config_;
   std::vector<std::function<Variable(const Variable&)>> modules_;
   int64_t dimension_;
 };

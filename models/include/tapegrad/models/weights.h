@@ -37,6 +37,7 @@ class Weights {
 
   /// The folder's other files, which a model keeps in order to save them again.
   io::CompanionFiles& companions() { return companions_; }
+  const io::CompanionFiles& companions() const { return companions_; }
 
   /// Adds a tensor, in place of any that is there.
   void put(const std::string& name, Tensor tensor) { tensors_[name] = std::move(tensor); }
@@ -57,7 +58,8 @@ class Weights {
   io::CompanionFiles companions_;
 };
 
-/// Writes model.safetensors, from any device.
-void save_weights(NamedTensors weights, const io::FolderUpdate& update);
+/// From any device.
+void save_weights(NamedTensors weights, const io::FolderUpdate& update,
+                  const std::string& file = "model.safetensors");
 
 }  // namespace tapegrad::models

@@ -21,6 +21,41 @@ inline OptionTable model_options(std::string& revision, std::filesystem::path& c
   return section("Model", options);
 }
 
+/// Those of every task that offers a choice.
+Choices loss_names();
+
+/// What goes before each text that is embedded.
+inline OptionTable prompt_options(std::optional<std::string>& prompt,
+                                  std::optional<std::string>& prompt_name) {
+  return {{"prompt", &prompt, "Text to put before each text [the model's default prompt]"},
+          {"prompt_name", &prompt_name, "The same, by its name among the model's prompts"}};
+}
+
+/// What training minimizes.
+struct LossOptions {
+  std::optional<std::string> loss;
+  std::optional<std::string> teacher_model_name_or_path;
+  std::optional<std::string> distillation_loss;
+  std::optional<double> distillation_alpha;
+  std::optional<double> distillation_temperature;
+
+  OptionTable table() {
+    using enum OnResume;
+    const OptionTable distillation{
+        {"teacher_model_name_or_path", &teacher_model_name_or_path,
+         "A trained model whose outputs this one also learns"},
+        {"distillation_loss", &distillation_loss, "Loss on the teacher's outputs [by the task]",
+         Choices{"kl_div", "margin_mse", "mse"}, kReport},
+        {"distillation_alpha", &distillation_alpha,
+         "Weight of that loss; the labels' loss has the rest [0.5]", Range{0, 1, true}, kReport},
+        {"distillation_temperature", &distillation_temperature,
+         "Divide both models' logits by this in kl_div [2]", Range{0.01, 100}, kReport}};
+    return section("Task", {{"loss", &loss, "Loss for embedding or reranking [by the columns]",
+                             loss_names(), kRefuse}}) +
+           section("Distillation", distillation);
+  }
+};
+
 /// The options that only some tasks have. Each task lists those that it uses.
 struct TaskOptions {
   std::optional<int64_t> doc_stride;
@@ -29,6 +64,13 @@ struct TaskOptions {
   std::optional<bool> handle_impossible_answer;
   double null_score_diff_threshold = 0;
   double threshold = 0.5;
+  std::vector<std::string> matryoshka_dims;
+  std::optional<std::string> prompt;
+  std::optional<std::string> prompt_name;
+  std::optional<std::string> query_prompt;
+  std::optional<std::string> document_prompt;
+  /// Only training has these, so they are not in the table.
+  LossOptions losses;
 
   OptionTable table() {
     const OptionTable options{
@@ -48,7 +90,15 @@ struct TaskOptions {
          "Margin by which the empty answer must beat the best span", Range{-kMaxFloat, kMaxFloat}},
         {"threshold", &threshold, "Probability above which a label applies, in multi-label",
          Range{0, 1}}};
-    return section("Task", options);
+    const OptionTable embedding{
+        {"matryoshka_dims", &matryoshka_dims,
+         "Train and score the vectors' first a,b,c numbers as vectors of their own", kAnyValue,
+         OnResume::kRefuse},
+        {"query_prompt", &query_prompt, "Prompt for anchors [the model's \"query\"]"},
+        {"document_prompt", &document_prompt,
+         "Prompt for positives and negatives [the model's \"document\" or \"passage\"]"}};
+    return section("Task", options) +
+           section("Embedding", prompt_options(prompt, prompt_name) + embedding);
   }
 };
 

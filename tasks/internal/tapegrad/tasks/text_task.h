@@ -17,30 +17,39 @@ namespace tapegrad::tasks {
 /// What a model should give for one input. A task fills the members that it needs.
 struct Targets {
   std::vector<int64_t> classes;
-  /// The tokens that the classes are for, or an answer's two ends.
+  /// The tokens that the classes are for, an answer's two ends, or the inputs of a row's texts.
   std::vector<int64_t> positions;
   std::optional<float> score;
+  /// A teacher's outputs.
+  std::vector<float> taught;
 };
 
-/// Tokenized examples: an input for each, or for each window over a long one.
+/// Tokenized examples: an input for each, or for each window over a long one. Training has a row
+/// for each of the `targets`.
 struct Dataset {
   std::vector<io::Encoding> inputs;
   std::vector<Targets> targets;
   /// How a task that has windows maps them back to the examples. Only evaluation needs it.
   std::any alignment;
+  /// Set by a task whose rows share their inputs, which are then the distinct texts.
+  std::any relations;
 
   models::TokenBatch pack(Rows rows) const;
   /// Changes if the inputs or the targets do.
   std::string digest() const;
 };
 
-struct TaskParts {
-  std::unique_ptr<models::EncoderModel> model;
-  Preprocessor preprocessor;
+struct TaskSettings {
   TaskOptions options;
   /// The most rows in a batch outside training.
   std::optional<int64_t> batch_size;
   Ranks ranks;
+};
+
+struct TaskParts {
+  std::unique_ptr<models::EncoderModel> model;
+  Preprocessor preprocessor;
+  TaskSettings settings;
 };
 
 /// Returns the temperature by which to divide a probe's logits. For single labels it is given a
@@ -56,13 +65,27 @@ class TextTask {
   models::EncoderModel& model() const { return *model_; }
   const models::ModelConfig& config() const { return model_->config(); }
   const Preprocessor& preprocessor() const { return preprocessor_; }
+  data::Classes model_classes() const {
+    return {config().labels, config().finetuning.labels_from_data};
+  }
+  /// Those that are saved with the model.
+  virtual io::CompanionFiles companions() const { return model_->companions(); }
 
   /// Throws, with the line, for an example that does not fit the task or the model's labels.
   virtual Dataset encode(const Examples& examples) const = 0;
   /// Reports the number of rows, how many were truncated, and how their labels are read.
   void describe(const Examples& examples, const Dataset& data, const Messages& messages) const;
 
-  /// See the same three methods of train::Task.
+  /// Settles the loss, and throws if nothing could be learned from `data` in steps of that size, or
+  /// from the `teacher`, which may be null.
+  virtual void begin_training(const Examples& /*examples*/, const Dataset& /*data*/,
+                              int64_t /*step_rows*/, const TextTask* /*teacher*/,
+                              const models::Notify& /*notify*/) {}
+  /// Runs that teacher once on each example, and adds its outputs to `data`. Also returns them.
+  virtual Tensor consult(const TextTask& teacher, const Examples& examples, Dataset& data) const;
+
+  /// See the same four methods of train::Task.
+  virtual int64_t count_tokens(const Dataset& data, Rows rows) const;
   virtual int64_t count_targets(const Dataset& /*data*/, Rows rows) const {
     return std::ssize(rows);
   }
@@ -78,7 +101,7 @@ class TextTask {
   /// From now on, the training loss multiplies the logits by this.
   virtual void set_temperature(double temperature);
 
-  virtual std::vector<std::string> metric_names() const = 0;
+  virtual std::vector<std::string> metric_names(const Examples& examples) const = 0;
   /// `data` is `encode(examples)`.
   virtual Evaluation evaluate(const Examples& examples, const Dataset& data) const = 0;
   virtual std::vector<Prediction> predict(std::span<const Example> examples) const = 0;
@@ -90,10 +113,6 @@ class TextTask {
   virtual Cells to_cells(const Prediction& prediction) const;
 
  protected:
-  data::Classes model_classes() const {
-    return {config().labels, config().finetuning.labels_from_data};
-  }
-
   /// What a model gives for each input: one row, or up to one row for each token.
   struct Outputs {
     int64_t columns;

@@ -61,6 +61,10 @@ struct FinetuneOptions {
   std::filesystem::path cache_dir;
   std::string report_to = "none";
   ScriptOptions script;
+  /// More texts for a teacher to label.
+  std::optional<io::DataFile> unlabeled_file;
+  /// Whether the caller will go on to predict, which the task must then allow.
+  bool will_predict = false;
 
   OptionTable table() {
     using enum OnResume;
@@ -109,8 +113,8 @@ struct FinetuneOptions {
     return tasks::model_options(model_revision, cache_dir, max_seq_length,
                                 per_device_eval_batch_size) +
            section("Model", model) + columns.table() + section("Data", rows) +
-           section("Task", learning) + task_options.table() + training.table() + output.table() +
-           section("Output", report) + script.table();
+           section("Task", learning) + task_options.losses.table() + task_options.table() +
+           training.table() + output.table() + section("Output", report) + script.table();
   }
 };
 

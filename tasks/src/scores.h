@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tapegrad/data/examples.h"
+
+namespace tapegrad::tasks {
+
+/// The label of each row as a number, or 0 for a row that may lack it. Throws, with the lines, for
+/// labels that are not clearly scores.
+std::vector<double> scores_in(const data::Examples& examples);
+
+/// Whether each is 0 or 1.
+bool are_binary(std::span<const double> scores);
+
+}  // namespace tapegrad::tasks
