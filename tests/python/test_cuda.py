@@ -233,6 +233,39 @@ def test_each_task_follows_the_cpu(task, family, backend, monkeypatch):
     assert mixed == pytest.approx(cpu, rel=5e-2, abs=5e-2)
 
 
+SEARCH = """
+import json, tapegrad as tg
+from support.search_data import form, untrained
+
+for task in "embedding", "reranking":
+    untrained(task, task)
+for device, mixed in ("cpu", False), ("cuda", False), ("cuda", True):
+    results = []
+    for task, name, options in [
+        ("embedding", "triplets", dict(matryoshka_dims=[16, 8], teacher_model_name_or_path="reranking")),
+        ("embedding", "scores", dict(teacher_model_name_or_path="embedding")),
+        ("embedding", "classes", dict()),
+        ("embedding", "triplets", dict(loss="triplet")),
+        ("reranking", "judgments", dict(teacher_model_name_or_path="reranking")),
+    ]:
+        result = tg.finetune(
+            task, **form(name, 4), output_dir="out", overwrite_output_dir=True, max_steps=1,
+            per_device_train_batch_size=2, gradient_accumulation_steps=2, optim="sgd",
+            learning_rate=1e-3, dropout=0, device=device, bf16=mixed, **options,
+        )
+        loss = tg.Pipeline("out", device=device, bf16=mixed).evaluate(**form(name, 4))["loss"]
+        results += [result.metrics["loss"], result.metrics["grad_norm"], loss]
+    print(json.dumps(results))
+"""
+
+
+def test_training_for_search_follows_the_cpu(backend, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    cpu, gpu, mixed = map(json.loads, run(sys.executable, "-c", SEARCH).stdout.splitlines())
+    assert gpu == pytest.approx(cpu, rel=1e-4, abs=1e-5)
+    assert mixed == pytest.approx(cpu, rel=5e-2, abs=5e-2)
+
+
 def test_a_mean_probe_follows_the_cpu(backend, monkeypatch):
     """Its solver stops within 1e-6 of the least loss, and so within about 1e-3 of the weights."""
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
