@@ -115,7 +115,7 @@ void run_embed(const Flags& flags, Console& console, Instruments& instruments) {
   reader.check();
   int64_t cut = 0;
   for (std::vector<data::Example> rows; !(rows = reader.next_part()).empty();)
-    vectors.append(embedder(rows, flags.embedding, &cut));
+    vectors.append(embedder(rows, &cut, flags.embedding));
   vectors.commit();
   inference::report_rows(reader, vectors.rows(), cut, messages);
   console.say(fmt::format("Saved {} vectors of {} numbers in {}", vectors.rows(), dimension,

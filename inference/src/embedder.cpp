@@ -44,8 +44,8 @@ int64_t Embedder::dimension(EmbeddingOptions options) const {
       std::min(head.dimension(), head.config().truncate_dim.value_or(INT64_MAX)));
 }
 
-Tensor Embedder::operator()(std::span<const data::Example> examples,
-                            const EmbeddingOptions& options, int64_t* truncated) const {
+Tensor Embedder::operator()(std::span<const data::Example> examples, int64_t* truncated,
+                            const EmbeddingOptions& options) const {
   const auto& [precision, batch_size, warn, preprocessor, model] = *state_;
   Tensor vectors = Tensor::empty({std::ssize(examples), dimension(options)});
   const models::SentenceConfig& sentence = model->modules().config();

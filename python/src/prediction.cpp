@@ -99,7 +99,9 @@ void bind_prediction(py::module_& module) {
       .def(
           "embed",
           [](const Embedder& embedder, const std::vector<data::Example>& examples,
-             const EmbeddingOptions& options) { return Variable(embedder(examples, options)); },
+             const EmbeddingOptions& options) {
+            return Variable(embedder(examples, nullptr, options));
+          },
           kComputes);
 }
 

@@ -61,7 +61,8 @@ def finetune(
     wants_test = options.pop("do_predict", False) or options.keys() & OutputKeywords.__annotations__
     if wants_test and test_file is None:
         raise ValueError("do_predict, top_k, keep_columns and output_file need a test_file")
-    if names := class_names(train_file, options.get("label_column_name")):
+    names = class_names(train_file, options.get("label_column_name"))
+    if names and options.get("task") not in ("regression", "embedding", "reranking"):
         options.setdefault("label_names", names)
 
     device, precision = pop_machine(options)

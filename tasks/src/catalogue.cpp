@@ -48,7 +48,10 @@ const TaskDefinition& task_of(const models::SavedHead& head, models::ModelConfig
   const models::HeadKind kind = head.kind == kScoreModules ? kSequenceClassification : head.kind;
   config.labels = head.labels;
   return *std::ranges::max_element(catalogue(), {}, [&](const TaskDefinition& task) {
-    return std::tuple(task.head == kind, config.finetuning.task_flags.count(std::string(task.name)),
+    // A program may have given a reranker a head with classes, and left its flag.
+    const bool fits_labels = task.schema.has_classes() || head.labels.size() <= 1;
+    return std::tuple(task.head == kind,
+                      fits_labels && config.finetuning.task_flags.contains(std::string(task.name)),
                       task.problem_type == config.effective_problem_type());
   });
 }

@@ -1,12 +1,12 @@
-#include <array>
+#include <cmath>
 
 #include "embedding/evaluation.h"
 #include "embedding/gradient_cache.h"
 #include "embedding/objective.h"
+#include "embedding/prompts.h"
 #include "regression.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/io/text.h"
-#include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/ops/ops.h"
 #include "tapegrad/tasks/catalogue.h"
 #include "tapegrad/tasks/metrics.h"
@@ -16,28 +16,6 @@ namespace {
 
 constexpr std::string_view kUseEmbed =
     "the model makes vectors, not predictions; use embed, or in Python an Embedder";
-
-struct Prompt {
-  std::string text;
-  int64_t skipped_tokens;
-};
-
-/// By Role.
-std::array<std::string, 3> choose_prompts(const models::SentenceConfig& sentence,
-                                          const TaskOptions& options) {
-  const std::string plain = sentence.choose_prompt(options.prompt, options.prompt_name);
-  const auto first_of = [&](std::initializer_list<const char*> names) {
-    for (const char* name : names) {
-      const auto found = sentence.prompts.find(name);
-      if (!options.prompt && !options.prompt_name && found != sentence.prompts.end() &&
-          !found->second.empty())
-        return found->second;
-    }
-    return std::string(plain);
-  };
-  return {plain, options.query_prompt.value_or(first_of({"query"})),
-          options.document_prompt.value_or(first_of({"document", "passage", "corpus"}))};
-}
 
 std::vector<int64_t> parse_dimensions(const std::vector<std::string>& items, int64_t largest) {
   std::vector<int64_t> dimensions;
@@ -58,24 +36,15 @@ class Embedding final : public TextTask {
  public:
   explicit Embedding(TaskParts parts)
       : TextTask(std::move(parts)),
-        sentence_(model().modules().config()),
-        dimension_(
-            std::min(model().modules().dimension(), sentence_.truncate_dim.value_or(INT64_MAX))),
-        prefixes_(parse_dimensions(options_.matryoshka_dims, dimension_)) {
-    for (const std::string& text : choose_prompts(sentence_, options_))
-      prompts_.push_back({text, sentence_.skipped_tokens(text, preprocessor_.tokenizer())});
-  }
+        dimension_(std::min(model().modules().dimension(),
+                            model().modules().config().truncate_dim.value_or(INT64_MAX))),
+        prefixes_(parse_dimensions(options_.matryoshka_dims, dimension_)),
+        prompts_(model().modules().config(), options_, preprocessor_.tokenizer()) {}
 
   /// The folder gets the prompts and the length that it was trained with.
   io::CompanionFiles companions() const override {
-    models::SentenceConfig saved = sentence_;
+    models::SentenceConfig saved = prompts_.recorded();
     saved.max_seq_length = preprocessor_.max_length();
-    if (options_.prompt || options_.prompt_name || saved.default_prompt_name) {
-      saved.default_prompt_name = "default";
-      saved.prompts["default"] = prompt(Role::kPlain).text;
-    }
-    saved.prompts["query"] = prompt(Role::kQuery).text;
-    saved.prompts["document"] = prompt(Role::kDocument).text;
     io::CompanionFiles files = model().companions();
     saved.write_to(files, config().spec().hidden_size);
     return files;
@@ -87,8 +56,7 @@ class Embedding final : public TextTask {
     const auto& relations = data.relations.emplace<Relations>(examples, data.targets, texts);
     std::vector<Example> prompted(texts.size());
     for (size_t i = 0; i < texts.size(); ++i)
-      prompted[i].text =
-          sentence_.with_prompt(prompt(relations.roles[i]).text, std::string(texts[i]));
+      prompted[i].text = prompts_.before(texts[i], relations.roles[i]);
     data.inputs = preprocessor_.encode(prompted);
     return data;
   }
@@ -96,9 +64,7 @@ class Embedding final : public TextTask {
   void begin_training(const Examples& examples, const Dataset& data, int64_t step_rows,
                       const TextTask* teacher, const models::Notify& notify) override {
     const Form form = Relations::of(data).form;
-    require(form == Form::kPairs || (!options_.query_prompt && !options_.document_prompt),
-            "{} and {} are for anchors with positives; see {}", "query_prompt"_option,
-            "document_prompt"_option, "prompt"_option);
+    prompts_.require_used(form);
     if (form == Form::kClasses) distinct_labels(examples);  // It refuses two spellings of one.
 
     const auto* embedder = dynamic_cast<const Embedding*>(teacher);
@@ -179,6 +145,7 @@ class Embedding final : public TextTask {
   Evaluation evaluate(const Examples& examples, const Dataset& data) const override {
     require_measurable(examples);
     const Form form = Relations::of(data).form;
+    if (!objective_) prompts_.require_used(form);  // A run may validate on another form.
     const Tensor vectors = all_vectors(data);
     const auto evaluate_prefix = [&](int64_t dimension) {
       const Tensor prefix = vectors.slice(1, 0, dimension);
@@ -207,12 +174,9 @@ class Embedding final : public TextTask {
     return fmt::format("{}_dim{}", main_metric(form), prefix);
   }
 
-  const Prompt& prompt(Role role) const { return prompts_[static_cast<size_t>(role)]; }
-
   Variable embed(const models::TokenBatch& batch, std::span<const Role> roles) const {
-    std::vector<int64_t> skipped;
-    for (const Role role : roles) skipped.push_back(prompt(role).skipped_tokens);
-    const Variable vectors = model().modules()(model().encoder(), batch, skipped);
+    const Variable vectors =
+        model().modules()(model().encoder(), batch, prompts_.skipped_tokens(roles));
     return cast(slice(vectors, 1, 0, dimension_), DType::kFloat32);
   }
 
@@ -231,11 +195,10 @@ class Embedding final : public TextTask {
     return all_outputs(data.inputs, {dimension_, /*are_for_tokens=*/false, compute});
   }
 
-  const models::SentenceConfig& sentence_;
   int64_t dimension_;
   /// The Matryoshka dimensions.
   std::vector<int64_t> prefixes_;
-  std::vector<Prompt> prompts_;
+  Prompts prompts_;
   std::optional<Objective> objective_;
 };
 

@@ -249,7 +249,7 @@ for device, mixed in ("cpu", False), ("cuda", False), ("cuda", True):
         ("reranking", "judgments", dict(teacher_model_name_or_path="reranking")),
     ]:
         result = tg.finetune(
-            task, **form(name, 4), output_dir="out", overwrite_output_dir=True, max_steps=1,
+            task, **form(name, 4), task=task, output_dir="out", overwrite_output_dir=True, max_steps=1,
             per_device_train_batch_size=2, gradient_accumulation_steps=2, optim="sgd",
             learning_rate=1e-3, dropout=0, device=device, bf16=mixed, **options,
         )

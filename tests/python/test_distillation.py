@@ -131,6 +131,7 @@ def test_resuming_gives_the_same_bits(task, teacher, data):
         (None, {"texts": TEXTS, "label_names": ["a", "b"]}, "differs from the teacher's labels"),
         (None, form("pairs"), "the teacher was trained on single texts"),
         (None, {"texts": TEXTS, "distillation_alpha": 0.5}, "needs training data with labels"),
+        (None, {"texts": TEXTS, "class_weights": "balanced"}, "need training data with labels"),
         (None, {"texts": TEXTS, "distillation_loss": "mse"}, "must be kl_div"),
         (None, {"texts": TEXTS, "validation_split": 0.5}, "there are no labels"),
         (None, {"texts": TEXTS, "task": "masked_lm"}, "not for the task masked_lm"),

@@ -101,6 +101,10 @@ def test_prompts_are_trained_with_and_saved(include_prompt, options, prompts, de
     source = with_prompts("model", include_prompt, query="very ", passage="a the ")
     loss = first_loss(source, texts=[(A, B), (C, D)], **options)
     assert loss == choosing((A, B, D), (C, D, B), source=source, prompts=prompts)
+    given = dict(zip(["query_prompt", "document_prompt"], prompts, strict=True))
+    assert tg.Pipeline("out").evaluate(**form("pairs")) == tg.Pipeline("out", **given).evaluate(
+        **form("pairs")
+    )
     embedder = tg.Embedder("out")
     for name, prompt in zip(["query", "document", None], [*prompts, default], strict=True):
         np.testing.assert_array_equal(embedder(A, prompt_name=name), embedder(A, prompt=prompt))
@@ -245,8 +249,11 @@ def test_the_folder_has_the_spelling_that_all_readers_know():
     assert pooling["word_embedding_dimension"] == 16
     assert (pooling["pooling_mode_cls_token"], pooling["pooling_mode_mean_tokens"]) == (True, False)
     assert read_json("out/sentence_bert_config.json")["max_seq_length"] == 16
-    tg.finetune("out", **form("scores"), output_dir="again", max_steps=1)
-    assert tg.Pipeline("again").task == "embedding"
+
+
+def test_an_embedding_model_is_by_default_a_base_for_a_classifier():
+    tg.finetune(untrained("embedding", "model"), "reviews.csv", output_dir="out", max_steps=1)
+    assert tg.Pipeline("out").task == "classification"
 
 
 def test_a_dense_module_learns_and_a_finished_run_can_go_on():

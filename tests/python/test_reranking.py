@@ -143,6 +143,13 @@ def test_bad_data_is_refused_before_training(options, message):
     assert not Path("out").exists()
 
 
+def test_a_reranker_that_a_program_gives_classes_is_a_classifier():
+    kind, source = tg.models.AutoModelForSequenceClassification, untrained("reranking", "model")
+    kind.from_pretrained(source, num_labels=3, ignore_mismatched_sizes=True).save_pretrained("out")
+    tg.Tokenizer(source).save_pretrained("out")
+    assert tg.Pipeline("out").task == "classification"
+
+
 def test_a_classifier_cannot_rank():
     with pytest.raises(ValueError, match="gives one score"):
         tg.Pipeline(TINY).rank("a", ["b"])

@@ -177,9 +177,10 @@ TrainingResult finetune(FinetuneOptions options, DataSource training,
   if (!options.group.is_first()) timing.notify = timing.warn = nullptr;
   RunSummary summary{.options = options};
   const auto open_model = [&] {
-    return models::ModelFolder::open(
-        options.model_name_or_path,
-        timing.messages().hub_options(options.model_revision, options.cache_dir));
+    io::HubOptions hub = timing.messages().hub_options(options.model_revision, options.cache_dir);
+    if (summary.task != nullptr && is_made_of_modules(summary.task->head))
+      hub.parts.insert(io::ModelPart::kSentenceModules);
+    return models::ModelFolder::open(options.model_name_or_path, hub);
   };
   std::optional<models::ModelFolder> local;
   options.group.together([&] {

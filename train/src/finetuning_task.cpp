@@ -23,6 +23,10 @@ FinetuningTask::FinetuningTask(LoadedTask loaded, TrainingData examples,
   task_->describe(examples_, training_, messages);
   const int64_t step_rows = options.training.completed().rows_per_rank() * options.group.size();
   task_->begin_training(examples_, training_, step_rows, teacher, messages.notify);
+  require(teacher == nullptr || examples_.has_labels() ||
+              (options.class_weights == "none" && options.label_smoothing_factor == 0),
+          "{} and {} need training data with labels", "class_weights"_option,
+          "label_smoothing_factor"_option);
   if (options.class_weights == "balanced") task_->balance_classes(training_);
   if (validation_) {
     encoded_validation_ = task_->encode(*validation_);

@@ -1,6 +1,7 @@
 #include "teacher.h"
 
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/text.h"
 
 namespace tapegrad::train {
 
@@ -53,7 +54,7 @@ data::Classes classes_from(const tasks::TextTask& teacher, const data::Examples&
   data::Classes classes = teacher.model_classes();
   require(classes.names.size() >= 2, "the teacher of a classifier must have classes");
   if (!named.empty()) {
-    require(named == classes.names ||
+    require(std::ranges::equal(named, classes.names, {}, io::fold_case, io::fold_case) ||
                 (classes.are_placeholders() && named.size() == classes.names.size()),
             "{} differs from the teacher's labels ({})", "label_names"_option,
             data::list_labels(classes.names));

@@ -33,8 +33,8 @@ class Embedder {
 
   /// [texts, dimension], as float32 on the CPU. A row does not depend on the others. The number of
   /// truncated texts is added to `truncated`.
-  Tensor operator()(std::span<const data::Example> examples, const EmbeddingOptions& options = {},
-                    int64_t* truncated = nullptr) const;
+  Tensor operator()(std::span<const data::Example> examples, int64_t* truncated = nullptr,
+                    const EmbeddingOptions& options = {}) const;
 
  private:
   struct State;
