@@ -91,7 +91,8 @@ void examples(std::string_view input) {
        {.text_column_names = {"a", "b", "text"}, .text_column_delimiter = " "}}};
   if (input.empty()) return;
   const auto first = static_cast<uint8_t>(input[0]);
-  read_every_way(kNames[first % 3], input.substr(1), schemas[first / 3 % 4], choices);
+  read_every_way(kNames[first % 3], input.substr(1),
+                 first >= 128 ? data::Schema::similar_texts() : schemas[first / 3 % 4], choices);
 }
 
 }  // namespace tapegrad::fuzz
