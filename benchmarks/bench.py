@@ -11,13 +11,14 @@ import tapegrad as tg
 from lstm_jobs import LSTM_JOBS
 from measure import Result, Settings, fma_peak, measure_start, measure_steps
 from report import draw_chart, memory_table, peer_table, speed_table
-from text_jobs import measure_embedding, measure_lora
+from text_jobs import measure_embedding, measure_lora, measure_reranking
 from whisper_jobs import DECODING_JOBS, SPEECH_JOBS
 from workloads import SCALING, SERVERS, WORKLOADS
 
 OTHERS: dict[str, Callable[[Settings], Result]] = {
     "start": measure_start,
     "embed": measure_embedding,
+    "rerank": measure_reranking,
     "lora": measure_lora,
     **LSTM_JOBS,
     **DECODING_JOBS,
@@ -40,6 +41,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--without", nargs="+", choices=SERVERS, default=[], help="peers to skip")
     parser.add_argument("--sst2", type=Path, help="its train.tsv [random ids of such lengths]")
     parser.add_argument("--banking77", type=Path, help="its test.csv [the demo's sample]")
+    parser.add_argument(
+        "--squad", type=Path, help="passages in its form [the demo's texts, joined]"
+    )
     parser.add_argument("--speech", type=Path, help="a clip of English [none is transcribed]")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--threads", type=int, default=tg.get_num_threads())
@@ -53,7 +57,7 @@ def main() -> None:
     # With CI set, OpenVINO and NNCF do not report their use.
     os.environ.update(AVX2_ONLY if args.avx2 else {}, HF_HUB_DISABLE_PROGRESS_BARS="1", CI="true")
     settings = Settings(
-        args.rounds, args.threads, args.sst2, args.without, args.banking77, args.speech
+        args.rounds, args.threads, args.sst2, args.without, args.banking77, args.speech, args.squad
     )
 
     results = []

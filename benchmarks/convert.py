@@ -14,6 +14,8 @@ import numpy as np
 import torch
 import transformers
 
+from engines.runtimes import inputs
+
 
 def for_onnxruntime(model: Any, folder: Path, out: Path, int8: bool) -> None:
     from onnxruntime import quantization
@@ -41,9 +43,7 @@ def for_openvino(model: Any, folder: Path, out: Path, int8: bool) -> None:
     converted = ov.convert_model(_export(model, folder))
     if int8:
         rows = [row[row != 0][None] for row in np.load(folder / "calibration.npy")]
-        data = nncf.Dataset(
-            [{"input_ids": ids, "attention_mask": np.ones_like(ids)} for ids in rows]
-        )
+        data = nncf.Dataset([inputs(ids, np.ones_like(ids), len(converted.inputs)) for ids in rows])
         converted = nncf.quantize(
             converted, data, model_type=nncf.ModelType.TRANSFORMER, subset_size=len(rows)
         )
@@ -62,6 +62,8 @@ def for_ctranslate2(model: Any, folder: Path, out: Path, int8: bool) -> None:
 
 def _export(model: Any, folder: Path) -> str:
     path, names = folder / "plain.onnx", ["input_ids", "attention_mask"]
+    if model.config.num_labels == 1:
+        names.append("token_type_ids")
     if not path.exists():
         model.forward = _plain_forward(model)
         torch.onnx.export(
@@ -75,11 +77,11 @@ def _export(model: Any, folder: Path) -> str:
     return str(path)
 
 
-def _plain_forward(model: Any) -> Callable[[Any, Any], Any]:
+def _plain_forward(model: Any) -> Callable[..., Any]:
     """The optimizers match patterns, and do not know those of today's Transformers."""
 
-    def forward(input_ids: Any, attention_mask: Any) -> Any:
-        x = model.base_model.embeddings(input_ids)
+    def forward(input_ids: Any, attention_mask: Any, token_type_ids: Any = None) -> Any:
+        x = model.base_model.embeddings(input_ids, token_type_ids)
         mask = (1.0 - attention_mask.unsqueeze(1).unsqueeze(2).to(torch.float32)) * -10000.0
         for layer in model.base_model.encoder.layer:
             attention = layer.attention.self

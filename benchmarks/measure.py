@@ -37,6 +37,7 @@ class Settings:
     without: list[str]
     banking77: Path | None
     speech: Path | None
+    squad: Path | None
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Work that starts from text: embedding, and fine-tuning with and without LoRA."""
+"""Work that starts from text: embedding, reranking, and fine-tuning with and without LoRA."""
 
 import csv
 import json
@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import tapegrad as tg
-from engines import embedding
+from engines import embedding, reranking
 from measure import BUILD, Result, Settings, take_turns
-from workloads import BASE, MINI, Workload
+from workloads import BASE, MINI, RERANKER, Workload
 
 SAMPLE = Path(__file__).parents[1] / "examples/bert_finetune/sample/train.csv"
 
@@ -51,6 +51,44 @@ def measure_embedding(settings: Settings) -> Result:
         settings,
         warm_up=[{"texts": texts[:256]}],
         rounds=[[{"texts": texts}]] * settings.rounds,
+        tolerance=1e-4,
+    )
+
+
+def _questions_and_passages(squad: Path | None) -> list[tuple[str, str]]:
+    if squad:
+        articles = json.loads(squad.read_text(encoding="utf-8"))["data"]
+        paragraphs = [one for article in articles for one in article["paragraphs"]]
+        return [(one["qas"][0]["question"], one["context"]) for one in paragraphs]
+    with SAMPLE.open(encoding="utf-8", newline="") as file:
+        texts = [row["text"] for row in csv.DictReader(file)]
+    return [(text, " ".join(texts[i : i + 3 + i % 8])) for i, text in enumerate(texts)]
+
+
+def measure_reranking(settings: Settings) -> Result:
+    """A turn scores 100 passages for one query, with their tokenizing."""
+    pairs = _questions_and_passages(settings.squad)
+    work = Workload("reranking 100 passages, MiniLM-L6", RERANKER, None, 0, 0, (), {"int8": 1.3})
+    folder = BUILD / "bench/reranker"
+    if not folder.exists():
+        model = tg.models.AutoModelForSequenceClassification.from_pretrained(RERANKER)
+        model.save_pretrained(folder)
+        tokenizer = tg.Tokenizer(RERANKER)
+        tokenizer.save_pretrained(folder)
+        queries, others = zip(*pairs[100:164], strict=True)
+        np.save(folder / "calibration.npy", tokenizer(queries, others, 512)["input_ids"])
+    passages = np.array([passage for _, passage in pairs[:100]])
+    turns = [
+        [{"query": np.array(query), "passages": passages}]
+        for query, _ in pairs[:: 100 // settings.rounds]
+    ]
+    return take_turns(
+        work,
+        reranking.ENGINES,
+        folder,
+        settings,
+        warm_up=turns[-1],
+        rounds=turns[: settings.rounds],
         tolerance=1e-4,
     )
 

@@ -11,6 +11,7 @@ Tokens = int | Literal["shuffled", "sorted"]  # In each row, or as SST-2's sente
 
 BASE = "google-bert/bert-base-uncased"
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MODERNBERT = "answerdotai/ModernBERT-base"
 MPNET = "sentence-transformers/all-mpnet-base-v2"
 DEBERTA = "deberta"  # With random weights.

@@ -39,16 +39,12 @@ def runtime(name: str, _work: Workload, folder: Path, threads: int) -> Step:
     tokenizer.no_padding()
     run = runtimes.load(name, folder, threads)
 
+    def sums(ids: Any, mask: Any) -> Any:
+        return (mask[:, None].astype(np.float32) @ run(ids, mask))[:, 0]
+
     def step(batch: Batch) -> Any:
         texts = [one.ids for one in tokenizer.encode_batch_fast(batch["texts"].tolist())]
-        order = np.argsort([len(ids) for ids in texts])
-        sums = []
-        for first in range(0, len(texts), ROWS):
-            chosen = [texts[i] for i in order[first : first + ROWS]]
-            ids = np.array([row + [0] * (len(chosen[-1]) - len(row)) for row in chosen])
-            mask = (ids != 0).astype(np.int64)
-            sums.append((mask[:, None].astype(np.float32) @ run(ids, mask))[:, 0])
-        vectors = np.concatenate(sums)[np.argsort(order)]
+        vectors = runtimes.by_length(texts, ROWS, sums)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
     return step
