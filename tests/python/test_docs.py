@@ -20,7 +20,7 @@ MODULES = [
     tg.nn.functional,
     tg.optim,
 ]
-PAGES = ["distributed", "lstm", "precision", "profiling", "python", "tasks", "whisper"]
+PAGES = ["distributed", "lstm", "precision", "profiling", "python", "search", "tasks", "whisper"]
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{page}.md" for page in PAGES)])
