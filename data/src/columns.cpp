@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cells.h"
 #include "tapegrad/data/labels.h"
@@ -51,7 +52,12 @@ Names choose_text_columns(const io::TableReader& table, const Request& request) 
     if (request.schema.target == Target::kTags && names.empty() && holds_words(table, words))
       names = {words};
   }
-  if (names.empty() && has_all(table, trained)) names = trained;
+  const auto is_half_of = [&](const Names& pair) {
+    return pair.size() == 2 && std::ranges::count(pair, trained[0]) > 0 && has_all(table, pair);
+  };
+  const bool may_be_pairs = request.schema.target == Target::kSimilarity && trained.size() == 1 &&
+                            std::ranges::any_of(request.schema.text_columns, is_half_of);
+  if (names.empty() && !may_be_pairs && has_all(table, trained)) names = trained;
   if (names.empty())
     names = find_columns(table, request.schema.text_columns, "text", "text_column_names"_option);
 
@@ -76,20 +82,33 @@ bool names_negatives(const std::string& column) {
   return key == "negative" || key == "negatives" || key == "neg";
 }
 
-/// Pairs without labels all count as alike, so labels under a name that we do not know must not be
-/// passed over.
-void require_no_stray_labels(const io::TableReader& table, const std::vector<size_t>& texts) {
+bool numbers_rows(const std::string& key) {
+  return key.empty() || key.starts_with("unnamed") || key.ends_with("idx") ||
+         key.ends_with("index") || (key.ends_with("id") && !key.ends_with("valid"));
+}
+
+/// By its name, or by its first cell.
+bool may_judge_pairs(const std::string& key, const io::Cell* first) {
+  const auto is_in_key = [&](const char* word) { return key.find(word) != std::string::npos; };
+  if (std::ranges::any_of(std::array{"label", "score", "similar", "duplicate", "relevan", "match"},
+                          is_in_key))
+    return true;
+  const std::string value = first == nullptr ? "" : io::fold_case(io::trim(first->text));
+  return io::parse_number(value) || value == "true" || value == "false" || value == "yes" ||
+         value == "no";
+}
+
+/// Where labels are optional, those under a name that we do not know must not be passed over. Pairs
+/// for search often come with other columns, so there only likely labels are refused.
+void require_no_stray_labels(const io::TableReader& table, const std::vector<size_t>& texts,
+                             bool are_for_search) {
   for (size_t column = 0; column < table.columns().size(); ++column) {
     const std::string key = io::fold_case(table.columns()[column]);
-    const bool numbers_rows = key.empty() || key.starts_with("unnamed") || key.ends_with("id") ||
-                              key.ends_with("idx") || key.ends_with("index");
-    const io::Cell* first = table.peek()->find(column);
-    if (numbers_rows || first == nullptr || std::ranges::count(texts, column) > 0) continue;
-    const std::string value = canonical_label(std::string(io::trim(first->text)));
-    require(!io::parse_number(value) && value != "true" && value != "false",
-            "{}: the column {:?} may hold scores. Name it with {}, or give that as {} if the two "
-            "texts of every row belong together",
-            table.path(), table.columns()[column], "label_column_name"_option, kNoColumn);
+    require(numbers_rows(key) || std::ranges::count(texts, column) > 0 || names_negatives(key) ||
+                (are_for_search && !may_judge_pairs(key, table.peek()->find(column))),
+            "{}: the column {:?} may hold labels. Name it with {}, or give that as {} if {}",
+            table.path(), table.columns()[column], "label_column_name"_option, kNoColumn,
+            are_for_search ? "the two texts of every row belong together" : "there are none");
   }
 }
 
@@ -133,7 +152,7 @@ void Columns::find_negatives(const io::TableReader& table, const ColumnOptions& 
   if (options.text_column_delimiter || texts.size() < 2) return;
   negatives.assign(texts.begin() + 2, texts.end());
   texts.resize(2);
-  if (options.text_column_names.size() > 2) return;
+  if (!options.text_column_names.empty()) return;
   for (size_t column = 0; column < table.columns().size(); ++column) {
     if (names_negatives(table.columns()[column]) && std::ranges::count(texts, column) == 0)
       negatives.push_back(column);
@@ -159,9 +178,11 @@ Columns::Columns(const io::TableReader& table, const Request& request) {
   require(labels.size() == 1 || (labels.empty() && request.schema.may_lack_labels) ||
               (labels.size() > 1 && (target == Target::kClass || target == Target::kClasses)),
           "{} must name one column for this task", "label_column_name"_option);
-  if (target == Target::kSimilarity && texts.size() == 2 && labels.empty() && negatives.empty() &&
-      request.options.label_column_name.empty() && !has_positives(table))
-    require_no_stray_labels(table, texts);
+  const bool has_no_labels = labels.empty() && !request.schema.label_columns.empty();
+  require(!has_no_labels || request.options.ignore_labels.empty(), "{}: there are no labels for {}",
+          table.path(), "ignore_labels"_option);
+  if (has_no_labels && negatives.empty() && request.options.label_column_name.empty())
+    require_no_stray_labels(table, texts, target == Target::kSimilarity && texts.size() == 2);
   for (size_t column = 0; column < table.columns().size(); ++column) {
     if (std::ranges::count(texts, column) + std::ranges::count(labels, column) > 0) continue;
     const std::string key = io::fold_case(table.columns()[column]);

@@ -26,7 +26,7 @@ struct Columns {
   std::optional<size_t> verdict;
 
  private:
-  /// The text columns after the second, or else those that have the usual names.
+  /// The text columns after the second, or if none were named, those with the usual names.
   void find_negatives(const io::TableReader& table, const ColumnOptions& options);
 };
 

@@ -130,8 +130,8 @@ std::optional<Target> target_of_json(const Request& request) {
   options.max_json_rows = kRowsToSee;
   io::TableReader table(*request.file, options);
   if (table.columns().size() == 1) return Target::kNone;
-  if (holds_only_positives(table, request)) return Target::kSimilarity;
   if (has_tagged_words(table, request.options.label_column_name)) return Target::kTags;
+  if (holds_only_positives(table, request)) return Target::kSimilarity;
 
   const std::string& named = request.options.label_column_name;
   Names names =

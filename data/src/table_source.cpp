@@ -95,6 +95,9 @@ class TableSource final : public ExampleSource {
         example.pair = text(row, column);
       }
     }
+    require(!request_.schema.has_queries || !request_.wants_labels || !example.pair ||
+                !io::trim(example.text).empty(),
+            "the row has no {:?}", cell_columns[columns_.texts[0]]);
     if (columns_.labels.empty()) return example;
     if (request_.schema.target == Target::kClasses) {
       example.labels = labels_of(row);
@@ -108,9 +111,8 @@ class TableSource final : public ExampleSource {
   void add_positive_and_negatives(const io::Row& row, Example& example) {
     const auto texts_at = [&](size_t column) {
       const io::Cell* found = row.find(column);
-      Names texts = found == nullptr  ? Names()
-                    : is_list(*found) ? *list_in(*found)
-                                      : Names{text(row, column)};
+      if (found == nullptr || list_in(*found) == Names()) return Names();
+      Names texts = is_list(*found) ? *list_in(*found) : Names{text(row, column)};
       std::erase_if(texts, [](const std::string& one) { return io::trim(one).empty(); });
       return texts;
     };

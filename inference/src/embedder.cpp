@@ -40,8 +40,7 @@ int64_t Embedder::dimension(EmbeddingOptions options) const {
   head.config().choose_prompt(options.prompt, options.prompt_name);
   require(options.truncate_dim <= head.dimension(), "{} is {}, but the vectors have {} numbers",
           "truncate_dim"_option, options.truncate_dim.value_or(0), head.dimension());
-  return options.truncate_dim.value_or(
-      std::min(head.dimension(), head.config().truncate_dim.value_or(INT64_MAX)));
+  return options.truncate_dim.value_or(head.truncated_dimension());
 }
 
 Tensor Embedder::operator()(std::span<const data::Example> examples, int64_t* truncated,

@@ -100,7 +100,8 @@ void read_general_settings(const fs::path& file, SentenceConfig& config, HeadKin
   config.default_prompt_name = settings.take<std::string>("default_prompt_name");
   require(!config.default_prompt_name || config.prompts.contains(*config.default_prompt_name),
           "{}: default_prompt_name is not one of the prompts", file);
-  settings.skip({"__version__", "similarity_fn_name", "requirements"});
+  config.similarity = settings.take<std::string>("similarity_fn_name").value_or("cosine");
+  settings.skip({"__version__", "requirements"});
   if (kind == HeadKind::kScoreModules) {
     settings.skip({"activation_fn"});  // See score_activation.
     return settings.refuse_rest({{"model_type", "CrossEncoder"}});
@@ -228,6 +229,7 @@ std::string SentenceConfig::choose_prompt(const std::optional<std::string>& prom
   if (prompt || !chosen) return prompt.value_or("");
   if (prompts.contains(*chosen)) return prompts.at(*chosen);
   std::vector<std::string_view> names;
+  names.reserve(prompts.size());
   for (const auto& [known, text] : prompts) names.emplace_back(known);
   fail("{} is {:?}, but the model has {}", "prompt_name"_option, *chosen,
        names.empty() ? "no prompts" : fmt::format("only {:?}", fmt::join(names, ", ")));

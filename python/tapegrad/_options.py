@@ -1,5 +1,6 @@
 """Hands keywords to the engine's tables of options."""
 
+import os
 from collections.abc import Iterable, Mapping
 
 from tapegrad import _C
@@ -22,6 +23,8 @@ def set_options(
             value = ",".join(value) or "none"
         if name == "matryoshka_dims" and isinstance(value, str):
             value = value.split(",")
+        if name == "teacher_model_name_or_path" and isinstance(value, os.PathLike):
+            value = os.fspath(value)
         if any(table.set(name, value) for table in tables):
             continue
         known = [*others, *(key for table in tables for key in table.annotations())]

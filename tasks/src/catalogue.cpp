@@ -63,10 +63,10 @@ bool TaskDefinition::uses(std::string_view option) const {
 void TaskDefinition::check(TaskOptions chosen) const {
   TaskOptions unset;
   const OptionTable table = chosen.table();
-  const OptionTable defaults = unset.table();
+  const OptionTable usual = unset.table();
   validate(table);
   for (size_t i = 0; i < table.size(); ++i) {
-    require(uses(table[i].name) || table[i].value() == defaults[i].value(),
+    require(uses(table[i].name) || table[i].value() == usual[i].value(),
             "{} is not a setting of the task {}", OptionName{table[i].name}, name);
   }
 

@@ -46,8 +46,8 @@ class Classification final : public SequenceTask {
       const std::vector<int64_t>& classes = data.targets[row].classes;
       ids.push_back(classes.empty() ? options.ignore_index : classes[0]);
     }
-    const Variable on_labels = cross_entropy(temperature_ == 1 ? logits : logits * temperature_,
-                                             Tensor::from(ids), options);
+    Variable on_labels = cross_entropy(temperature_ == 1 ? logits : logits * temperature_,
+                                       Tensor::from(ids), options);
     if (!distillation_) return on_labels;
     return distillation_->mix(distillation_->kl_div(logits, taught(data, rows)), on_labels);
   }

@@ -17,8 +17,8 @@ Distillation::Distillation(const LossOptions& options, const Choices& losses, bo
           "distillation_loss"_option, loss_, fmt::join(losses, " or "));
   require(!options.distillation_temperature || loss_ == "kl_div", "{} is for kl_div, not {}",
           "distillation_temperature"_option, loss_);
-  require(has_labels || (alpha_ == 1 && !options.loss), "{} needs training data with labels",
-          options.loss ? "loss"_option : "distillation_alpha"_option);
+  require(has_labels || alpha_ == 1, "{} needs training data with labels",
+          "distillation_alpha"_option);
 }
 
 Variable Distillation::kl_div(const Variable& student, const Variable& teacher) const {

@@ -36,8 +36,7 @@ class Embedding final : public TextTask {
  public:
   explicit Embedding(TaskParts parts)
       : TextTask(std::move(parts)),
-        dimension_(std::min(model().modules().dimension(),
-                            model().modules().config().truncate_dim.value_or(INT64_MAX))),
+        dimension_(model().modules().truncated_dimension()),
         prefixes_(parse_dimensions(options_.matryoshka_dims, dimension_)),
         prompts_(model().modules().config(), options_, preprocessor_.tokenizer()) {}
 
@@ -63,13 +62,17 @@ class Embedding final : public TextTask {
 
   void begin_training(const Examples& examples, const Dataset& data, int64_t step_rows,
                       const TextTask* teacher, const models::Notify& notify) override {
-    const Form form = Relations::of(data).form;
-    prompts_.require_used(form);
-    if (form == Form::kClasses) distinct_labels(examples);  // It refuses two spellings of one.
+    prompts_.require_used(Relations::of(data).form);
+    const auto learns = [](const auto& named) {
+      return named.second.requires_grad() && !named.first.starts_with("pooler.");
+    };
+    require(std::ranges::any_of(model().named_parameters(), learns),
+            "{} leaves nothing to train, since an embedding model has no head",
+            "freeze_layers"_option);
 
     const auto* embedder = dynamic_cast<const Embedding*>(teacher);
     require(teacher == embedder || dynamic_cast<const Regression*>(teacher) != nullptr,
-            "the teacher of an embedding model must be another one, or a reranker");
+            "the teacher must be an embedding model or a reranker");
     using enum Objective::Teacher;
     objective_.emplace(examples, data, options_.losses,
                        teacher == nullptr    ? kNone
@@ -145,7 +148,11 @@ class Embedding final : public TextTask {
   Evaluation evaluate(const Examples& examples, const Dataset& data) const override {
     require_measurable(examples);
     const Form form = Relations::of(data).form;
-    if (!objective_) prompts_.require_used(form);  // A run may validate on another form.
+    if (!objective_) {  // Training may validate on another form, and makes the similarity cosine.
+      prompts_.require_used(form);
+      require(model().modules().config().ranks_by_cosine(),
+              "the model's similarity_fn_name is not supported: scores are computed by cosine");
+    }
     const Tensor vectors = all_vectors(data);
     const auto evaluate_prefix = [&](int64_t dimension) {
       const Tensor prefix = vectors.slice(1, 0, dimension);
@@ -218,7 +225,7 @@ TaskDefinition embedding() {
       .takes_teacher = true,
       .instead_of_predicting = kUseEmbed,
       .library = "sentence-transformers",
-      .habits = {.step_rows = 32, .scores_before = true}};
+      .defaults = {.step_rows = 32, .scores_before = true}};
 }
 
 }  // namespace tapegrad::tasks

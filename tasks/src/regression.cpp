@@ -78,7 +78,7 @@ void Regression::begin_training(const Examples& examples, const Dataset& /*data*
   distillation_.emplace(options_.losses, Choices{"mse"}, examples.has_labels());
 }
 
-Tensor Regression::lesson(const SequenceTask& teacher, const Tensor& logits) const {
+Tensor Regression::soft_targets(const SequenceTask& teacher, const Tensor& logits) const {
   return dynamic_cast<const Regression&>(teacher).scores_of(logits);
 }
 

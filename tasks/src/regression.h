@@ -27,7 +27,7 @@ class Regression : public SequenceTask {
   /// The same, as it is reported.
   virtual Variable validation_losses(const Tensor& logits, const Tensor& labels) const;
 
-  Tensor lesson(const SequenceTask& teacher, const Tensor& logits) const override;
+  Tensor soft_targets(const SequenceTask& teacher, const Tensor& logits) const override;
 
   models::ScoreActivation activation_;
 

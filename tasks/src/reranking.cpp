@@ -22,6 +22,10 @@ class Reranking final : public Regression {
   void begin_training(const Examples& examples, const Dataset& data, int64_t step_rows,
                       const TextTask* teacher, const models::Notify& notify) override {
     Regression::begin_training(examples, data, step_rows, teacher, notify);
+    require(teacher == nullptr || !learns_judgments() ||
+                teacher->config().problem_type != models::kRegression,
+            "the teacher gives scores, not the logits of binary_cross_entropy; pass {} mse",
+            "loss"_option);
     const auto has_first_label = [&](const Targets& row) {
       return row.score == data.targets[0].score;
     };
@@ -49,8 +53,8 @@ class Reranking final : public Regression {
                : Regression::losses(scores_of(logits), labels);
   }
 
-  Tensor lesson(const SequenceTask& teacher, const Tensor& logits) const override {
-    return learns_judgments() ? logits : Regression::lesson(teacher, logits);
+  Tensor soft_targets(const SequenceTask& teacher, const Tensor& logits) const override {
+    return learns_judgments() ? logits : Regression::soft_targets(teacher, logits);
   }
 };
 
@@ -59,6 +63,8 @@ void configure_reranking(models::ModelFolder& folder, const TaskOptions& options
   require(training.rows[0].pair.has_value(),
           "{}: a reranker learns from a query, a passage and a label, but there is one text column",
           training.source);
+  require_not_entailment(training);
+  models::score_activation(folder.config, folder.weights.companions());  // It refuses prompts.
   const std::vector<double> labels = scores_in(training);
   const std::optional<std::string>& loss = options.losses.loss;
   if (loss ? loss == "binary_cross_entropy" : are_binary(labels)) {
@@ -93,7 +99,7 @@ TaskDefinition reranking() {
           .losses = {"binary_cross_entropy", "mse"},
           .takes_teacher = true,
           .library = "sentence-transformers",
-          .habits = {.rate_factor = 0.2, .scores_before = true}};
+          .defaults = {.rate_factor = 0.2, .scores_before = true}};
 }
 
 }  // namespace tapegrad::tasks

@@ -69,6 +69,16 @@ std::vector<double> scores_in(const Examples& examples) {
   return scores;
 }
 
+void require_not_entailment(const Examples& examples) {
+  const bool has_premises =
+      !examples.text_columns.empty() && io::fold_case(examples.text_columns[0]) == "premise";
+  require(
+      !has_premises || !examples.has_labels(),
+      "{}: the labels of premises and hypotheses are usually classes, of which entailment is the "
+      "lowest. If a higher label does mean a better match, rename the columns",
+      examples.source);
+}
+
 bool are_binary(std::span<const double> scores) {
   return std::ranges::all_of(scores, [](double score) { return score == 0 || score == 1; });
 }

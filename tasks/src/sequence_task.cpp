@@ -111,7 +111,7 @@ Tensor SequenceTask::logits(std::span<const Example> examples) const {
 Tensor SequenceTask::consult(const TextTask& teacher, const Examples& examples,
                              Dataset& data) const {
   const auto& peer = dynamic_cast<const SequenceTask&>(teacher);
-  Tensor outputs = lesson(peer, peer.logits(examples.rows));
+  Tensor outputs = soft_targets(peer, peer.logits(examples.rows));
   const std::vector<int64_t> firsts = first_inputs(data);
   for (int64_t row = 0; row < outputs.size(0); ++row) {
     for (int64_t input = firsts[row]; input < firsts[row + 1]; ++input)

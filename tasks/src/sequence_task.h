@@ -25,7 +25,7 @@ class SequenceTask : public TextTask {
 
  protected:
   /// What a student learns of the teacher's `logits`.
-  virtual Tensor lesson(const SequenceTask& /*teacher*/, const Tensor& logits) const {
+  virtual Tensor soft_targets(const SequenceTask& /*teacher*/, const Tensor& logits) const {
     return logits;
   }
   /// Those of the inputs `rows`.

@@ -18,7 +18,8 @@ for name in "triplets", "scores", "classes", "texts":
         options["teacher_model_name_or_path"] = "teacher"
     tg.finetune(
         "{TINY}", **form(name, 13), task="embedding", output_dir=f"{{name}}{{ranks}}", **options,
-        per_device_train_batch_size=6 if ranks == 1 else 1, gradient_accumulation_steps=2 * ranks - 1,
+        per_device_train_batch_size=6 if ranks == 1 else 1,
+        gradient_accumulation_steps=1 if ranks == 1 else 3,
         optim="sgd", learning_rate=0.01, dropout=0, max_steps=5, logging_steps=1,
     )
 """

@@ -242,15 +242,15 @@ for task in "embedding", "reranking":
 for device, mixed in ("cpu", False), ("cuda", False), ("cuda", True):
     results = []
     for task, name, options in [
-        ("embedding", "triplets", dict(matryoshka_dims=[16, 8], teacher_model_name_or_path="reranking")),
+        ("embedding", "triplets", dict(teacher_model_name_or_path="reranking")),
         ("embedding", "scores", dict(teacher_model_name_or_path="embedding")),
-        ("embedding", "classes", dict()),
+        ("embedding", "classes", dict(matryoshka_dims=[16, 8])),
         ("embedding", "triplets", dict(loss="triplet")),
         ("reranking", "judgments", dict(teacher_model_name_or_path="reranking")),
     ]:
         result = tg.finetune(
-            task, **form(name, 4), task=task, output_dir="out", overwrite_output_dir=True, max_steps=1,
-            per_device_train_batch_size=2, gradient_accumulation_steps=2, optim="sgd",
+            task, **form(name, 4), task=task, output_dir="out", overwrite_output_dir=True,
+            per_device_train_batch_size=2, gradient_accumulation_steps=2, optim="sgd", max_steps=1,
             learning_rate=1e-3, dropout=0, device=device, bf16=mixed, **options,
         )
         loss = tg.Pipeline("out", device=device, bf16=mixed).evaluate(**form(name, 4))["loss"]

@@ -132,10 +132,11 @@ def test_resuming_gives_the_same_bits(task, teacher, data):
         (None, form("pairs"), "the teacher was trained on single texts"),
         (None, {"texts": TEXTS, "distillation_alpha": 0.5}, "needs training data with labels"),
         (None, {"texts": TEXTS, "class_weights": "balanced"}, "need training data with labels"),
+        (None, {"train_file": {"text": TEXTS, "sentiment": LABELS}}, "may hold labels"),
         (None, {"texts": TEXTS, "distillation_loss": "mse"}, "must be kl_div"),
         (None, {"texts": TEXTS, "validation_split": 0.5}, "there are no labels"),
         (None, {"texts": TEXTS, "task": "masked_lm"}, "not for the task masked_lm"),
-        (None, {**form("pairs"), "task": "embedding"}, "must be another one, or a reranker"),
+        (None, {**form("pairs"), "task": "embedding"}, "an embedding model or a reranker"),
         ("reranking", {**form("pairs"), "task": "embedding"}, "every row needs them"),
         (
             "reranking",
@@ -158,6 +159,20 @@ def test_a_teacher_that_does_not_fit_is_refused_before_training(teacher, options
 def test_these_need_a_teacher(options):
     with pytest.raises(ValueError, match="needs a teacher_model_name_or_path"):
         tg.finetune(TINY, "reviews.csv", output_dir="out", **options)
+
+
+def test_numbered_labels_must_be_all_of_the_teachers():
+    data = {"texts": TEXTS[:2], "labels": [0, 1], "max_steps": 1}
+    with pytest.raises(ValueError, match="2 numbered labels, but the teacher has 3"):
+        distil(TINY, teacher=TINY, **data)
+    assert distil(TINY, teacher=TINY, **data, label_names=tg.Pipeline(TINY).labels).finished
+
+
+def test_a_teachers_scores_are_not_taken_for_logits():
+    tg.finetune(TINY, **form("scores"), task="reranking", output_dir="teacher", max_steps=1)
+    with pytest.raises(ValueError, match="gives scores, not the logits"):
+        distil(TINY, **form("pairs"), task="reranking")
+    assert distil(TINY, **form("pairs"), task="reranking", loss="mse", max_steps=1).finished
 
 
 def test_the_student_cannot_overwrite_its_teacher():

@@ -150,11 +150,12 @@ def test_a_large_step_needs_the_memory_of_one_batch():
     tg.Tokenizer(TINY).save_pretrained("model")
     rows = (f'"{a * 4}","{b * 4}"\n' for a, b in rows_of(2, 512))
     Path("pairs.csv").write_text("anchor,positive\n" + "".join(rows))
-    command = "train --model_name_or_path model --train_file pairs.csv --max_steps 1 --overwrite_output_dir"
+    command = "train --model_name_or_path model --train_file pairs.csv --max_steps 1"
     small, cached, plain = (
         peak_memory(
             PROGRAM,
-            *f"{command} --output_dir out --per_device_train_batch_size {rows}".split(),
+            *f"{command} --per_device_train_batch_size {rows}".split(),
+            *("--output_dir", f"out{rows}x{batches}"),
             *("--gradient_accumulation_steps", batches),
         )
         for rows, batches in [(32, 1), (32, 16), (512, 1)]
@@ -315,18 +316,26 @@ def test_files_of_triplets(name, content, options):
         ({"texts": [(A, C), (B, C)]}, "all have the same anchor or positive"),
         ({"texts": [A, B], "labels": ["x", "x"]}, "all have the same label"),
         ({"texts": [A, B], "labels": ["x", "y"]}, "no label has two different texts"),
-        ({"texts": [A, B, C], "labels": ["spam", "spam", "Spam"]}, "looks like"),
+        ({"texts": [A, B, C], "labels": ["spam", "spam", "Spam"]}, "all have the same label"),
         ({"texts": [(A, B), (C, D)], "labels": [1, 1]}, 'every pair has the score "1"'),
         ({"texts": [(A, B), (C, D)], "labels": ["yes", "no"]}, "not clearly a number"),
         ({"texts": [(A, B), C]}, "rows must all be"),
         ({**form("pairs"), "per_device_train_batch_size": 1}, "a step of one row has no negatives"),
         ({**form("pairs"), "validation_texts": [A, B]}, "texts alone say nothing"),
         ({"train_file": {"anchor": [A, B], "positive": [C, " "]}}, ':2: the row has no "positive"'),
-        ({"train_file": {"text1": [A], "text2": [B], "quality": [0]}}, '"quality" may hold scores'),
+        ({"train_file": {"text1": [A], "text2": [B], "quality": [0]}}, '"quality" may hold labels'),
         (
             {"train_file": {"text": [A, B, C], "label": ["x", None, "x"]}},
             ":2: the row has no label",
         ),
+        ({"train_file": {"anchor": [A], "positive": [B], "gold_label": ["neutral"]}}, "may hold"),
+        ({"train_file": {"text1": [A], "text2": [B], "is_valid": ["no"]}}, "may hold labels"),
+        ({"train_file": {"text": [A, B], "topic": ["x", "x"]}}, '"topic" may hold labels'),
+        ({"train_file": {"premise": [A, C], "hypothesis": [B, D], "label": [0, 2]}}, "entailment"),
+        ({"train_file": {"query": [A, ""], "positive": [B, C]}}, ':2: the row has no "query"'),
+        ({"train_file": {"query": [A, B], "positive": [C, "[]"]}}, ':2: the row has no "positive"'),
+        ({"train_file": {"query": [A], "positive": [B]}, "ignore_labels": "x"}, "no labels for"),
+        ({**form("pairs"), "freeze_layers": 2}, "nothing to train"),
         ({**form("pairs"), "loss": "cosent"}, "loss cosent needs pairs with scores"),
         ({**form("pairs"), "loss": "triplet"}, "needs a negative in every row"),
         ({**form("scores"), "loss": "contrastive"}, "labels of 0 and 1"),
@@ -347,6 +356,28 @@ def test_bad_data_is_refused_before_training(options, message):
 def test_a_column_of_numbers_can_be_passed_over():
     table = {"text1": [A, C], "text2": [B, D], "year": [1999, 2004]}
     assert first_loss(train_file=table, label_column_name="none") == choosing((A, B, D), (C, D, B))
+
+
+def test_only_the_negatives_that_are_there_and_are_wanted_count():
+    table = {"query": [A, C], "pos": [B, D], "neg": ["[]", repr([E])], "source": ["web", "web"]}
+    assert first_loss(train_file=table) == choosing((A, B, D, E), (C, D, B, E))
+    loss = first_loss(train_file=table, text_column_names=["query", "pos"])
+    assert loss == choosing((A, B, D), (C, D, B))
+
+
+def test_validation_has_its_own_form_and_an_anchor_does_not_find_itself():
+    scored = {"text": [A, B, C], "text_pair": [C, D, E], "score": [1, 1, 2]}
+    assert "eval_spearman" in train(**form("classes"), validation_file=scored, max_steps=1).metrics
+    assert tg.Pipeline("out").evaluate(texts=[(A, B), (B, A)])["accuracy@1"] == 1
+
+
+def test_a_model_that_is_not_compared_by_cosine_is_not_scored_until_it_is_trained():
+    source = untrained("embedding", "model")
+    write_json("model/config_sentence_transformers.json", {"similarity_fn_name": "dot"})
+    with pytest.raises(ValueError, match="similarity_fn_name"):
+        tg.Pipeline(source).evaluate(**form("pairs"))
+    train(source, **form("pairs"), max_steps=1)
+    assert tg.Pipeline("out").evaluate(**form("pairs"))["rows"] == 6
 
 
 def test_embeds_options():

@@ -210,7 +210,7 @@ TrainingResult finetune(FinetuneOptions options, DataSource training,
   std::optional<Teacher> teacher;
   options.group.together([&] {
     check_data(options, examples);  // Before a download.
-    teacher = Teacher::load(options, earlier, timing.messages());
+    teacher = Teacher::load(options, *summary.task, earlier, timing.messages());
     task = prepare(options, local ? *std::move(local) : open_model(), std::move(examples),
                    teacher ? teacher->task.get() : nullptr, earlier, timing, summary);
   });

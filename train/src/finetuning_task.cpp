@@ -38,7 +38,11 @@ FinetuningTask::FinetuningTask(LoadedTask loaded, TrainingData examples,
 
 void FinetuningTask::consult(const tasks::TextTask& teacher, Precision precision,
                              const models::Notify& notify) {
-  if (notify) notify(fmt::format("Running the teacher on {} rows", examples_.rows.size()));
+  const auto labelled = std::ranges::count_if(
+      examples_.rows, [](const data::Example& row) { return !row.label.empty(); });
+  if (notify)
+    notify(fmt::format("Running the teacher on {} rows, of which {} have a label",
+                       examples_.rows.size(), labelled));
   const Recording paused(nullptr);
   const PrecisionScope scope(precision);
   const Tensor outputs = task_->consult(teacher, examples_, training_);
@@ -53,13 +57,13 @@ void FinetuningTask::choose_settings(FinetuneOptions& options, const Settings& e
                                      const tasks::Messages& messages) {
   examples_ = {};
   training_.alignment.reset();
-  const tasks::TaskDefinition::Habits& habits = loaded_.definition.habits;
+  const tasks::TaskDefinition::Defaults& defaults = loaded_.definition.defaults;
   Workload work{.rows = size(),
                 .classes = std::ssize(task_->config().labels),
                 .hidden_size = task_->config().spec().hidden_size,
                 .reads_mean = loaded_.choices.at("head_init") == "mean_probe",
-                .rate_factor = loaded_.is_trained ? habits.rate_factor : 1,
-                .step_rows = habits.step_rows};
+                .rate_factor = loaded_.is_trained ? defaults.rate_factor : 1,
+                .step_rows = defaults.step_rows};
   for (int64_t row = 0; row < size(); ++row) work.tokens += count_tokens({&row, 1});
   const FinetuneOptions given = options;
   if (earlier.empty()) {

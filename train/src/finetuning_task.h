@@ -40,7 +40,7 @@ class FinetuningTask final : public Task {
                        const tasks::Messages& messages);
   /// Whether the validation's metrics mean something before training.
   bool can_be_scored_at_once() const {
-    return validation_ && loaded_.is_trained && loaded_.definition.habits.scores_before;
+    return validation_ && loaded_.is_trained && loaded_.definition.defaults.scores_before;
   }
 
   models::EncoderModel& model() override { return task_->model(); }

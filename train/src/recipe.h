@@ -14,7 +14,7 @@ struct Workload {
   int64_t hidden_size = 0;
   /// Whether the head started from a probe on the mean of the tokens.
   bool reads_mean = false;
-  /// See TaskDefinition::Habits.
+  /// See TaskDefinition::Defaults.
   double rate_factor = 1;
   std::optional<int64_t> step_rows;
 };

@@ -38,7 +38,7 @@ const tasks::TaskDefinition& likely_task(const FinetuneOptions& options,
   const auto head = local ? local->saved_head() : std::nullopt;
   if (head && !local->config.finetuning.text_columns.empty()) {
     const tasks::TaskDefinition& task = tasks::task_of(*head, local->config);
-    // The others are as often a base for a classifier.
+    // A masked LM or an embedding model is often trained only as a base for another task.
     if (task.pretraining_note.empty() && task.instead_of_predicting.empty()) return task;
   }
   const auto* file = std::get_if<io::DataFile>(&training);

@@ -5,7 +5,8 @@
 
 namespace tapegrad::train {
 
-std::optional<Teacher> Teacher::load(const FinetuneOptions& options, const Settings& earlier,
+std::optional<Teacher> Teacher::load(const FinetuneOptions& options,
+                                     const tasks::TaskDefinition& student, const Settings& earlier,
                                      const tasks::Messages& messages) {
   const std::optional<std::string>& name = options.task_options.losses.teacher_model_name_or_path;
   if (!name) return std::nullopt;
@@ -16,9 +17,9 @@ std::optional<Teacher> Teacher::load(const FinetuneOptions& options, const Setti
     precision = parse_precision(earlier.at(kTeacherPrecision));
 
   const PrecisionScope scope(precision);
-  auto folder =
-      models::ModelFolder::open(*name, messages.hub_options(io::kMainRevision, options.cache_dir),
-                                models::purpose_on(device));
+  io::HubOptions hub = messages.hub_options(io::kMainRevision, options.cache_dir);
+  if (is_made_of_modules(student.head)) hub.parts.insert(io::ModelPart::kSentenceModules);
+  auto folder = models::ModelFolder::open(*name, hub, models::purpose_on(device));
   tasks::TrainedTask trained = tasks::load_trained(
       std::move(folder), "the teacher " + *name, std::nullopt,
       {.batch_size = options.per_device_eval_batch_size, .ranks = options.group.ranks()},
@@ -65,6 +66,13 @@ data::Classes classes_from(const tasks::TextTask& teacher, const data::Examples&
   } catch (const ValueError& error) {
     fail("the teacher has other labels than the data:\n{}", error.what());
   }
+  const size_t in_data = distinct_labels(training).size();
+  require(
+      in_data == 0 || !labels_are_ids(training, classes) || in_data == classes.names.size(),
+      "{}: it has {} numbered labels, but the teacher has {} ({}). If they are positions in that "
+      "list, repeat it in {}",
+      training.source, in_data, classes.names.size(), data::list_labels(classes.names),
+      "label_names"_option);
   return names_for_placeholders(training, classes).value_or(classes);
 }
 

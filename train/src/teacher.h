@@ -10,7 +10,8 @@ constexpr const char* kTeacherPrecision = "teacher_precision";
 
 struct Teacher {
   /// The one that the options name, if they do. A resumed run passes its `earlier` choices.
-  static std::optional<Teacher> load(const FinetuneOptions& options, const Settings& earlier,
+  static std::optional<Teacher> load(const FinetuneOptions& options,
+                                     const tasks::TaskDefinition& student, const Settings& earlier,
                                      const tasks::Messages& messages);
 
   std::unique_ptr<tasks::TextTask> task;

@@ -56,7 +56,7 @@ Evaluation evaluate_similarity(const Examples& examples, const Dataset& data, co
                                const EmbeddingLoss& loss) {
   constexpr int64_t kRowsInABlock = 1024;
   const PrecisionScope exact(Precision::kFloat32);
-  Evaluation result{.rows = std::ssize(data.targets)};
+  Evaluation result{.rows = std::ssize(data.targets), .predicts_cosines = true};
   std::vector<int64_t> rows(result.rows);
   std::iota(rows.begin(), rows.end(), 0);
   std::vector<double> predicted;
@@ -109,8 +109,11 @@ Evaluation evaluate_retrieval(const Examples& examples, const Dataset& data,
     const int64_t group = data.targets[row].classes[0];
     const bool is_alone = has_classes && corpus.relevant[group].size() == 1;
     if (is_alone || !asked.emplace(input, group).second) continue;
-    queries.push_back(
-        {corpus.relevant[group], has_classes ? std::optional(corpus.places[input]) : std::nullopt});
+    Query& query = queries.emplace_back(Query{corpus.relevant[group]});
+    // An anchor that is another row's positive does not find itself, unless it is its own.
+    const int64_t own = corpus.places[Relations::of(data).originals[input]];
+    if (own >= 0 && (has_classes || !std::ranges::binary_search(query.relevant, own)))
+      query.own = own;
     inputs.push_back(input);
     sources.push_back(&examples.rows[row]);
   }
@@ -147,8 +150,7 @@ void require_measurable(const Examples& examples) {
   std::map<std::string, std::string_view> first_texts;
   const auto has_partner = [&](const Example& row) {
     return !row.label.empty() &&
-           first_texts.try_emplace(data::canonical_label(row.label), row.text).first->second !=
-               row.text;
+           first_texts.try_emplace(class_of(row), row.text).first->second != row.text;
   };
   require(std::ranges::any_of(examples.rows, has_partner),
           "{}: no label has two different texts, so there are no pairs", examples.source);

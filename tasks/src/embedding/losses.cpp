@@ -13,7 +13,7 @@ using models::normalize;
 /// Added to a logit, it takes a candidate out of a softmax.
 constexpr float kNever = -1e9;
 
-Variable beside(const Variable& x, const std::vector<float>& values, const Shape& shape) {
+Variable on_device_of(const Variable& x, const std::vector<float>& values, const Shape& shape) {
   return to(Tensor::from(values, shape), x.device());
 }
 
@@ -57,8 +57,8 @@ struct Candidates {
     const Shape shape{std::ssize(rows), width};
     anchors = unsqueeze(pick(vectors, places_of(lineup, rows, 0)), 1);
     others = index_select(vectors, 0, Tensor::from(places, shape));
-    negative_shares = beside(vectors, shares, shape);
-    mask = beside(vectors, masks, shape);
+    negative_shares = on_device_of(vectors, shares, shape);
+    mask = on_device_of(vectors, masks, shape);
   }
 
   /// The sum over rows of the mean over their negatives.
@@ -95,7 +95,7 @@ Variable multiple_negatives_ranking(const Relations& relations, const Lineup& li
   }
   Variable logits =
       logits_between(pick(vectors, places_of(lineup, rows, 0)), pick(vectors, candidates));
-  const Variable masks = beside(logits, mask, logits.shape());
+  const Variable masks = on_device_of(logits, mask, logits.shape());
   return cross_entropy(std::move(logits) + masks, Tensor::from(count_to(std::ssize(rows))),
                        {.reduction = Reduction::kSum});
 }
@@ -117,7 +117,7 @@ struct ScoredPairs {
     for (const int64_t row : rows) scores.push_back(lineup.rows[row]->score.value());
   }
 
-  Variable labels() const { return beside(similarities, scores, similarities.shape()); }
+  Variable labels() const { return on_device_of(similarities, scores, similarities.shape()); }
 
   Variable similarities;
   std::vector<float> scores;
@@ -135,7 +135,7 @@ Variable cosent(const Relations& /*relations*/, const Lineup& lineup, Rows rows,
   }
   // The sum of exp(a - b) factors. Logits are within 20 of zero, so nothing overflows.
   const Variable logits = pairs.similarities * kCosineScale;
-  const Variable above = matmul(beside(logits, is_below, {count, count}), exp(-logits));
+  const Variable above = matmul(on_device_of(logits, is_below, {count, count}), exp(-logits));
   return log(1 + sum(exp(logits) * above)) * count;
 }
 
@@ -190,7 +190,7 @@ Variable kl_div_of_vectors(const Distillation& distillation, const Relations& re
     for (const int64_t input : lineup.inputs)
       mask.push_back(relations.originals[input] == own ? kNever : 0);
   }
-  const Variable masks = beside(vectors, mask, {lineup.size(), vectors.size(0)});
+  const Variable masks = on_device_of(vectors, mask, {lineup.size(), vectors.size(0)});
   const auto logits_of = [&](const Variable& x) {
     return logits_between(pick(x, anchors), x) + masks;
   };
@@ -203,7 +203,8 @@ Variable mse_of_vectors(const Relations& relations, const Lineup& lineup, const 
   for (int64_t row = 0; row < lineup.size(); ++row)
     shares.insert(shares.end(), lineup.width(row), 1 / static_cast<float>(lineup.width(row)));
   const Variable targets = slice(taught_like(vectors, relations, lineup), 1, 0, vectors.size(1));
-  return sum(mean(square(vectors - targets), {1}) * beside(vectors, shares, {vectors.size(0)}));
+  return sum(mean(square(vectors - targets), {1}) *
+             on_device_of(vectors, shares, {vectors.size(0)}));
 }
 
 Variable loss_on_reranker(const Distillation& distillation, const Lineup& lineup,
@@ -213,7 +214,7 @@ Variable loss_on_reranker(const Distillation& distillation, const Lineup& lineup
   for (int64_t row = 0; row < lineup.size(); ++row)
     std::ranges::copy(lineup.rows[row]->taught, taught.begin() + row * own.width);
   const Variable student = cosines(own.anchors, own.others) * kCosineScale;
-  const Variable teacher = beside(student, taught, student.shape());
+  const Variable teacher = on_device_of(student, taught, student.shape());
   if (distillation.loss() == "kl_div")
     return distillation.kl_div(student + own.mask, teacher + own.mask);
   return own.over_negatives(square(margins(student) - margins(teacher)));

@@ -1,7 +1,8 @@
 #pragma once
 
-// sentence-transformers' losses, with its default settings. Each is summed over the rows, where
-// that library takes the mean. `vectors` has one for each of a lineup's inputs.
+// sentence-transformers' losses, with its default scales and margins; those on a teacher's scores
+// take scaled cosines in place of its dot products. Each is summed over the rows, where that
+// library takes the mean. `vectors` has one for each of a lineup's inputs.
 
 #include "distillation.h"
 #include "embedding/relations.h"

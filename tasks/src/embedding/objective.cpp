@@ -81,6 +81,7 @@ Objective::Objective(const Examples& examples, const Dataset& data, const LossOp
     require_contrast(examples, data, *loss_, step_rows);
   }
   if (teacher == Teacher::kNone) return;
+  require(loss_ != nullptr || !options.loss, "{} needs pairs or labels", "loss"_option);
 
   distillation_.emplace(options,
                         Choices{"kl_div", teacher == Teacher::kEmbedder ? "mse" : "margin_mse"},
@@ -95,7 +96,7 @@ Objective::Objective(const Examples& examples, const Dataset& data, const LossOp
 }
 
 std::string Objective::name() const {
-  const std::string own(loss_ != nullptr ? loss_->name : "");
+  std::string own(loss_ != nullptr ? loss_->name : "");
   if (!distillation_) return own;
   return fmt::format("{}{}{} on the teacher", own, own.empty() ? "" : ", and ",
                      distillation_->loss());

@@ -7,6 +7,7 @@
 #include "scores.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/io/text.h"
 
 namespace tapegrad::tasks {
 namespace {
@@ -24,6 +25,10 @@ int64_t draw_positive(const Relations& relations, const Targets& targets, int64_
 
 }  // namespace
 
+std::string class_of(const Example& example) {
+  return io::fold_case(data::canonical_label(example.label));
+}
+
 Form form_of(const Examples& examples) {
   const bool has_pairs = !examples.rows.empty() && examples.rows[0].pair;
   if (examples.has_labels()) return has_pairs ? Form::kScores : Form::kClasses;
@@ -33,6 +38,7 @@ Form form_of(const Examples& examples) {
 Relations::Relations(const Examples& examples, std::vector<Targets>& targets,
                      std::vector<std::string_view>& texts)
     : form(form_of(examples)) {
+  require_not_entailment(examples);
   std::array<std::unordered_map<std::string_view, int64_t>, 3> inputs_by_role;
   std::unordered_map<std::string_view, int64_t> first_inputs;
   const auto input_for = [&](std::string_view text, Role role) {
@@ -73,8 +79,7 @@ Relations::Relations(const Examples& examples, std::vector<Targets>& targets,
       row.positions.push_back(input_for(negative, Role::kDocument));
     if (is_bare) continue;
     if (form == Form::kPairs) row.classes = {join_group(example.text, row.positions[1])};
-    if (form == Form::kClasses)
-      row.classes = {join_group(data::canonical_label(example.label), row.positions[0])};
+    if (form == Form::kClasses) row.classes = {join_group(class_of(example), row.positions[0])};
     if (form == Form::kScores) row.score = scores[targets.size() - 1];
   }
   for (std::vector<int64_t>& members : groups) {

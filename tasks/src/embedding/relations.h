@@ -13,6 +13,8 @@ enum class Form {
 };
 
 Form form_of(const Examples& examples);
+/// The model never names a class, so spellings of a label that differ by case count as one.
+std::string class_of(const Example& example);
 
 /// Which prompt a text gets.
 enum class Role { kPlain, kQuery, kDocument };

@@ -131,23 +131,28 @@ std::string line_chart(const std::vector<Series>& all, std::string_view x_name) 
   return fmt::format("<figure>{}</svg><figcaption>{}</figcaption></figure>", svg, legend);
 }
 
-std::string scatter_chart(const Points& scores) {
+std::string scatter_chart(const Points& scores, bool predicts_cosines) {
   constexpr double kBottom = kTop + kRight - kLeft;
   constexpr size_t kMaxDots = 2000;
-  std::vector<double> values;
-  for (const auto& [expected, predicted] : scores)
-    values.insert(values.end(), {expected, predicted});
-  const Axis x(values, kLeft, kRight);
-  const Axis y(values, kBottom, kTop);
+  std::vector<double> across;
+  std::vector<double> up;
+  for (const auto& [expected, predicted] : scores) {
+    across.insert(across.end(), {expected, predicts_cosines ? expected : predicted});
+    up.insert(up.end(), {predicted, predicts_cosines ? predicted : expected});
+  }
+  const Axis x(across, kLeft, kRight);
+  const Axis y(up, kBottom, kTop);
 
   std::string svg = chart_frame(x, y, kBottom, "expected");
-  svg += fmt::format(R"(<path class="grid" d="M{} {}L{} {}"/><g class="c0" opacity=".4">)", kLeft,
-                     kBottom, kRight, kTop);
+  if (!predicts_cosines)
+    svg += fmt::format(R"(<path class="grid" d="M{} {}L{} {}"/>)", kLeft, kBottom, kRight, kTop);
+  svg += R"(<g class="c0" opacity=".4">)";
   for (size_t i = 0; i < scores.size(); i += (scores.size() + kMaxDots - 1) / kMaxDots) {
     svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2"/>)", x(scores[i].first),
                        y(scores[i].second));
   }
-  return fmt::format("<figure>{}</g></svg><figcaption>Up: predicted</figcaption></figure>", svg);
+  return fmt::format("<figure>{}</g></svg><figcaption>Up: {}</figcaption></figure>", svg,
+                     predicts_cosines ? "cosine" : "predicted");
 }
 
 std::string confusion_chart(const tasks::Evaluation::Confusion& confusion) {

@@ -15,8 +15,9 @@ struct Series {
 
 // These give inline SVG, styled by the page.
 std::string line_chart(const std::vector<Series>& all, std::string_view x_name);
-/// Of expected against predicted scores.
-std::string scatter_chart(const std::vector<std::pair<double, double>>& scores);
+/// Of expected against predicted scores, on one scale unless those are cosines.
+std::string scatter_chart(const std::vector<std::pair<double, double>>& scores,
+                          bool predicts_cosines);
 std::string confusion_chart(const tasks::Evaluation::Confusion& confusion);
 
 }  // namespace tapegrad::train

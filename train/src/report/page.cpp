@@ -234,7 +234,8 @@ std::string report_page(const RunSummary& run, const models::EncoderModel& model
   if (run.evaluation) {
     const auto& scores = run.evaluation->scores;
     if (!scores.empty())
-      page += R"(<h2>Scores</h2><div class="side">)" + scatter_chart(scores) + "</div>";
+      page += R"(<h2>Scores</h2><div class="side">)" +
+              scatter_chart(scores, run.evaluation->predicts_cosines) + "</div>";
     page += thresholds(*run.evaluation) + confusions(run) + classes(run.evaluation->classes) +
             mistakes(run, audience);
   }

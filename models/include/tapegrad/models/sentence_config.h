@@ -45,6 +45,14 @@ struct SentenceConfig {
   std::optional<int64_t> max_seq_length;
   /// Vectors are cut to this many numbers, after any normalization.
   std::optional<int64_t> truncate_dim;
+  std::string similarity = "cosine";
+
+  /// Whether that similarity puts vectors in the order that their cosines do.
+  bool ranks_by_cosine() const {
+    const bool are_unit = !truncate_dim && !later_modules.empty() &&
+                          later_modules.back().kind == SentenceModule::Kind::kNormalize;
+    return similarity == "cosine" || (are_unit && similarity != "manhattan");
+  }
 
   /// The defaults if there are no such files. A module or a setting that is not implemented is
   /// refused. `kind` is one that is made of modules.

@@ -14,6 +14,10 @@ class SentenceHead : public nn::Module {
 
   const SentenceConfig& config() const { return config_; }
   int64_t dimension() const { return dimension_; }
+  /// What the folder's `truncate_dim` leaves of that.
+  int64_t truncated_dimension() const {
+    return std::min(dimension_, config_.truncate_dim.value_or(dimension_));
+  }
 
   /// [texts, dimension], not yet cut to any `truncate_dim`. See `pool` for `skipped`.
   Variable operator()(const Encoder& encoder, const TokenBatch& batch,

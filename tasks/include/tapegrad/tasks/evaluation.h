@@ -55,6 +55,8 @@ struct Evaluation {
   std::vector<Coverage> coverage;
   /// The expected and the predicted score of each row.
   std::vector<std::pair<double, double>> scores;
+  /// Whether the predicted ones are cosines, which have a scale of their own.
+  bool predicts_cosines = false;
   /// The most confident ones, in descending order.
   std::vector<Mistake> mistakes;
   /// Whether their `expected` and `predicted` quote the data, and so must not be published.

@@ -32,14 +32,14 @@ struct TaskDefinition {
   std::string_view library = "transformers";
 
   /// How it departs from the usual recipe.
-  struct Habits {
+  struct Defaults {
     /// On the learning rate, if the model has learned the task before.
     double rate_factor = 1;
     /// For a loss that needs many rows in a step.
     std::optional<int64_t> step_rows;
     /// Whether the model is also scored before training, if it has no new weights.
     bool scores_before = false;
-  } habits;
+  } defaults;
 
   bool uses(std::string_view option) const;
   /// Throws if an option is out of range, or is set though the task does not use it.
