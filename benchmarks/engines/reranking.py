@@ -4,8 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from engines import Engine, Step, in_each_precision, runtimes
 from workloads import RUNTIMES, Batch, Workload
 
