@@ -127,7 +127,8 @@ LoadedTask load_task(const tasks::TaskDefinition& definition, models::ModelFolde
   const models::HeadKind kind = keeps_head ? saved->kind : definition.head;
   const bool was_reranker =
       !keeps_head && models::forget_reranker(config, folder.weights.companions());
-  if (!was_reranker) folder.read_sentence_files(kind);
+  const bool is_for_search = is_made_of_modules(kind) || definition.schema.has_queries;
+  if (is_for_search && !was_reranker) folder.read_sentence_files(kind);
   if (definition.configure != nullptr) definition.configure(folder, options.task_options, training);
 
   const tasks::Preprocessor preprocessor(
