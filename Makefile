@@ -36,7 +36,7 @@ demo: configure
 test: test-tools configure
 	$(BUILD)
 	ctest --preset release
-	.venv/bin/pytest -q
+	.venv/bin/pytest -q --numprocesses 2
 
 lint: test-tools configure
 	@scripts/install-packages lint
