@@ -7,6 +7,16 @@
 #include "tapegrad/tasks/catalogue.h"
 
 namespace tapegrad::inference {
+namespace {
+
+/// How many of `count` results are kept: all of them for a `top_k` of 0.
+int64_t kept_of(size_t count, int64_t top_k) {
+  require(top_k >= 0, "{} is {}, but must be at least 0", "top_k"_option, top_k);
+  const auto all = static_cast<int64_t>(count);
+  return top_k == 0 ? all : std::min(top_k, all);
+}
+
+}  // namespace
 
 Precision PipelineOptions::checked_precision(const tasks::Messages& messages) const {
   require(batch_size.value_or(1) > 0, "a batch cannot have {} rows", batch_size.value_or(1));
@@ -56,8 +66,7 @@ std::vector<Pipeline::Ranked> Pipeline::rank(const std::string& query,
                                              std::optional<int64_t> top_k) const {
   require(schema().target == data::Target::kScore,
           "ranking needs a model that gives one score, but this one is for {}", task());
-  require(top_k.value_or(0) >= 0, "{} is {}, but must be at least 0", "top_k"_option,
-          top_k.value_or(0));
+  const int64_t kept = kept_of(passages.size(), top_k.value_or(0));
   std::vector<data::Example> pairs;
   pairs.reserve(passages.size());
   for (const std::string& passage : passages) pairs.push_back({query, passage});
@@ -65,7 +74,7 @@ std::vector<Pipeline::Ranked> Pipeline::rank(const std::string& query,
   for (const tasks::Prediction& prediction : (*this)(pairs))
     ranked.push_back({std::ssize(ranked), prediction.score});
   std::ranges::stable_sort(ranked, std::greater(), &Ranked::score);
-  if (top_k > 0 && *top_k < std::ssize(ranked)) ranked.resize(*top_k);
+  ranked.resize(kept);
   return ranked;
 }
 
@@ -82,11 +91,10 @@ tasks::Evaluation Pipeline::evaluate(const data::Examples& examples) const {
 
 std::vector<tasks::Finding> Pipeline::top(const tasks::Prediction& prediction,
                                           int64_t top_k) const {
-  require(top_k >= 0, "{} is {}, but must be at least 0", "top_k"_option, top_k);
   const std::vector<float>& scores = prediction.probabilities;
   std::vector<size_t> ids(scores.size());
   std::iota(ids.begin(), ids.end(), 0);
-  const auto end = top_k == 0 ? ids.end() : ids.begin() + std::min(top_k, std::ssize(ids));
+  const auto end = ids.begin() + kept_of(ids.size(), top_k);
   std::ranges::partial_sort(ids, end, {}, [&](size_t id) { return std::pair(-scores[id], id); });
   std::vector<tasks::Finding> best;
   for (const size_t id : std::span(ids.begin(), end))

@@ -134,14 +134,12 @@ class MaskedLm final : public TextTask {
   }
 
   /// BERT's recipe: of the chosen tokens, 80% become the mask, 10% a random token, and 10% stay.
-  /// The choice depends on the seed, the step and the row alone, and so not on the batches.
   Dataset masked(const Dataset& data, Rows rows, const RandomState& state) const {
     const io::Tokenizer& tokenizer = preprocessor_.tokenizer();
     const auto is_below = [](uint32_t word, double share) { return word < share * 0x1p32; };
     Dataset hidden;
     for (const int64_t row : rows) {
-      // These subsequences lie between those of dropout and those of the epochs' orders.
-      const Philox stream{state.seed, uint64_t{1} << 62 | uint64_t{state.step} << 32 | row};
+      const Philox stream = stream_for_row(state, row);
       std::vector<int32_t>& ids = hidden.inputs.emplace_back(data.inputs[row]).ids;
       Targets& targets = hidden.targets.emplace_back();
       for (const int64_t position : data.targets[row].positions) {

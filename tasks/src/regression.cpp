@@ -115,9 +115,7 @@ std::vector<std::string> Regression::metric_names(const Examples& examples) cons
 
 Evaluation Regression::evaluate(const Examples& examples, const Dataset& data) const {
   const std::vector<double> expected = scores_in(examples);
-  std::vector<Variable> parts;
-  for_each_logits(data, [&](const Tensor& part) { parts.emplace_back(part); });
-  const Tensor logits = concat(parts).value();
+  const Tensor logits = all_logits(data);
   const auto predicted = scores_of(logits).to_vector<double>();
 
   Evaluation result{.rows = std::ssize(expected)};

@@ -102,10 +102,10 @@ std::vector<Prediction> SequenceTask::predict(std::span<const Example> examples,
   return predictions;
 }
 
-Tensor SequenceTask::logits(std::span<const Example> examples) const {
-  std::vector<Variable> parts;
-  for_each_logits(inputs_of(examples, {}), [&](const Tensor& part) { parts.emplace_back(part); });
-  return concat(parts).value();
+Tensor SequenceTask::all_logits(const Dataset& data) const {
+  std::vector<Tensor> parts;
+  for_each_logits(data, [&](const Tensor& part) { parts.push_back(part); });
+  return concat_rows(parts);
 }
 
 Tensor SequenceTask::consult(const TextTask& teacher, const Examples& examples,

@@ -19,7 +19,9 @@ class SequenceTask : public TextTask {
   std::vector<Prediction> predict(std::span<const Example> examples) const final;
   std::vector<Prediction> predict_probabilities(std::span<const Example> examples) const final;
   /// A row for each example.
-  Tensor logits(std::span<const Example> examples) const;
+  Tensor logits(std::span<const Example> examples) const {
+    return all_logits(inputs_of(examples, {}));
+  }
 
   Tensor consult(const TextTask& teacher, const Examples& examples, Dataset& data) const final;
 
@@ -48,6 +50,8 @@ class SequenceTask : public TextTask {
   static std::vector<int64_t> first_inputs(const Dataset& data);
   /// Passes a row of logits for each example to `use`, in parts.
   void for_each_logits(const Dataset& data, const std::function<void(const Tensor&)>& use) const;
+  /// The same in one piece.
+  Tensor all_logits(const Dataset& data) const;
 
   /// Set if training has a teacher.
   std::optional<Distillation> distillation_;

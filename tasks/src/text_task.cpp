@@ -132,8 +132,7 @@ void TextTask::for_each_part(std::span<const io::Encoding> inputs, const Outputs
       }
       return concat(own).value();
     });
-    use(shares.size() == 1 ? shares[0]
-                           : concat(std::vector<Variable>(shares.begin(), shares.end())).value());
+    use(shares.size() == 1 ? shares[0] : concat_rows(shares));
   }
 }
 
@@ -147,6 +146,15 @@ Tensor on_host(const Variable& x) {
   Tensor host = kernels::contiguous(kernels::converted(x.value(), DType::kFloat32)).to(Device());
   if (!kernels::all_finite(host)) throw NotFiniteError("the model's output is not finite");
   return host;
+}
+
+Tensor concat_rows(const std::vector<Tensor>& parts) {
+  return concat(std::vector<Variable>(parts.begin(), parts.end())).value();
+}
+
+Philox stream_for_row(const RandomState& state, int64_t row) {
+  // These subsequences lie between those of dropout and those of the epochs' orders.
+  return {state.seed, uint64_t{1} << 62 | uint64_t{state.step} << 32 | row};
 }
 
 std::vector<Choice> best_classes(const Tensor& logits) {

@@ -11,10 +11,6 @@
 namespace tapegrad::tasks {
 namespace {
 
-Tensor pick(const Tensor& vectors, const std::vector<int64_t>& inputs) {
-  return index_select(vectors, 0, Tensor::from(inputs)).value();
-}
-
 /// The distinct texts that can be found.
 struct Corpus {
   Corpus(const Examples& examples, const Dataset& data) {
@@ -64,7 +60,7 @@ Evaluation evaluate_similarity(const Examples& examples, const Dataset& data, co
   for (int64_t first = 0; first < result.rows; first += kRowsInABlock) {
     const int64_t count = std::min(kRowsInABlock, result.rows - first);
     const Lineup lineup(data, Rows(rows).subspan(first, count));
-    const Tensor pairs = pick(vectors, lineup.inputs);
+    const Variable pairs = pick(vectors, lineup.inputs);
     total_loss += loss.compute(Relations::of(data), lineup, Rows(rows).first(count), pairs).item();
     const Variable some =
         cosines(slice(pairs, 0, 0, 2 * count, 2), slice(pairs, 0, 1, 2 * count, 2));
@@ -122,7 +118,7 @@ Evaluation evaluate_retrieval(const Examples& examples, const Dataset& data,
   RankingMetrics ranking;
   double total_loss = 0;
   const std::vector<SearchResult> found =
-      search(queries, pick(vectors, inputs), pick(vectors, corpus.inputs));
+      search(queries, pick(vectors, inputs).value(), pick(vectors, corpus.inputs).value());
   for (size_t i = 0; i < queries.size(); ++i) {
     std::vector<bool> hits;
     for (const SearchResult::Hit& hit : found[i].hits)

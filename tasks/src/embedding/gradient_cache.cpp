@@ -5,13 +5,10 @@
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/ops/ops.h"
+#include "tapegrad/tasks/text_task.h"
 
 namespace tapegrad::tasks {
 namespace {
-
-Tensor joined(const std::vector<Tensor>& parts) {
-  return concat(std::vector<Variable>(parts.begin(), parts.end())).value();
-}
 
 /// Where each row's vectors are, among those of all ranks.
 class Places {
@@ -21,7 +18,7 @@ class Places {
     for (const Rows batch : step.batches) own.insert(own.end(), batch.begin(), batch.end());
     int64_t next = 0;
     for (const int64_t row :
-         joined(step.ranks.gather([&] { return Tensor::from(own); })).to_vector<int64_t>())
+         concat_rows(step.ranks.gather([&] { return Tensor::from(own); })).to_vector<int64_t>())
       starts_[row] = std::exchange(next, next + objective.width(row));
   }
 
@@ -51,11 +48,11 @@ void differentiate_with_cache(const Step& step, const LossOnVectors& objective, 
       Tape discarded;
       own.push_back(discarded.record([&] { return objective.embed(step.batches[i]); }).value());
     }
-    return joined(own);
+    return concat_rows(own);
   });
   const Places places(step, objective);
 
-  const Variable vectors = Variable::parameter(joined(shares).to(device));
+  const Variable vectors = Variable::parameter(concat_rows(shares).to(device));
   Tape tape;
   const Variable loss =
       tape.record([&] { return objective.loss(index_select(vectors, 0, places.of(step.rows))); });

@@ -17,10 +17,6 @@ Variable on_device_of(const Variable& x, const std::vector<float>& values, const
   return to(Tensor::from(values, shape), x.device());
 }
 
-Variable pick(const Variable& vectors, const std::vector<int64_t>& places) {
-  return index_select(vectors, 0, Tensor::from(places));
-}
-
 /// Where text number `column` of each row is in the lineup.
 std::vector<int64_t> places_of(const Lineup& lineup, Rows rows, int64_t column) {
   std::vector<int64_t> places;
@@ -161,6 +157,10 @@ Variable taught_like(const Variable& vectors, const Relations& relations, const 
 
 }  // namespace
 
+Variable pick(const Variable& vectors, const std::vector<int64_t>& places) {
+  return index_select(vectors, 0, Tensor::from(places));
+}
+
 Variable cosines(const Variable& a, const Variable& b) {
   return sum(normalize(a) * normalize(b), {-1});
 }
@@ -173,10 +173,20 @@ std::span<const EmbeddingLoss> embedding_losses() {
        "pairs without scores, or classes",
        true,
        multiple_negatives_ranking},
-      {"triplet", {kPairs}, "a negative in every row", false, triplet},
+      {"triplet", {kPairs}, "a negative in every row", false, triplet, has_negatives},
       {"cosent", {kScores}, "pairs with scores", true, cosent},
-      {"cosine_similarity", {kScores}, "pairs with scores from -1 to 1", false, cosine_similarity},
-      {"contrastive", {kScores}, "pairs with labels of 0 and 1", false, contrastive},
+      {"cosine_similarity",
+       {kScores},
+       "pairs with scores from -1 to 1",
+       false,
+       cosine_similarity,
+       [](const Targets& row) { return std::abs(row.score.value()) <= 1; }},
+      {"contrastive",
+       {kScores},
+       "pairs with labels of 0 and 1",
+       false,
+       contrastive,
+       [](const Targets& row) { return row.score == 0 || row.score == 1; }},
   });
   return all;
 }

@@ -22,6 +22,8 @@ struct EmbeddingLoss {
   bool spans_step;
   /// `rows` are positions in the lineup.
   Variable (*compute)(const Relations&, const Lineup&, Rows rows, const Variable& vectors);
+  /// Set if it does not take every row of those forms.
+  bool (*takes)(const Targets& row) = nullptr;
 };
 
 /// The first for a form is its default.
@@ -36,6 +38,8 @@ Variable mse_of_vectors(const Relations& relations, const Lineup& lineup, const 
 Variable loss_on_reranker(const Distillation& distillation, const Lineup& lineup,
                           const Variable& vectors);
 
+/// Those rows of `vectors`.
+Variable pick(const Variable& vectors, const std::vector<int64_t>& places);
 /// Of the vectors along the last axes, which are broadcast.
 Variable cosines(const Variable& a, const Variable& b);
 

@@ -8,21 +8,15 @@ namespace tapegrad::tasks {
 namespace {
 
 bool is_labelled(const Targets& row) { return !row.classes.empty() || row.score; }
-bool has_negatives(const Targets& row) { return row.positions.size() > 2; }
-
-bool fits(std::string_view loss, const Targets& row) {
-  const float score = row.score.value_or(0);
-  if (loss == "triplet") return has_negatives(row);
-  if (loss == "cosine_similarity") return std::abs(score) <= 1;
-  return loss != "contrastive" || score == 0 || score == 1;
-}
 
 void require_fit(const EmbeddingLoss& loss, const Examples& examples, const Dataset& data) {
   const bool is_for_form = std::ranges::count(loss.forms, Relations::of(data).form) > 0;
   for (size_t row = 0; row < data.targets.size(); ++row) {
-    require(!is_labelled(data.targets[row]) || (is_for_form && fits(loss.name, data.targets[row])),
-            "{}:{}: {} {} needs {}", examples.source, examples.rows[row].line, "loss"_option,
-            loss.name, loss.needs);
+    const Targets& targets = data.targets[row];
+    require(
+        !is_labelled(targets) || (is_for_form && (loss.takes == nullptr || loss.takes(targets))),
+        "{}:{}: {} {} needs {}", examples.source, examples.rows[row].line, "loss"_option, loss.name,
+        loss.needs);
   }
 }
 

@@ -16,9 +16,7 @@ namespace {
 int64_t draw_positive(const Relations& relations, const Targets& targets, int64_t row) {
   const std::vector<int64_t>& members = relations.groups[targets.classes[0]];
   if (members.size() == 1) return members[0];
-  const RandomState state = random_state();
-  // These subsequences lie between those of dropout and those of the epochs' orders.
-  const Philox stream{state.seed, uint64_t{1} << 62 | uint64_t{state.step} << 32 | row};
+  const Philox stream = stream_for_row(random_state(), row);
   const int64_t drawn = members[stream.block(0)[0] % (members.size() - 1)];
   return drawn == targets.positions[0] ? members.back() : drawn;
 }

@@ -44,6 +44,8 @@ struct Relations {
   Tensor taught;
 };
 
+inline bool has_negatives(const Targets& row) { return row.positions.size() > 2; }
+
 /// The texts that some rows put through the model in one step.
 struct Lineup {
   /// A row that has a class gets a positive, which depends on the random state's seed and step, and

@@ -2,6 +2,7 @@
 
 #include <any>
 
+#include "tapegrad/core/random.h"
 #include "tapegrad/data/labels.h"
 #include "tapegrad/io/json.h"
 #include "tapegrad/models/encoder_model.h"
@@ -142,6 +143,12 @@ std::string to_line(const io::Json& json);
 
 /// A model's output as contiguous float32 on the CPU. Throws if it is not finite.
 Tensor on_host(const Variable& x);
+
+/// The rows of all `parts`, one after the other.
+Tensor concat_rows(const std::vector<Tensor>& parts);
+
+/// Random numbers that depend on the seed, the step and the row alone, and so not on the batches.
+Philox stream_for_row(const RandomState& state, int64_t row);
 
 /// The best class of each row of logits, and its probability.
 struct Choice {
