@@ -7,11 +7,11 @@ file(GLOB other_sources CONFIGURE_DEPENDS src/*.cpp src/reference/*.cpp)
 tapegrad_layer(kernels
   SOURCES ${other_sources} ${cpu_sources}
   USES core
-  LIBRARIES Eigen3::Eigen hwy::hwy)
+  LIBRARIES Eigen3::Eigen hwy::hwy hwy::hwy_contrib)
 
 # The compiler fuses no multiply-add of its own: an element must get the same bits wherever in a
-# loop it falls.
-target_compile_options(tapegrad_kernels PRIVATE -ffp-contract=off -fopenmp-simd)
+# loop it falls. No floating-point trap is ever enabled, so loops with a choice can be vectorized.
+target_compile_options(tapegrad_kernels PRIVATE -ffp-contract=off -fno-trapping-math -fopenmp-simd)
 
 # Highway compiles each kernel for SSE4, AVX2 and AVX-512, or for NEON, and picks one at run time.
 # The kernels keep vectors in arrays, which SVE's sizeless types do not allow.

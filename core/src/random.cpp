@@ -1,5 +1,6 @@
 #include "tapegrad/core/random.h"
 
+#include <algorithm>
 #include <atomic>
 #include <numeric>
 #include <utility>
@@ -55,10 +56,15 @@ std::vector<int64_t> random_permutation(int64_t count, const Philox& stream) {
   // Not std::shuffle, whose draws differ between standard libraries.
   std::vector<int64_t> order(count);
   std::iota(order.begin(), order.end(), 0);
-  for (int64_t i = count - 1; i > 0; --i) {
-    const auto words = stream.block(i);
-    const uint64_t draw = uint64_t{words[0]} << 32 | words[1];
-    std::swap(order[i], order[draw % (i + 1)]);
+  // The partners of many swaps are drawn first, so that their cache misses overlap.
+  std::array<uint64_t, 64> partners;
+  for (int64_t last = count - 1; last > 0; last -= std::ssize(partners)) {
+    const int64_t swaps = std::min(last, std::ssize(partners));
+    for (int64_t i = 0; i < swaps; ++i) {
+      const auto words = stream.block(last - i);
+      partners[i] = (uint64_t{words[0]} << 32 | words[1]) % (last - i + 1);
+    }
+    for (int64_t i = 0; i < swaps; ++i) std::swap(order[last - i], order[partners[i]]);
   }
   return order;
 }

@@ -10,16 +10,7 @@ Shape::Shape(std::span<const int64_t> values) {
   for (const int64_t value : values) push_back(value);
 }
 
-int64_t Shape::numel() const {
-  int64_t product = 1;
-  for (const int64_t size : *this) product *= size;
-  return product;
-}
-
-void Shape::push_back(int64_t value) {
-  require(rank_ < kMaxRank, "a tensor can have at most {} axes", kMaxRank);
-  values_[rank_++] = value;
-}
+void Shape::refuse_another_axis() { fail("a tensor can have at most {} axes", kMaxRank); }
 
 Shape Shape::with(int axis, int64_t value) const {
   Shape result = *this;
@@ -27,16 +18,19 @@ Shape Shape::with(int axis, int64_t value) const {
   return result;
 }
 
-Shape Shape::without(int axis) const {
-  Shape result = range(0, axis);
-  for (int i = position(axis) + 1; i < rank_; ++i) result.push_back(values_[i]);
-  return result;
-}
+Shape Shape::without(int axis) const { return replace(axis, {}); }
 
 Shape Shape::insert(int axis, int64_t value) const {
   Shape result = range(0, axis);
   result.push_back(value);
   for (int i = axis; i < rank_; ++i) result.push_back(values_[i]);
+  return result;
+}
+
+Shape Shape::replace(int axis, const Shape& values) const {
+  Shape result = range(0, axis);
+  for (const int64_t value : values) result.push_back(value);
+  for (int i = position(axis) + 1; i < rank_; ++i) result.push_back(values_[i]);
   return result;
 }
 
@@ -56,6 +50,12 @@ Strides contiguous_strides(const Shape& shape) {
     stride *= std::max<int64_t>(shape[axis], 1);
   }
   return strides;
+}
+
+Axes inverse_permutation(const Axes& order) {
+  Axes inverse = order;
+  for (int i = 0; i < order.rank(); ++i) inverse[static_cast<int>(order[i])] = i;
+  return inverse;
 }
 
 Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b) {

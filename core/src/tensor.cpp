@@ -1,5 +1,6 @@
 #include "tapegrad/core/tensor.h"
 
+#include <bit>
 #include <bitset>
 
 #include "tapegrad/core/require.h"
@@ -14,8 +15,9 @@ void require_valid(const Shape& shape) {
   int64_t span = 1;
   for (const int64_t size : shape) {
     require(size >= 0, "the shape {} has a negative size", shape);
-    require(size <= kMaxElements / span, "the shape {} is too large", shape);
-    span *= std::max<int64_t>(size, 1);
+    require(
+        !__builtin_mul_overflow(span, std::max<int64_t>(size, 1), &span) && span <= kMaxElements,
+        "the shape {} is too large", shape);
   }
 }
 
@@ -48,6 +50,13 @@ bool Tensor::is_contiguous() const {
   return true;
 }
 
+bool Tensor::is_broadcast() const {
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (shape_[axis] > 1 && strides_[axis] == 0) return true;
+  }
+  return false;
+}
+
 int64_t Tensor::extent() const {
   int64_t elements = 1;
   for (int axis = 0; axis < rank(); ++axis) elements += (shape_[axis] - 1) * strides_[axis];
@@ -71,6 +80,7 @@ std::vector<T> Tensor::to_vector() const {
   const StridedRows<1> rows(shape_, {strides_});
   visit_dtype(dtype_, [&]<class Stored>(Stored) {
     const auto* first = data<Stored>();
+    if (is_contiguous()) return values.assign(first, first + numel());
     rows.for_each(0, numel(), [&](const auto& offsets, int64_t length) {
       for (int64_t i = 0; i < length; ++i) {
         values.push_back(static_cast<T>(first[offsets[0] + i * rows.steps()[0]]));
@@ -99,13 +109,14 @@ Tensor Tensor::as_strided(const Shape& shape, const Strides& strides, int64_t of
   result.strides_ = strides;
   result.offset_ = shape.numel() == 0 ? 0 : offset;
 
-  const int64_t capacity = storage_->bytes() / size_of(dtype_);
+  const int64_t capacity = storage_->bytes() >> std::countr_zero<uint64_t>(size_of(dtype_));
   bool fits = shape.rank() == strides.rank() && offset >= 0;
   int64_t room = capacity - 1 - offset;
   for (int axis = 0; fits && axis < shape.rank(); ++axis) {
-    const int64_t steps = shape[axis] - 1;
-    fits = strides[axis] >= 0 && (steps <= 0 || strides[axis] <= room / steps);
-    if (fits && steps > 0) room -= steps * strides[axis];
+    int64_t reach = 0;
+    fits = strides[axis] >= 0 && !__builtin_mul_overflow(shape[axis] - 1, strides[axis], &reach) &&
+           reach <= room;
+    if (fits) room -= reach;
   }
   require<IndexError>(shape.rank() == strides.rank() && (shape.numel() == 0 || (fits && room >= 0)),
                       "a view of {} with strides {} at {} does not fit in {} elements", shape,

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <limits>
 #include <utility>
+#include <vector>
 
 #include "cgroups.h"
 #include "observer.h"
@@ -53,6 +54,13 @@ int checked_thread_count(int count) {
 
 thread_local const std::function<void()>* interrupt_poll = nullptr;
 
+/// A worker's share of a loop's tasks. It starts with those, so that from one op to the next it
+/// meets the same part of a tensor, in its own cache. Then it helps with the other shares.
+struct alignas(64) Share {
+  std::atomic<int64_t> next;
+  int64_t end;
+};
+
 }  // namespace
 
 int available_cpus(const fs::path& root) {
@@ -91,16 +99,28 @@ void detail::run_tasks(int64_t count, int threads, const void* task,
     return;
   }
 
-  std::atomic<int64_t> next = 0;
+  std::vector<Share> shares(std::min<int64_t>(threads, count));
+  const int64_t share_count = std::ssize(shares);
+  for (int64_t i = 0; i < share_count; ++i) {
+    shares[i].next = count * i / share_count;
+    shares[i].end = count * (i + 1) / share_count;
+  }
   std::atomic<bool> failed = false;
   std::exception_ptr error;
   const OpRun* const op = is_observed() ? running_op() : nullptr;
   const auto take_tasks = [&](int worker) {
     try {
-      const bool reports = op != nullptr && worker > 0 && next < count;
-      const Moment start = reports ? now() : Moment();
-      for (int64_t index = 0; !failed && (index = next++) < count;) run(index, worker);
-      if (reports)
+      const Moment start = op != nullptr ? now() : Moment();
+      bool has_worked = false;
+      for (int64_t i = 0; i < share_count; ++i) {
+        Share& share = shares[(worker + i) % share_count];
+        for (int64_t index = 0;
+             !failed && share.next < share.end && (index = share.next++) < share.end;) {
+          has_worked = true;
+          run(index, worker);
+        }
+      }
+      if (op != nullptr && worker > 0 && has_worked)
         notify([&](Observer& observer) { observer.on_work(worker, op->name, start, now()); });
     } catch (...) {
       if (!failed.exchange(true)) error = std::current_exception();

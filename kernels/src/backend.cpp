@@ -6,12 +6,12 @@
 
 namespace tapegrad::kernels {
 
-const Backend& backend_of(const Tensor& x) {
+const Backend& backend_of(TensorOptions options) {
   static const CpuBackend cpu;
   static const ReferenceBackend reference;
-  if (!x.device().is_cpu()) return accelerator_of(x.device()).backend();
-  if (x.dtype() == DType::kFloat32) return cpu;
-  return reference;
+  if (!options.device.is_cpu()) return accelerator_of(options.device).backend();
+  if (options.dtype == DType::kFloat64) return reference;
+  return cpu;
 }
 
 bool has_blas_layout(const Tensor& x) {

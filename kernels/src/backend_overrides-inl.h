@@ -3,6 +3,7 @@
 
 void fill(double value, const Tensor& out) const override;
 void copy(const Tensor& x, const Tensor& out) const override;
+void flip(const Axes& axes, const Tensor& x, const Tensor& out) const override;
 void unary(Unary op, const Tensor& x, const Tensor& out) const override;
 void unary_backward(Unary op, const Tensor& saved, const Tensor& grad,
                     const Tensor& out) const override;
@@ -15,11 +16,15 @@ void where(const Tensor& condition, const Tensor& a, const Tensor& b,
            const Tensor& out) const override;
 void dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const override;
 void reduce(Reduction op, const Tensor& x, const Tensor& out) const override;
-void argmax(const Tensor& x, const Tensor& out) const override;
-void gather(const Tensor& x, const Tensor& index, const Tensor& out) const override;
-void scatter_add(const Tensor& x, const Tensor& index, const Tensor& out) const override;
+void find_extrema(Reduction op, const Tensor& x, const Tensor& out) const override;
+void cumsum(Order order, const Tensor& x, const Tensor& out) const override;
+void keep_band(int64_t first, int64_t last, const Tensor& out) const override;
+void gather(const Tensor& table, int axis, const Tensor& index, const Tensor& picks) const override;
+void scatter(Write write, const Tensor& picks, int axis, const Tensor& index,
+             const Tensor& table) const override;
 void gather_rows(const Tensor& table, const Tensor& ids, const Tensor& out) const override;
 void scatter_add_rows(const Tensor& rows, const Tensor& ids, const Tensor& table) const override;
+void argsort(Order order, const Tensor& x, const Tensor& out) const override;
 void softmax(Softmax form, const Tensor& x, const Tensor& out) const override;
 void softmax_backward(Softmax form, const Tensor& output, const Tensor& grad,
                       const Tensor& out) const override;

@@ -1,38 +1,24 @@
 #include "tapegrad/kernels/creation.h"
 
-#include <cmath>
-#include <numbers>
 #include <numeric>
 
+#include "cpu/random.h"
+#include "cpu/tasks.h"
 #include "tapegrad/core/random.h"
 #include "tapegrad/core/require.h"
-#include "tapegrad/core/threads.h"
-#include "tapegrad/kernels/backend.h"
+#include "tapegrad/kernels/tensor_math.h"
 
 namespace tapegrad {
 namespace {
 
-/// Each pair of elements is `transform(u, v)` of two numbers that are uniform between 0 and 1.
-template <class Transform>
-Tensor random_pairs(const Shape& shape, TensorOptions options, const Transform& transform) {
-  require(options.dtype == DType::kFloat32 || options.dtype == DType::kFloat64,
-          "cannot draw random numbers of {}", options.dtype);
-  constexpr int64_t kGrain = 4096;
-  Tensor out = Tensor::empty(shape, options.with(Device()));  // The same numbers on every device.
-  const Philox stream = next_random_stream();
-  visit_dtype(options.dtype, [&]<class T>(T) {
-    T* values = out.mutable_data<T>();
-    parallel_for(out.numel(), kGrain, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; i += 2) {
-        const auto words = stream.block(i / 2);
-        const auto [first, second] =
-            transform((words[0] + 0.5) / 0x1p32, (words[1] + 0.5) / 0x1p32);
-        values[i] = static_cast<T>(first);
-        if (i + 1 < end) values[i + 1] = static_cast<T>(second);
-      }
-    });
-  });
-  return out.to(options.device);
+/// Drawn in float32 on the CPU, so that every dtype and device gets the same numbers.
+Tensor random_floats(kernels::Distribution distribution, double shift, double scale,
+                     const Shape& shape, TensorOptions options) {
+  require(is_floating(options.dtype), "cannot draw random numbers of {}", options.dtype);
+  const Tensor out = Tensor::empty(shape);
+  draw(distribution, next_random_stream(), static_cast<float>(shift), static_cast<float>(scale),
+       out);
+  return kernels::converted(out, options.dtype).to(options.device);
 }
 
 }  // namespace
@@ -51,17 +37,33 @@ Tensor arange(int64_t count) {
 }
 
 Tensor uniform(const Shape& shape, double low, double high, TensorOptions options) {
-  return random_pairs(shape, options, [&](double u, double v) {
-    return std::pair(std::lerp(low, high, u), std::lerp(low, high, v));
-  });
+  // Rounding would let the numbers reach `high`.
+  require(!is_narrow(options.dtype), "cannot draw uniform numbers of {}", options.dtype);
+  return random_floats(kernels::Distribution::kUniform, low, high - low, shape, options);
 }
 
 Tensor normal(const Shape& shape, double mean, double deviation, TensorOptions options) {
-  return random_pairs(shape, options, [&](double u, double v) {  // Box and Muller's transform.
-    const double radius = deviation * std::sqrt(-2 * std::log(u));
-    const double angle = 2 * std::numbers::pi * v;
-    return std::pair(mean + radius * std::cos(angle), mean + radius * std::sin(angle));
+  return random_floats(kernels::Distribution::kNormal, mean, deviation, shape, options);
+}
+
+Tensor randint(const Shape& shape, int64_t low, int64_t high) {
+  require(low < high, "randint: there is no integer from {} up to {}", low, high);
+  const uint64_t range = static_cast<uint64_t>(high) - low;
+  Tensor out = Tensor::empty(shape, {.dtype = DType::kInt64});
+  auto* values = out.mutable_data<int64_t>();
+  const Philox stream = next_random_stream();
+  parallel_for(out.numel(), kernels::kGrain / 4, [=](int64_t begin, int64_t end) {
+    const auto scaled = [=](uint64_t upper, uint64_t lower) {
+      const auto offset = static_cast<uint64_t>(__uint128_t{upper << 32 | lower} * range >> 64);
+      return static_cast<int64_t>(low + offset);
+    };
+    for (int64_t i = begin; i < end; i += 2) {
+      const auto words = stream.block(i / 2);
+      values[i] = scaled(words[0], words[1]);
+      if (i + 1 < end) values[i + 1] = scaled(words[2], words[3]);
+    }
   });
+  return out;
 }
 
 }  // namespace tapegrad

@@ -14,7 +14,10 @@ AdamW::AdamW(std::vector<ParameterGroup> groups, const AdamWOptions& options)
 }
 
 void AdamW::apply(const kernels::Backend& backend, std::span<const kernels::Update> updates) const {
-  backend.adamw({.beta1 = options_.beta1, .beta2 = options_.beta2, .epsilon = options_.eps},
+  backend.adamw({.beta1 = options_.beta1,
+                 .beta2 = options_.beta2,
+                 .epsilon = options_.eps,
+                 .decoupled = options_.decoupled},
                 updates);
 }
 

@@ -18,7 +18,11 @@ Tensor joint_norm(const std::vector<Gradient*>& grads) {
   std::vector<kernels::Scaled> tensors;
   tensors.reserve(grads.size());
   for (const Gradient* grad : grads) {
-    tensors.push_back({kernels::contiguous(grad->values()), grad->pending_scale()});
+    if (is_narrow(grad->values().dtype())) {
+      tensors.push_back({kernels::clone(grad->scaled_values(), DType::kFloat32)});
+    } else {
+      tensors.push_back({kernels::contiguous(grad->values()), grad->pending_scale()});
+    }
   }
   const Tensor norm =
       zeros({}, {DType::kFloat64, tensors.empty() ? Device() : tensors[0].values.device()});

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "support/tensors.h"
 #include "tapegrad/core/random.h"
@@ -31,6 +32,29 @@ TEST(Creation, ASeedRepeatsItsDrawsAndEachDrawDiffers) {
   EXPECT_FALSE(identical(normal({9}, 0, 1), first));
   manual_seed(5);
   EXPECT_TRUE(identical(normal({9}, 0, 1), first));
+}
+
+TEST(Creation, FloatsFollowThePhiloxWordsOfTheirPlaces) {
+  const Philox stream{.seed = 5};
+  const auto unit = [&](int pair, int word) { return (stream.block(pair)[word] + 0.5) / 0x1p32; };
+  manual_seed(5);
+  const std::vector<double> flat = uniform({75}, 0, 1).to_vector<double>();
+  manual_seed(5);
+  const std::vector<double> bell = normal({75}, 0, 1).to_vector<double>();
+  for (int i = 0; i < 75; ++i) {
+    EXPECT_EQ(flat[i], static_cast<float>(unit(i / 2, i % 2)));
+    const double angle = 2 * std::numbers::pi * unit(i / 2, 1);
+    const double radius = std::sqrt(-2 * std::log(unit(i / 2, 0)));
+    EXPECT_NEAR(bell[i], radius * (i % 2 == 0 ? std::cos(angle) : std::sin(angle)), 1e-5);
+  }
+}
+
+TEST(Creation, AUniformNumberIsNeverRoundedUpToOne) {
+  // Word 0 of this seed's first block is within 128 of 2^32.
+  constexpr uint64_t kSeed = 16390493;
+  ASSERT_EQ(static_cast<float>(Philox{.seed = kSeed}.word(0) / 0x1p32), 1);
+  manual_seed(kSeed);
+  EXPECT_LT(uniform({1}, 0, 1).item(), 1);
 }
 
 TEST(TensorMath, ALongSumKeepsItsDigits) {

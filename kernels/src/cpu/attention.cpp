@@ -3,7 +3,7 @@
 // sees, so with a window the time is linear too.
 
 #include "cpu/cpu_backend.h"
-#include "cpu/runs.h"
+#include "cpu/tasks.h"
 #include "tapegrad/core/threads.h"
 
 #define HWY_TARGET_INCLUDE "cpu/attention.cpp"

@@ -5,7 +5,8 @@
 
 namespace tapegrad::kernels {
 
-/// The tuned float32 kernels, on Highway.
+/// The tuned kernels, on Highway. Those that move, compare or add up elements take every dtype but
+/// float64; those of a network's layers take float32.
 class CpuBackend final : public Backend {
  public:
   /// Settles the instruction set before any kernel runs.

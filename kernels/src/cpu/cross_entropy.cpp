@@ -1,5 +1,5 @@
 #include "cpu/cpu_backend.h"
-#include "cpu/runs.h"
+#include "cpu/tasks.h"
 #include "tapegrad/core/threads.h"
 
 #define HWY_TARGET_INCLUDE "cpu/cross_entropy.cpp"
@@ -29,10 +29,9 @@ struct SoftTarget {
   float spread;
 };
 
-float loss_of_row(const CrossEntropy& loss, int64_t index) {
+float loss_of_row(const CrossEntropy& loss, int64_t index, float* scratch) {
   const SoftTarget row(loss, index);
-  const Tensor scratch = Tensor::empty({row.classes});
-  const Exponentials total = exponentiate(row.logits, row.classes, scratch.mutable_data<float>());
+  const Exponentials total = exponentiate(row.logits, row.classes, scratch);
   const float log_sum = std::log(total.sum);
 
   const float focused = row.weights[row.target] * (total.peak - row.logits[row.target] + log_sum);
@@ -71,10 +70,11 @@ void CpuBackend::cross_entropy(const CrossEntropy& loss, const Tensor& losses,
                                const Tensor& weights) const {
   auto* row_losses = losses.mutable_data<float>();
   auto* row_weights = weights.mutable_data<float>();
-  for_each_row(loss.logits, [&](int64_t row) {
+  const int64_t classes = loss.logits.size(1);
+  for_each_task(losses.numel(), rows_per_task(classes), classes, [&](int64_t row, float* scratch) {
     const int64_t target = loss.targets.data<int64_t>()[row];
     const bool ignored = target == loss.ignore_index;
-    row_losses[row] = ignored ? 0 : HWY_DYNAMIC_DISPATCH(loss_of_row)(loss, row);
+    row_losses[row] = ignored ? 0 : HWY_DYNAMIC_DISPATCH(loss_of_row)(loss, row, scratch);
     row_weights[row] = ignored ? 0 : loss.class_weights.data<float>()[target];
   });
 }

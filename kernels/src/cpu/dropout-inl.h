@@ -13,8 +13,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
 
-/// Writes the kLanes / 2 blocks from `first_block` on, as Philox::block would.
-HWY_INLINE void philox_blocks(const Philox& stream, uint64_t first_block, uint64_t* out) {
+/// The first two words and the last two of kLanes / 2 blocks.
+struct WordPairs {
+  hn::Vec<hn::ScalableTag<uint64_t>> first;
+  hn::Vec<hn::ScalableTag<uint64_t>> last;
+};
+
+/// The blocks from `first_block` on, as Philox::block would give them.
+HWY_INLINE WordPairs philox_blocks(const Philox& stream, uint64_t first_block) {
   // Each 32-bit word sits in the low half of a 64-bit lane, where the widening multiply reads it.
   // The high halves hold junk that nothing looks at.
   constexpr hn::ScalableTag<uint64_t> kWide;
@@ -37,8 +43,7 @@ HWY_INLINE void philox_blocks(const Philox& stream, uint64_t first_block, uint64
     key1 = key1 + hn::Set(kWide, Philox::kKeyStep1);
   }
   const auto low = hn::Set(kWide, UINT32_MAX);
-  hn::StoreInterleaved2((c0 & low) | hn::ShiftLeft<32>(c1), (c2 & low) | hn::ShiftLeft<32>(c3),
-                        kWide, out);
+  return {(c0 & low) | hn::ShiftLeft<32>(c1), (c2 & low) | hn::ShiftLeft<32>(c3)};
 }
 
 /// Calls `body(Lanes, factors)` over an array whose first element is `first` in the mask. A factor
@@ -59,7 +64,9 @@ HWY_INLINE void for_each_dropout_vector(const DropoutMask& mask, uint64_t first,
   for (int64_t start = 0; start < length; start += kChunk) {
     const int64_t count = std::min(kChunk, length - start);
     for (int64_t word = 0; word < skipped + count; word += 2 * kLanes) {
-      philox_blocks(mask.stream, (first + start + word) / 4, pairs.data() + word / 2);
+      const WordPairs blocks = philox_blocks(mask.stream, (first + start + word) / 4);
+      hn::StoreInterleaved2(blocks.first, blocks.last, hn::ScalableTag<uint64_t>(),
+                            pairs.data() + word / 2);
     }
     const uint32_t* words = reinterpret_cast<const uint32_t*>(pairs.data()) + skipped;
     for_each_vector(count, [&](Lanes at) HWY_ATTR {

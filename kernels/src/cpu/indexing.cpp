@@ -1,88 +1,159 @@
+#include <utility>
+
 #include "cpu/cpu_backend.h"
-#include "cpu/runs.h"
-#include "tapegrad/core/threads.h"
+#include "cpu/tiling.h"
+#include "tapegrad/kernels/tensor_math.h"
 
-#define HWY_TARGET_INCLUDE "cpu/indexing.cpp"
-#include <hwy/foreach_target.h>
-
-#include "cpu/vectors-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace tapegrad::kernels::HWY_NAMESPACE {
-
-void add_row(const float* row, int64_t length, float* sums) {
-  for_each_vector(length, [&](Lanes at) HWY_ATTR { at.store(at.load(sums) + at.load(row), sums); });
-}
-
-}  // namespace tapegrad::kernels::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace tapegrad::kernels {
-
-HWY_EXPORT(add_row);
-
 namespace {
 
-/// Calls `visit(position in index, position it names in indexed)`. Each outer slice belongs to one
-/// thread, which visits it in order.
-template <class Visit>
-void for_each_index(const Tensor& index, const Tensor& indexed, const Visit& visit) {
-  const int64_t picks = index.size(1);
-  const int64_t length = indexed.size(1);
-  const int64_t inner = index.size(2);
-  const auto* indices = index.data<int64_t>();
-  parallel_for(index.size(0), rows_per_task(picks * inner), [&](int64_t begin, int64_t end) {
-    for (int64_t line = begin * picks; line < end * picks; ++line) {
-      const int64_t base = line / picks * length * inner;
-      for (int64_t k = 0; k < inner; ++k) {
-        visit(line * inner + k, base + indices[line * inner + k] * inner + k);
+/// Pairs each pick with the element of the table that its index names.
+class Lookup {
+ public:
+  /// The walk follows the memory of `written`, which is the picks or the table.
+  Lookup(const Tensor& picks, int axis, const Tensor& index, const Tensor& table,
+         const Tensor& written)
+      : across_(table.strides().with(axis, 0)),
+        tiling_(picks.shape(),
+                std::array{&written.strides(), &picks.strides(), &index.strides(),
+                           &std::as_const(across_)},
+                kTileElements),
+        index_(index.data<int64_t>()),
+        along_(table.stride(axis)) {}
+
+  const Tiling& tiling() const { return tiling_; }
+
+  /// Calls `visit(pick, element of the table)` for tiles `begin` to `end`.
+  template <class Pick, class Element, class Visit>
+  void for_each(int64_t begin, int64_t end, Pick* picks, Element* table, Visit visit) const {
+    tiling_.for_each(begin, end, [=, this, along = along_](Tiling::Tile tile) {
+      Steps pick_steps = tiling_.steps(1);
+      Steps index_steps = tiling_.steps(2);
+      Steps table_steps = tiling_.steps(3);
+      const auto takes_whole_rows = [&] {
+        return index_steps.column == 0 && pick_steps.column == 1 && table_steps.column == 1;
+      };
+      if (tile.columns < kFewColumns && tile.rows > tile.columns && !takes_whole_rows()) {
+        std::swap(tile.rows, tile.columns);
+        pick_steps = pick_steps.transposed();
+        index_steps = index_steps.transposed();
+        table_steps = table_steps.transposed();
       }
-    }
+      const bool whole_rows = takes_whole_rows();
+      const bool one_line =
+          index_steps.column == 1 && pick_steps.column == 1 && table_steps.column == 0;
+      Pick* pick = picks + tile.first[1];
+      const int64_t* index = index_ + tile.first[2];
+      Element* line = table + tile.first[3];
+      for (int64_t row = 0; row < tile.rows; ++row) {
+        if (whole_rows) {
+          Element* named = line + *index * along;
+#pragma omp simd
+          for (int64_t i = 0; i < tile.columns; ++i) visit(pick[i], named[i]);
+        } else if (index_steps.column == 0) {
+          Element* named = line + *index * along;
+#pragma GCC unroll 4
+          for (int64_t i = 0; i < tile.columns; ++i)
+            visit(pick[i * pick_steps.column], named[i * table_steps.column]);
+        } else if (one_line) {
+#pragma GCC unroll 4
+          for (int64_t i = 0; i < tile.columns; ++i) visit(pick[i], line[index[i] * along]);
+        } else {
+#pragma GCC unroll 2
+          for (int64_t i = 0; i < tile.columns; ++i) {
+            visit(pick[i * pick_steps.column],
+                  line[i * table_steps.column + index[i * index_steps.column] * along]);
+          }
+        }
+        pick += pick_steps.row;
+        index += index_steps.row;
+        line += table_steps.row;
+      }
+    });
+  }
+
+ private:
+  static constexpr int64_t kTileElements = 2048;
+  static constexpr int64_t kFewColumns = 16;
+
+  Strides across_;
+  Tiling tiling_;
+  const int64_t* index_;
+  int64_t along_;
+};
+
+/// Calls `visitor(T{})` with an integer type that has the size of `dtype`.
+template <class Visitor>
+void visit_bits(DType dtype, const Visitor& visitor) {
+  if (size_of(dtype) == 1) return visitor(uint8_t{});
+  if (size_of(dtype) == 2) return visitor(uint16_t{});
+  if (size_of(dtype) == 4) return visitor(uint32_t{});
+  return visitor(uint64_t{});
+}
+
+void scatter_in_order(Write write, const Tensor& picks, int axis, const Tensor& index,
+                      const Tensor& table, std::byte* first) {
+  const Lookup lookup(picks, axis, index, table, table);
+  const auto for_each = [&]<class T>(T, auto visit) {
+    lookup.for_each(0, lookup.tiling().count(), reinterpret_cast<const T*>(picks.bytes()),
+                    reinterpret_cast<T*>(first), visit);
+  };
+  if (write == Write::kOverwrite) {
+    return visit_bits(table.dtype(), [&]<class T>(T zero) {
+      for_each(zero, [](T pick, T& element) { element = pick; });
+    });
+  }
+  visit_dtype(table.dtype(), [&]<class T>(T zero) {
+    // Integers wrap around, which only unsigned arithmetic may do.
+    using Sum = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+    for_each(zero, [](T pick, T& element) { element = T(static_cast<Sum>(element) + pick); });
   });
 }
 
 }  // namespace
 
-void CpuBackend::gather(const Tensor& x, const Tensor& index, const Tensor& out) const {
-  const auto* values = x.data<float>();
-  auto* results = out.mutable_data<float>();
-  for_each_index(index, x, [&](int64_t at, int64_t named) { results[at] = values[named]; });
+void CpuBackend::gather(const Tensor& table, int axis, const Tensor& index,
+                        const Tensor& picks) const {
+  const Lookup lookup(picks, axis, index, table, picks);
+  visit_bits(picks.dtype(), [&]<class T>(T) {
+    auto* results = reinterpret_cast<T*>(picks.mutable_bytes());
+    parallel_for(lookup.tiling().count(), lookup.tiling().grain(), [&](int64_t begin, int64_t end) {
+      lookup.for_each(begin, end, results, reinterpret_cast<const T*>(table.bytes()),
+                      [](T& pick, T element) { pick = element; });
+    });
+  });
 }
 
-void CpuBackend::scatter_add(const Tensor& x, const Tensor& index, const Tensor& out) const {
-  const auto* values = x.data<float>();
-  auto* sums = out.mutable_data<float>();
-  for_each_index(index, out, [&](int64_t at, int64_t named) { sums[named] += values[at]; });
+void CpuBackend::scatter(Write write, const Tensor& picks, int axis, const Tensor& index,
+                         const Tensor& table) const {
+  // Threads divide another axis, so repeated indices never race and always come in the same order.
+  int divided = -1;
+  for (int other = 0; other < table.rank(); ++other) {
+    if (other == axis || table.size(other) < 2) continue;
+    if (divided < 0 || table.stride(other) > table.stride(divided)) divided = other;
+  }
+  std::byte* const first = table.mutable_bytes();
+  if (divided < 0 || picks.numel() < 2 * kGrain)
+    return scatter_in_order(write, picks, axis, index, table, first);
+
+  constexpr int64_t kNarrowestShare = 128;
+  const int64_t step = table.stride(divided);
+  const int64_t share =
+      round_up(divide_up(table.size(divided), num_threads()), divide_up(kNarrowestShare, step));
+  parallel_for(table.size(divided), share, [&](int64_t begin, int64_t end) {
+    const auto part = [&](const Tensor& x) { return x.slice(divided, begin, end); };
+    scatter_in_order(write, part(picks), axis, part(index), part(table),
+                     first + begin * step * size_of(table.dtype()));
+  });
 }
 
 void CpuBackend::gather_rows(const Tensor& table, const Tensor& ids, const Tensor& out) const {
-  const int64_t width = table.size(1);
-  const auto* id = ids.data<int64_t>();
-  auto* rows = out.mutable_data<float>();
-  parallel_for(ids.numel(), rows_per_task(width), [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      std::copy_n(table.data<float>() + id[i] * width, width, rows + i * width);
-    }
-  });
+  gather(table, 0, index_along(0, ids, out.shape()), out);
 }
 
 void CpuBackend::scatter_add_rows(const Tensor& rows, const Tensor& ids,
                                   const Tensor& table) const {
-  // Threads divide the columns, so repeated ids never race and always add up in the same order.
-  constexpr int64_t kStripWidth = 128;
-  const int64_t width = table.size(1);
-  const int64_t count = ids.numel();
-  const auto* id = ids.data<int64_t>();
-  const auto* values = rows.data<float>();
-  auto* sums = table.mutable_data<float>();
-  parallel_for(width, kStripWidth, [&](int64_t begin, int64_t end) {
-    for (int64_t i = 0; i < count; ++i) {
-      HWY_DYNAMIC_DISPATCH(add_row)
-      (values + i * width + begin, end - begin, sums + id[i] * width + begin);
-    }
-  });
+  scatter(Write::kAccumulate, rows, 0, index_along(0, ids, rows.shape()), table);
 }
 
 }  // namespace tapegrad::kernels
-#endif

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "cpu/cpu_backend.h"
-#include "cpu/runs.h"
+#include "cpu/tasks.h"
 #include "tapegrad/core/threads.h"
 
 #ifndef HWY_TARGET_INCLUDE
@@ -119,9 +119,10 @@ void CpuBackend::layer_norm_backward(const LayerNormState& state, const Tensor& 
   auto* sums = partial.mutable_data<float>();
   auto* residual = out.residual.mutable_data<float>();
   float* x = dropout.active() ? out.x.mutable_data<float>() : residual;
-  parallel_for(grad.size(0), kBlockRows, [&](int64_t begin, int64_t end) {
-    float* weight_sums = sums + begin / kBlockRows * width;
+  const int64_t grain = round_up(rows_per_task(2 * width), kBlockRows);
+  parallel_for(grad.size(0), grain, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
+      float* weight_sums = sums + row / kBlockRows * width;
       const auto kernel = HWY_DYNAMIC_DISPATCH(differentiate_row);
       kernel(state, weight.data<float>(), dropout, row, grad.data<float>() + row * width,
              {.residual = residual + row * width,

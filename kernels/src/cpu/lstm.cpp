@@ -3,7 +3,7 @@
 // next step's left operand. No sum is divided, so the blocks never touch the arithmetic.
 
 #include "cpu/cpu_backend.h"
-#include "cpu/runs.h"
+#include "cpu/tasks.h"
 
 #define HWY_TARGET_INCLUDE "cpu/lstm.cpp"
 #include <hwy/foreach_target.h>

@@ -64,7 +64,30 @@ HWY_INLINE Floats relu(Floats x) { return hn::IfThenZeroElse(x < splat(0), x); }
 
 HWY_INLINE Floats softplus(Floats x) { return relu(x) + hn::Log1p(kTag, exp(hn::Neg(hn::Abs(x)))); }
 
-/// Both GELUs are `x * gate(x)`.
+HWY_INLINE Floats log1p(Floats x) {
+  const Floats sum = x + splat(1);
+  return hn::IfThenElse(hn::And(sum > splat(0), sum < splat(kInfinity)), hn::Log1p(kTag, x),
+                        hn::IfThenElse(sum == splat(0), splat(-kInfinity), hn::Sqrt(sum)));
+}
+
+HWY_INLINE Floats sign(Floats x) {
+  return hn::IfThenElseZero(x > splat(0), splat(1)) - hn::IfThenElseZero(x < splat(0), splat(1));
+}
+
+/// `result`, but `exact(x)` for the angles that are too large for Highway's sine and cosine.
+HWY_INLINE Floats with_large_angles(Floats x, Floats result, float (*exact)(float)) {
+  constexpr float kLargest = 30000;
+  if (hn::AllTrue(kTag, hn::Abs(x) < splat(kLargest))) return result;
+  std::array<float, kLanes> values;
+  hn::StoreU(x, kTag, values.data());
+  for (float& value : values) value = exact(value);
+  return hn::IfThenElse(hn::Abs(x) < splat(kLargest), result, hn::LoadU(kTag, values.data()));
+}
+
+HWY_INLINE Floats sin(Floats x) { return with_large_angles(x, hn::Sin(kTag, x), sinf); }
+HWY_INLINE Floats cos(Floats x) { return with_large_angles(x, hn::Cos(kTag, x), cosf); }
+
+/// SiLU and both GELUs are `x * gate(x)`.
 struct Gate {
   Floats value;
   Floats slope;
@@ -84,6 +107,24 @@ HWY_INLINE Gate normal_gate(Floats x) {
   const Floats tail = series * t * bell;
   return {.value = hn::IfThenElse(x < splat(0), tail, splat(1) - tail),
           .slope = bell * splat(std::numbers::inv_sqrtpi_v<float> / kSqrt2)};
+}
+
+constexpr float kErfSlope = 2 * std::numbers::inv_sqrtpi_v<float>;
+
+/// Near zero, where the normal distribution function would lose the digits, by Taylor's series.
+HWY_INLINE Floats erf(Floats x) {
+  const Floats square = x * x;
+  Floats series = splat(-1.0F / 1320);
+  for (const float term : {1.0F / 216, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1.0F})
+    series = hn::MulAdd(series, square, splat(term));
+  const Floats below = normal_gate(x * splat(std::numbers::sqrt2_v<float>)).value;
+  return hn::IfThenElse(square < splat(0.25F), series * x * splat(kErfSlope),
+                        below + below - splat(1));
+}
+
+HWY_INLINE Gate sigmoid_gate(Floats x) {
+  const Floats gate = sigmoid(x);
+  return {.value = gate, .slope = gate * (splat(1) - gate)};
 }
 
 /// (1 + tanh(u)) / 2, computed as sigmoid(2u), for u = sqrt(2 / pi) * (x + 0.044715 x^3).

@@ -2,7 +2,7 @@
 
 #include "adamw_factors.h"
 #include "cpu/cpu_backend.h"
-#include "cpu/runs.h"
+#include "cpu/tasks.h"
 #include "tapegrad/core/threads.h"
 #include "tapegrad/kernels/tensor_math.h"
 
@@ -78,6 +78,8 @@ void adamw_update(const AdamW& rule, const Update& update) {
   auto* seconds = update.moments[1].mutable_data<float>();
 
   for_each_gradient(update, [=](Lanes at, Floats grad) HWY_ATTR {
+    const Floats value = at.load(values);
+    grad = hn::MulAdd(splat(f.penalty), value, grad);
     const Floats first =
         flush_denormals(hn::MulAdd(splat(f.beta1), at.load(firsts), splat(f.gain1) * grad));
     const Floats second =
@@ -86,7 +88,7 @@ void adamw_update(const AdamW& rule, const Update& update) {
     at.store(second, seconds);
     const Floats direction =
         first / hn::MulAdd(hn::Sqrt(second), splat(f.unbias), splat(f.epsilon));
-    at.store(hn::NegMulAdd(splat(f.rate), direction, at.load(values) * splat(f.shrink)), values);
+    at.store(hn::NegMulAdd(splat(f.rate), direction, value * splat(f.shrink)), values);
   });
 }
 

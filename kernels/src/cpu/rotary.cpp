@@ -1,5 +1,5 @@
 #include "cpu/cpu_backend.h"
-#include "cpu/runs.h"
+#include "cpu/tasks.h"
 
 #define HWY_TARGET_INCLUDE "cpu/rotary.cpp"
 #include <hwy/foreach_target.h>

@@ -1,5 +1,5 @@
 #include "cpu/cpu_backend.h"
-#include "cpu/runs.h"
+#include "cpu/tasks.h"
 #include "tapegrad/core/threads.h"
 
 #define HWY_TARGET_INCLUDE "cpu/softmax.cpp"

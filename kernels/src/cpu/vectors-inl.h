@@ -32,6 +32,26 @@ HWY_INLINE float max_of(Floats x) { return hn::GetLane(hn::MaxOfLanes(kTag, x));
 /// `x`, or `fallback` in the lanes where `x` is a number. Puts back a NaN that `fallback` lost.
 HWY_INLINE Floats nan_or(Floats x, Floats fallback) { return hn::IfThenElse(x == x, fallback, x); }
 
+/// For plain loops. These pass on a NaN, and have no branch.
+template <class T>
+HWY_INLINE T larger(T a, T b) {
+  return (a > b) | (a != a) ? a : b;  // NOLINT(misc-redundant-expression)
+}
+template <class T>
+HWY_INLINE T smaller(T a, T b) {
+  return (a < b) | (a != a) ? a : b;  // NOLINT(misc-redundant-expression)
+}
+
+/// Integers wrap around, which only unsigned arithmetic may do.
+template <class T>
+HWY_INLINE auto wrapping(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<std::make_unsigned_t<T>>(x);
+  } else {
+    return x;
+  }
+}
+
 /// One vector's worth of positions in an array; fewer at the array's end.
 struct Lanes {
   int64_t index;
@@ -65,6 +85,24 @@ HWY_FLATTEN inline void for_each_vector(int64_t length, const Body& body) {
   int64_t index = 0;
   for (; index + kLanes <= length; index += kLanes) body(Lanes{index, kLanes});
   if (index < length) body(Lanes{index, (length - index) % kLanes});
+}
+
+/// Transposes a 4 x 4 block. Wider shuffles would gain little, as they wait for memory.
+HWY_INLINE void transpose_block(const float* from, int64_t from_stride, float* to,
+                                int64_t to_stride) {
+  constexpr hn::FixedTag<float, 4> kFour;
+  const auto a = hn::LoadU(kFour, from);
+  const auto b = hn::LoadU(kFour, from + from_stride);
+  const auto c = hn::LoadU(kFour, from + 2 * from_stride);
+  const auto d = hn::LoadU(kFour, from + 3 * from_stride);
+  const auto ac_low = hn::InterleaveLower(kFour, a, c);
+  const auto bd_low = hn::InterleaveLower(kFour, b, d);
+  const auto ac_high = hn::InterleaveUpper(kFour, a, c);
+  const auto bd_high = hn::InterleaveUpper(kFour, b, d);
+  hn::StoreU(hn::InterleaveLower(kFour, ac_low, bd_low), kFour, to);
+  hn::StoreU(hn::InterleaveUpper(kFour, ac_low, bd_low), kFour, to + to_stride);
+  hn::StoreU(hn::InterleaveLower(kFour, ac_high, bd_high), kFour, to + 2 * to_stride);
+  hn::StoreU(hn::InterleaveUpper(kFour, ac_high, bd_high), kFour, to + 3 * to_stride);
 }
 
 /// The sum of a vector's lanes, which adds its halves until four are left.

@@ -19,7 +19,7 @@ Array Call::out_any(const Tensor& x) const {
 
 const int64_t* Call::indices(const Tensor& x) {
   if (!x.defined()) return nullptr;
-  kept_.push_back(x.storage()->cached_copy({"uploaded", {gpu_.index(), x.offset(), x.numel()}},
+  kept_.push_back(x.storage()->cached_copy({"uploaded", {gpu_.index(), x.offset(), x.extent()}},
                                            [&] { return x.to(gpu_).storage(); }));
   return reinterpret_cast<const int64_t*>(kept_.back()->data());
 }

@@ -104,11 +104,10 @@ void map_as(Formula formula, const Tensor (&tensors)[Count]) {
   call.launch(operands.elements, map_elements<T, Formula, Count>, operands, formula);
 }
 
-/// In the arithmetic of the last operand.
+/// In the arithmetic of `dtype`.
 template <class Formula, int Count>
-void map(Formula formula, const Tensor (&tensors)[Count]) {
-  visit_arithmetic(tensors[Count - 1].dtype(),
-                   [&](auto zero) { map_as<decltype(zero)>(formula, tensors); });
+void map(Formula formula, DType dtype, const Tensor (&tensors)[Count]) {
+  visit_arithmetic(dtype, [&](auto zero) { map_as<decltype(zero)>(formula, tensors); });
 }
 
 template <class Formula, int Count>
@@ -129,7 +128,9 @@ void CudaBackend::fill(double value, const Tensor& out) const {
   map_floats(FillFormula{value}, {out});
 }
 
-void CudaBackend::copy(const Tensor& x, const Tensor& out) const { map(CopyFormula{}, {out, x}); }
+void CudaBackend::copy(const Tensor& x, const Tensor& out) const {
+  map(CopyFormula{}, x.dtype(), {out, x});
+}
 
 void CudaBackend::unary(Unary op, const Tensor& x, const Tensor& out) const {
   map_floats(UnaryFormula{op}, {out, x});
@@ -150,17 +151,17 @@ void CudaBackend::gate_backward(Unary op, const Tensor& x, const Tensor& y, cons
 }
 
 void CudaBackend::binary(Binary op, const Tensor& a, const Tensor& b, const Tensor& out) const {
-  map(BinaryFormula{op}, {out, a, b});
+  map(BinaryFormula{op}, out.dtype(), {out, a, b});
 }
 
 void CudaBackend::compare(Comparison op, const Tensor& a, const Tensor& b,
                           const Tensor& out) const {
-  map(ComparisonFormula{op}, {out, a, b});
+  map(ComparisonFormula{op}, promote(a.dtype(), b.dtype()), {out, a, b});
 }
 
 void CudaBackend::where(const Tensor& condition, const Tensor& a, const Tensor& b,
                         const Tensor& out) const {
-  map(WhereFormula{}, {out, condition, a, b});
+  map(WhereFormula{}, out.dtype(), {out, condition, a, b});
 }
 
 void CudaBackend::dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const {

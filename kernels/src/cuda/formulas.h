@@ -14,7 +14,7 @@ __device__ T sigmoid(T x) {
   return 1 / (1 + std::exp(-x));
 }
 
-/// Both GELUs are `x * gate(x)`.
+/// SiLU and both GELUs are `x * gate(x)`.
 template <class T>
 struct Gate {
   T value;
@@ -22,10 +22,11 @@ struct Gate {
 };
 
 template <class T>
-__device__ Gate<T> gate_of(Unary gelu, T x) {
+__device__ Gate<T> gate_of(Unary op, T x) {
+  if (op == Unary::kSilu) return {sigmoid(x), sigmoid(x) * sigmoid(-x)};
   constexpr T kSqrt2 = std::numbers::sqrt2_v<T>;
   constexpr T kInverseSqrtPi = std::numbers::inv_sqrtpi_v<T>;
-  if (gelu == Unary::kGelu) {
+  if (op == Unary::kGelu) {
     return {std::erfc(-x / kSqrt2) / 2, std::exp(-x * x / 2) * (kInverseSqrtPi / kSqrt2)};
   }
   constexpr T kLinear = 2 * kSqrt2 * kInverseSqrtPi;
@@ -50,6 +51,16 @@ struct UnaryFormula {
       case Unary::kSigmoid: return sigmoid(x);
       case Unary::kSoftplus: return larger(x, T{0}) + std::log1p(std::exp(-std::fabs(x)));
       case Unary::kRelu: return x < 0 ? 0 : x;
+      case Unary::kSin: return std::sin(x);
+      case Unary::kCos: return std::cos(x);
+      case Unary::kErf: return std::erf(x);
+      case Unary::kLog1p: return std::log1p(x);
+      case Unary::kFloor: return std::floor(x);
+      case Unary::kRound: return std::rint(x);
+      case Unary::kSign: return static_cast<T>((x > 0) - (x < 0));
+      case Unary::kSquare: return x * x;
+      case Unary::kCube: return x * x * x;
+      case Unary::kSilu:
       case Unary::kGelu:
       case Unary::kGeluTanh: break;
     }
@@ -75,6 +86,16 @@ struct UnaryGradientFormula {
       case Unary::kSigmoid: return grad * y * (1 - y);
       case Unary::kSoftplus: return grad * sigmoid(x);
       case Unary::kRelu: return y <= 0 ? 0 : grad;
+      case Unary::kSin: return grad * std::cos(x);
+      case Unary::kCos: return -grad * std::sin(x);
+      case Unary::kErf: return grad * 2 * std::numbers::inv_sqrtpi_v<T> * std::exp(-x * x);
+      case Unary::kLog1p: return grad / (1 + x);
+      case Unary::kSquare: return grad * (x + x);
+      case Unary::kCube: return grad * 3 * x * x;
+      case Unary::kFloor:
+      case Unary::kRound:
+      case Unary::kSign: return 0;
+      case Unary::kSilu:
       case Unary::kGelu:
       case Unary::kGeluTanh: break;
     }
@@ -103,6 +124,25 @@ struct GateGradientFormula {
   }
 };
 
+/// Python's `a % b` or `a // b`.
+template <class T>
+__device__ T divide_down(Binary op, T a, T b) {
+  T remainder = 0;
+  T quotient = 0;
+  if constexpr (std::is_floating_point_v<T>) {
+    remainder = std::fmod(a, b);
+    quotient = b == 0 ? a / b : std::round((a - remainder) / b);
+  } else if (b == -1) {  // Which could overflow.
+    quotient = static_cast<T>(0 - static_cast<Wrapping<T>>(a));
+  } else {
+    remainder = a % b;
+    quotient = a / b;
+  }
+  const bool overshoots = remainder != 0 && (remainder < 0) != (b < 0);
+  if (op == Binary::kRemainder) return overshoots ? remainder + b : remainder;
+  return overshoots ? quotient - 1 : quotient;
+}
+
 struct BinaryFormula {
   Binary op;
 
@@ -113,12 +153,13 @@ struct BinaryFormula {
     if constexpr (std::is_floating_point_v<T>) {  // Ops promote integers for these.
       if (op == Binary::kDivide) return a / b;
       if (op == Binary::kPow) return std::pow(a, b);
+      if (op == Binary::kLeakyRelu) return a > 0 ? a : a * b;
     }
+    if (op == Binary::kRemainder || op == Binary::kFloorDivide) return divide_down(op, a, b);
     if (op == Binary::kAdd) return static_cast<T>(static_cast<Wrapping<T>>(a) + b);
     if (op == Binary::kSubtract) return static_cast<T>(static_cast<Wrapping<T>>(a) - b);
     if (op == Binary::kMultiply) return static_cast<T>(static_cast<Wrapping<T>>(a) * b);
-    if (op == Binary::kMaximum) return larger(a, b);
-    return a < b || is_nan(a) ? a : b;
+    return op == Binary::kMaximum ? larger(a, b) : smaller(a, b);
   }
 };
 

@@ -9,37 +9,110 @@
 namespace tapegrad::kernels::cuda {
 namespace {
 
-/// An index of [outer, count, inner] into the middle axis of [outer, length, inner].
-struct Index {
-  const int64_t* positions;
-  int64_t outer;
-  int64_t count;
-  int64_t inner;
-  int64_t length;
+/// Picks, their index and a table, with the strides of each.
+struct Lookup {
+  struct Offsets {
+    int64_t pick;
+    int64_t index;
+    int64_t table;
+  };
 
-  /// What its element `i` names.
-  __device__ int64_t target(int64_t i) const {
-    return (i / inner / count * length + positions[i]) * inner + i % inner;
+  Array picks;
+  const int64_t* index;
+  Array table;
+  int64_t count;  // Of picks on the indexed axis.
+  Offsets along;
+  int64_t lines;
+  int rank;  // Without that axis, like what follows.
+  int64_t sizes[Shape::kMaxRank];
+  Offsets across[Shape::kMaxRank];
+
+  /// Where a line's first pick and its index lie, and the line of the table.
+  __device__ Offsets start_of(int64_t line) const {
+    Offsets start{};
+    for (int axis = rank - 1; axis >= 0; line /= sizes[axis--]) {
+      const int64_t place = line % sizes[axis];
+      start = {start.pick + place * across[axis].pick, start.index + place * across[axis].index,
+               start.table + place * across[axis].table};
+    }
+    return start;
+  }
+  __device__ int64_t pick(Offsets start, int64_t i) const { return start.pick + i * along.pick; }
+  __device__ int64_t named(Offsets start, int64_t i) const {
+    return start.table + index[start.index + i * along.index] * along.table;
   }
 };
 
-Index describe(Call& call, const Tensor& index, const Tensor& indexed) {
-  return {call.indices(index), index.size(0), index.size(1), index.size(2), indexed.size(1)};
+Lookup describe(Call& call, const Tensor& picks, int axis, const Tensor& index,
+                const Tensor& table) {
+  const auto strides_of = [&](int i) {
+    return Lookup::Offsets{picks.stride(i), index.stride(i), table.stride(i)};
+  };
+  Lookup lookup{.picks = call.in_any(picks),
+                .index = call.indices(index),
+                .table = call.in_any(table),
+                .count = picks.size(axis),
+                .along = strides_of(axis),
+                .lines = picks.shape().without(axis).numel()};
+  for (int other = 0; other < picks.rank(); ++other) {
+    if (other == axis) continue;
+    lookup.sizes[lookup.rank] = picks.size(other);
+    lookup.across[lookup.rank++] = strides_of(other);
+  }
+  return lookup;
 }
 
 template <class T>
-__global__ void gather_elements(Array x, Index index, Array out) {
-  const int64_t i = thread_index();
-  if (i < index.outer * index.count * index.inner) store(load<T>(x, index.target(i)), out, i);
+__global__ void gather_elements(const __grid_constant__ Lookup lookup) {
+  const int64_t i = thread_index() / lookup.lines;
+  if (i >= lookup.count) return;
+  const Lookup::Offsets start = lookup.start_of(thread_index() % lookup.lines);
+  store(load<T>(lookup.table, lookup.named(start, i)), lookup.picks, lookup.pick(start, i));
 }
 
-__global__ void scatter_elements(Floats x, Index index, Floats out) {
-  const int64_t line = thread_index();
-  if (line >= index.outer * index.inner) return;
-  for (int64_t j = 0; j < index.count; ++j) {
-    const int64_t i = (line / index.inner * index.count + j) * index.inner + line % index.inner;
-    out.set(index.target(i), out[index.target(i)] + x[i]);
+/// A thread has a whole line.
+template <class T>
+__global__ void scatter_elements(Write write, const __grid_constant__ Lookup lookup) {
+  if (thread_index() >= lookup.lines) return;
+  const Lookup::Offsets start = lookup.start_of(thread_index());
+  for (int64_t i = 0; i < lookup.count; ++i) {
+    const int64_t named = lookup.named(start, i);
+    T value = load<T>(lookup.picks, lookup.pick(start, i));
+    if (write == Write::kAccumulate)
+      value = static_cast<T>(static_cast<Wrapping<T>>(value) + load<T>(lookup.table, named));
+    store(value, lookup.table, named);
   }
+}
+
+/// Where the elements of two tensors of one shape lie. A stride may be negative.
+struct Mirror {
+  int64_t elements;
+  int rank;
+  int64_t sizes[Shape::kMaxRank];
+  int64_t from_first;
+  int64_t from_strides[Shape::kMaxRank];
+  int64_t to_strides[Shape::kMaxRank];
+};
+
+template <class T>
+__global__ void flip_elements(Array x, const __grid_constant__ Mirror mirror, Array out) {
+  int64_t rest = thread_index();
+  if (rest >= mirror.elements) return;
+  int64_t from = mirror.from_first;
+  int64_t to = 0;
+  for (int axis = mirror.rank - 1; axis >= 0; rest /= mirror.sizes[axis--]) {
+    from += rest % mirror.sizes[axis] * mirror.from_strides[axis];
+    to += rest % mirror.sizes[axis] * mirror.to_strides[axis];
+  }
+  store(load<T>(x, from), out, to);
+}
+
+__global__ void clear_outside(int64_t first, int64_t last, int64_t elements, int64_t rows,
+                              int64_t columns, Array out) {
+  const int64_t i = thread_index();
+  if (i >= elements) return;
+  const int64_t diagonal = i % columns - i / columns % rows;
+  if (diagonal < first || diagonal > last) store(0.0F, out, i);
 }
 
 template <class T>
@@ -76,18 +149,44 @@ constexpr int64_t kLongestRun = 64;
 
 }  // namespace
 
-void CudaBackend::gather(const Tensor& x, const Tensor& index, const Tensor& out) const {
-  Call call(out.device());
+void CudaBackend::flip(const Axes& axes, const Tensor& x, const Tensor& out) const {
+  Mirror mirror{.elements = x.numel(), .rank = x.rank()};
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const bool flips = std::count(axes.begin(), axes.end(), axis) > 0;
+    mirror.sizes[axis] = x.size(axis);
+    mirror.from_first += flips ? (x.size(axis) - 1) * x.stride(axis) : 0;
+    mirror.from_strides[axis] = flips ? -x.stride(axis) : x.stride(axis);
+    mirror.to_strides[axis] = out.stride(axis);
+  }
+  const Call call(out.device());
   visit_arithmetic(x.dtype(), [&]<class T>(T) {
-    call.launch(out.numel(), gather_elements<T>, call.in_any(x), describe(call, index, x),
-                call.out_any(out));
+    call.launch(x.numel(), flip_elements<T>, call.in_any(x), mirror, call.out_any(out));
   });
 }
 
-void CudaBackend::scatter_add(const Tensor& x, const Tensor& index, const Tensor& out) const {
-  Call call(out.device());
-  call.launch(x.size(0) * x.size(2), scatter_elements, call.in_floats(x),
-              describe(call, index, out), call.out_floats(out));
+void CudaBackend::keep_band(int64_t first, int64_t last, const Tensor& out) const {
+  const Call call(out.device());
+  call.launch(out.numel(), clear_outside, first, last, out.numel(), out.size(1), out.size(2),
+              call.out_any(out));
+}
+
+void CudaBackend::gather(const Tensor& table, int axis, const Tensor& index,
+                         const Tensor& picks) const {
+  Call call(picks.device());
+  picks.storage()->count_write();
+  visit_arithmetic(table.dtype(), [&]<class T>(T) {
+    call.launch(picks.numel(), gather_elements<T>, describe(call, picks, axis, index, table));
+  });
+}
+
+void CudaBackend::scatter(Write write, const Tensor& picks, int axis, const Tensor& index,
+                          const Tensor& table) const {
+  Call call(table.device());
+  table.storage()->count_write();
+  const Lookup lookup = describe(call, picks, axis, index, table);
+  visit_arithmetic(table.dtype(), [&]<class T>(T) {
+    call.launch(lookup.lines, scatter_elements<T>, write, lookup);
+  });
 }
 
 void CudaBackend::gather_rows(const Tensor& table, const Tensor& ids, const Tensor& out) const {

@@ -152,6 +152,7 @@ struct SgdRule {
 
 struct AdamWRule : AdamWFactors {
   __device__ void operator()(float& value, float grad, float& first, float& second) const {
+    grad += penalty * value;
     first = beta1 * first + gain1 * grad;
     second = beta2 * second + gain2 * grad * grad;
     value = value * shrink - rate * (first / (sqrtf(second) * unbias + epsilon));

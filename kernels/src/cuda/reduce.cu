@@ -21,7 +21,8 @@ struct Pieces {
 
 template <class T>
 __device__ T combine(Reduction op, T a, T b) {
-  return op == Reduction::kMax ? larger(a, b) : static_cast<T>(static_cast<Wrapping<T>>(a) + b);
+  if (op == Reduction::kMax) return larger(a, b);
+  return op == Reduction::kMin ? smaller(a, b) : static_cast<T>(static_cast<Wrapping<T>>(a) + b);
 }
 
 /// `Team` threads share a piece: a warp if its elements are neighbours, and otherwise one, whose
@@ -34,7 +35,7 @@ __global__ void reduce_pieces(Reduction op, const Pieces all) {
   const int64_t line =
       result / all.inner / all.pieces * all.length * all.inner + result % all.inner;
 
-  T total = op == Reduction::kMax ? load<T>(all.x, line + first * all.inner) : 0;
+  T total = across_parts(op) == Reduction::kSum ? 0 : load<T>(all.x, line + first * all.inner);
   for (int64_t i = first + lane() % Team; i < first + all.piece_length && i < all.length;
        i += Team) {
     const T x = load<T>(all.x, line + i * all.inner);
@@ -46,7 +47,8 @@ __global__ void reduce_pieces(Reduction op, const Pieces all) {
 }
 
 template <class T>
-__global__ void find_maxima(Array x, int64_t results, int64_t length, int64_t inner, Array out) {
+__global__ void find_in_lines(Reduction op, Array x, int64_t results, int64_t length, int64_t inner,
+                              Array out) {
   const int64_t result = warp_index();
   if (result >= results) return;
   const int64_t line = result / inner * length * inner + result % inner;
@@ -54,12 +56,28 @@ __global__ void find_maxima(Array x, int64_t results, int64_t length, int64_t in
     const int64_t earlier = i < j ? i : j;
     const int64_t later = i < j ? j : i;
     const T best = load<T>(x, line + earlier * inner);
-    return is_nan(best) || load<T>(x, line + later * inner) <= best ? earlier : later;
+    const T other = load<T>(x, line + later * inner);
+    const bool holds = op == Reduction::kMax ? other <= best : other >= best;
+    return is_nan(best) || holds ? earlier : later;
   };
   int64_t best = 0;
   for (int64_t i = lane(); i < length; i += kWarp) best = better(best, i);
   best = across_warp(best, better);
   if (lane() == 0) store(best, out, result);
+}
+
+/// A thread has a whole line.
+template <class T>
+__global__ void add_up_lines(Order order, Array x, int64_t lines, int64_t length, int64_t inner,
+                             Array out) {
+  if (thread_index() >= lines) return;
+  const int64_t line = thread_index() / inner * length * inner + thread_index() % inner;
+  T total = 0;
+  for (int64_t i = 0; i < length; ++i) {
+    const int64_t at = line + (order == Order::kAscending ? i : length - 1 - i) * inner;
+    total = combine(Reduction::kSum, total, load<T>(x, at));
+    store(total, out, at);
+  }
 }
 
 }  // namespace
@@ -78,15 +96,23 @@ void CudaBackend::reduce(Reduction op, const Tensor& x, const Tensor& out) const
     if (inner == 1) return call.launch(all.results * kWarp, reduce_pieces<T, kWarp>, op, all);
     call.launch(all.results, reduce_pieces<T, 1>, op, all);
   });
-  if (pieces > 1) reduce(op == Reduction::kMax ? op : Reduction::kSum, partial, out);
+  if (pieces > 1) reduce(across_parts(op), partial, out);
 }
 
-void CudaBackend::argmax(const Tensor& x, const Tensor& out) const {
+void CudaBackend::find_extrema(Reduction op, const Tensor& x, const Tensor& out) const {
   const Call call(out.device());
   visit_arithmetic(x.dtype(), [&]<class T>(T) {
-    call.launch(out.numel() * kWarp, find_maxima<T>, call.in_any(x), out.numel(), x.size(1),
+    call.launch(out.numel() * kWarp, find_in_lines<T>, op, call.in_any(x), out.numel(), x.size(1),
                 x.size(2), call.out_any(out));
   });
+}
+
+void CudaBackend::cumsum(Order order, const Tensor& x, const Tensor& out) const {
+  const Call call(out.device());
+  const int64_t lines = x.size(0) * x.size(2);
+  // As on the CPU, floats add up as doubles.
+  call.launch(lines, is_floating(x.dtype()) ? add_up_lines<double> : add_up_lines<int64_t>, order,
+              call.in_any(x), lines, x.size(1), x.size(2), call.out_any(out));
 }
 
 }  // namespace tapegrad::kernels::cuda

@@ -26,6 +26,11 @@ __device__ T larger(T a, T b) {
   return a > b || is_nan(a) ? a : b;
 }
 
+template <class T>
+__device__ T smaller(T a, T b) {
+  return a < b || is_nan(a) ? a : b;
+}
+
 /// Every lane gets the same result, provided that `combine` commutes.
 template <class T, class Combine>
 __device__ T across_warp(T x, Combine combine) {

@@ -9,7 +9,6 @@ namespace tapegrad::kernels {
 namespace {
 
 using reference::generate;
-using reference::visit_widest;
 using std::numbers::pi;
 using std::numbers::sqrt2;
 
@@ -32,6 +31,16 @@ double evaluate(Unary op, double x) {
     case Unary::kRelu: return x < 0 ? 0 : x;
     case Unary::kGelu: return x / 2 * std::erfc(-x / sqrt2);
     case Unary::kGeluTanh: return x / 2 * (1 + gelu_tanh_term(x));
+    case Unary::kSilu: return x / (1 + std::exp(-x));
+    case Unary::kSin: return std::sin(x);
+    case Unary::kCos: return std::cos(x);
+    case Unary::kErf: return std::erf(x);
+    case Unary::kLog1p: return std::log1p(x);
+    case Unary::kFloor: return std::floor(x);
+    case Unary::kRound: return std::nearbyint(x);
+    case Unary::kSign: return x > 0 ? 1 : x < 0 ? -1 : 0;
+    case Unary::kSquare: return std::pow(x, 2);
+    case Unary::kCube: return std::pow(x, 3);
   }
   fail<Error>("unknown unary kernel");
 }
@@ -56,28 +65,39 @@ double chain_rule(Unary op, double saved, double grad) {
       return grad / 2 *
              (1 + t + x * (1 - t * t) * std::sqrt(2 / pi) * (1 + 3 * kGeluCubic * x * x));
     }
+    case Unary::kSilu: return grad * (1 + x / (1 + std::exp(x))) / (1 + std::exp(-x));
+    case Unary::kSin: return grad * std::cos(x);
+    case Unary::kCos: return -grad * std::sin(x);
+    case Unary::kErf: return grad * 2 / std::sqrt(pi) * std::exp(-x * x);
+    case Unary::kLog1p: return grad / (1 + x);
+    case Unary::kSquare: return grad * 2 * x;
+    case Unary::kCube: return grad * 3 * std::pow(x, 2);
+    case Unary::kFloor:
+    case Unary::kRound:
+    case Unary::kSign: return 0;
   }
   fail<Error>("unknown unary kernel");
 }
 
-template <class T>
-T evaluate(Binary op, T a, T b) {
-  // Integers wrap around, which only unsigned arithmetic may do.
-  using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+double evaluate(Binary op, double a, double b) {
+  const auto is_off_by_one = [&] { return std::fmod(a, b) * std::copysign(1.0, b) < 0; };
   switch (op) {
-    case Binary::kAdd: return static_cast<T>(static_cast<Wrapping>(a) + b);
-    case Binary::kSubtract: return static_cast<T>(static_cast<Wrapping>(a) - b);
-    case Binary::kMultiply: return static_cast<T>(static_cast<Wrapping>(a) * b);
-    case Binary::kDivide: return a / b;
-    case Binary::kPow: return static_cast<T>(std::pow(a, b));
+    case Binary::kAdd: return a + b;
+    case Binary::kSubtract: return a - b;
+    case Binary::kMultiply: return a * b;
     case Binary::kMaximum: return a > b || std::isnan(a) ? a : b;
     case Binary::kMinimum: return a < b || std::isnan(a) ? a : b;
+    case Binary::kRemainder: return std::fmod(a, b) + (is_off_by_one() ? b : 0);
+    case Binary::kFloorDivide:
+      return b == 0 ? a / b : std::round((a - std::fmod(a, b)) / b) - (is_off_by_one() ? 1 : 0);
+    case Binary::kDivide: return a / b;
+    case Binary::kPow: return std::pow(a, b);
+    case Binary::kLeakyRelu: return a > 0 ? a : a * b;
   }
   fail<Error>("unknown binary kernel");
 }
 
-template <class T>
-bool evaluate(Comparison op, T a, T b) {
+bool evaluate(Comparison op, double a, double b) {
   switch (op) {
     case Comparison::kEqual: return a == b;
     case Comparison::kNotEqual: return a != b;
@@ -89,29 +109,9 @@ bool evaluate(Comparison op, T a, T b) {
 
 template <class Op>
 void combine(Op op, const Tensor& a, const Tensor& b, const Tensor& out) {
-  visit_widest(a, [&]<class T>(T) {
-    const auto left = a.to_vector<T>();
-    const auto right = b.to_vector<T>();
-    generate(out, [&](int64_t i) { return evaluate(op, left[i], right[i]); });
-  });
-}
-
-/// Caches of float16 and lists of ids are moved too often to pass through doubles.
-void copy_unchanged(const Tensor& x, const Tensor& out) {
-  const StridedRows<2> rows(out.shape(), {x.strides(), out.strides()});
-  const int64_t from_step = rows.steps()[0];
-  const int64_t to_step = rows.steps()[1];
-  visit_dtype(out.dtype(), [&]<class T>(T) {
-    const T* from = x.data<T>();
-    T* to = out.mutable_data<T>();
-    rows.for_each(0, out.numel(), [&](const auto& at, int64_t length) {
-      if (from_step == 1 && to_step == 1) {
-        std::copy_n(from + at[0], length, to + at[1]);
-        return;
-      }
-      for (int64_t i = 0; i < length; ++i) to[at[1] + i * to_step] = from[at[0] + i * from_step];
-    });
-  });
+  const auto left = a.to_vector<double>();
+  const auto right = b.to_vector<double>();
+  generate(out, [&](int64_t i) { return evaluate(op, left[i], right[i]); });
 }
 
 }  // namespace
@@ -121,11 +121,8 @@ void ReferenceBackend::fill(double value, const Tensor& out) const {
 }
 
 void ReferenceBackend::copy(const Tensor& x, const Tensor& out) const {
-  if (x.dtype() == out.dtype()) return copy_unchanged(x, out);
-  visit_widest(x, [&]<class T>(T) {
-    const auto values = x.to_vector<T>();
-    generate(out, [&](int64_t i) { return values[i]; });
-  });
+  const auto values = x.to_vector<double>();
+  generate(out, [&](int64_t i) { return values[i]; });
 }
 
 void ReferenceBackend::unary(Unary op, const Tensor& x, const Tensor& out) const {
@@ -169,12 +166,10 @@ void ReferenceBackend::compare(Comparison op, const Tensor& a, const Tensor& b,
 
 void ReferenceBackend::where(const Tensor& condition, const Tensor& a, const Tensor& b,
                              const Tensor& out) const {
-  visit_widest(a, [&]<class T>(T) {
-    const auto chosen = condition.to_vector<bool>();
-    const auto left = a.to_vector<T>();
-    const auto right = b.to_vector<T>();
-    generate(out, [&](int64_t i) { return chosen[i] ? left[i] : right[i]; });
-  });
+  const auto chosen = condition.to_vector<bool>();
+  const auto left = a.to_vector<double>();
+  const auto right = b.to_vector<double>();
+  generate(out, [&](int64_t i) { return chosen[i] ? left[i] : right[i]; });
 }
 
 void ReferenceBackend::dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const {

@@ -58,12 +58,14 @@ void ReferenceBackend::adamw(const AdamW& rule, std::span<const Update> updates)
     auto* first = update.moments[0].mutable_data<double>();
     auto* second = update.moments[1].mutable_data<double>();
     for_each_element(update, [&](int64_t i, double grad) {
+      const double decay = update.weight_decay * value[i];
+      if (!rule.decoupled) grad += decay;
       first[i] = rule.beta1 * first[i] + (1 - rule.beta1) * grad;
       second[i] = rule.beta2 * second[i] + (1 - rule.beta2) * grad * grad;
       const double mean = first[i] / (1 - std::pow(rule.beta1, update.step));
       const double variance = second[i] / (1 - std::pow(rule.beta2, update.step));
       value[i] -= update.learning_rate *
-                  (mean / (std::sqrt(variance) + rule.epsilon) + update.weight_decay * value[i]);
+                  (mean / (std::sqrt(variance) + rule.epsilon) + (rule.decoupled ? decay : 0));
     });
   }
 }

@@ -3,8 +3,6 @@
 // The reference kernels copy their operands out of tensors and their results back in, and so never
 // think about strides.
 
-#include <type_traits>
-
 #include "tapegrad/core/strided_rows.h"
 #include "tapegrad/kernels/arguments.h"
 
@@ -23,13 +21,6 @@ void generate(const Tensor& out, const ValueAt& value_at) {
       }
     });
   });
-}
-
-/// Calls `visitor(T{})` with the type that holds every value of `x` exactly: double or int64_t.
-template <class Visitor>
-void visit_widest(const Tensor& x, const Visitor& visitor) {
-  if (is_floating(x.dtype())) return visitor(double{});
-  visitor(int64_t{});
 }
 
 /// What dropout multiplies an element by.

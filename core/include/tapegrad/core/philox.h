@@ -22,6 +22,9 @@ struct Philox {
     std::array counter{low(index), high(index), low(subsequence), high(subsequence)};
     uint32_t key0 = low(seed);
     uint32_t key1 = high(seed);
+#ifndef __CUDACC__
+#pragma GCC unroll 10
+#endif
     for (int round = 0; round < kRounds; ++round) {
       const uint64_t p = uint64_t{kMultiplier0} * counter[0];
       const uint64_t q = uint64_t{kMultiplier1} * counter[2];

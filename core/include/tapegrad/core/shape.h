@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
+#include <numeric>
 #include <span>
 #include <string>
 
@@ -22,7 +24,7 @@ class Shape {
   bool empty() const { return rank_ == 0; }
 
   /// The product of the sizes; 1 for a scalar.
-  int64_t numel() const;
+  int64_t numel() const { return std::accumulate(begin(), end(), int64_t{1}, std::multiplies()); }
 
   /// Unchecked. A negative `axis` counts from the end, here and below.
   int64_t operator[](int axis) const { return values_[position(axis)]; }
@@ -31,13 +33,18 @@ class Shape {
   const int64_t* begin() const { return values_.data(); }
   const int64_t* end() const { return values_.data() + rank_; }
 
-  void push_back(int64_t value);
+  void push_back(int64_t value) {
+    if (rank_ == kMaxRank) refuse_another_axis();
+    values_[rank_++] = value;
+  }
 
   Shape with(int axis, int64_t value) const;
   Shape without(int axis) const;
   Shape append(int64_t value) const { return insert(rank_, value); }
   /// `axis` is from 0 to rank().
   Shape insert(int axis, int64_t value) const;
+  /// With all of `values` in place of one entry.
+  Shape replace(int axis, const Shape& values) const;
   /// The entries from `first` up to `last`.
   Shape range(int first, int last) const;
 
@@ -46,6 +53,7 @@ class Shape {
   }
 
  private:
+  [[noreturn]] static void refuse_another_axis();
   int position(int axis) const { return axis < 0 ? axis + rank_ : axis; }
 
   std::array<int64_t, kMaxRank> values_{};
@@ -60,6 +68,9 @@ using Axes = Shape;
 std::string to_string(const Shape& shape);
 
 Strides contiguous_strides(const Shape& shape);
+
+/// The order of axes that undoes `order`.
+Axes inverse_permutation(const Axes& order);
 
 /// The shape that NumPy's rules give to `a` and `b`. Errors begin with `op`.
 Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b);

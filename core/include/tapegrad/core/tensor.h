@@ -63,6 +63,8 @@ class Tensor {
   int64_t numel() const { return shape_.numel(); }
   int64_t nbytes() const { return numel() * size_of(dtype_); }
   bool is_contiguous() const;
+  /// Whether elements share memory, along an axis whose stride is zero.
+  bool is_broadcast() const;
 
   const std::shared_ptr<Storage>& storage() const { return storage_; }
   /// Where the first element lies in the storage, in elements.

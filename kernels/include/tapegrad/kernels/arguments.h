@@ -25,6 +25,16 @@ enum class Unary {
   kRelu,
   kGelu,
   kGeluTanh,
+  kSilu,
+  kSin,
+  kCos,
+  kErf,
+  kLog1p,
+  kFloor,
+  kRound,
+  kSign,
+  kSquare,
+  kCube,
 };
 
 /// Whether the derivative is computed from the function's output rather than from its input.
@@ -33,10 +43,27 @@ constexpr bool derivative_uses_output(Unary op) {
   return op == kExp || op == kSqrt || op == kRsqrt || op == kTanh || op == kSigmoid || op == kRelu;
 }
 
-/// kMaximum and kMinimum pass on a NaN.
-enum class Binary { kAdd, kSubtract, kMultiply, kDivide, kPow, kMaximum, kMinimum };
+enum class Binary {
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kMaximum,  ///< This and the next pass on a NaN.
+  kMinimum,
+  kRemainder,  ///< This and the next follow Python. An integer divisor is not zero.
+  kFloorDivide,
+  kDivide,  ///< This and the rest are for floats only.
+  kPow,
+  kLeakyRelu,  ///< The second operand is the slope.
+};
 enum class Comparison { kEqual, kNotEqual, kLess, kLessEqual };
-enum class Reduction { kSum, kSumOfSquares, kMax };
+enum class Reduction { kSum, kSumOfSquares, kMax, kMin };
+
+/// What combines the results of reducing the parts of a line.
+constexpr Reduction across_parts(Reduction op) {
+  return op == Reduction::kSumOfSquares ? Reduction::kSum : op;
+}
+
+enum class Order { kAscending, kDescending };
 enum class Softmax { kPlain, kLog };
 enum class Write { kOverwrite, kAccumulate };
 enum class Rotation { kForward, kInverse };
@@ -146,6 +173,8 @@ struct AdamW {
   double beta1 = 0;
   double beta2 = 0;
   double epsilon = 0;
+  /// Otherwise weight decay is an L2 penalty, which joins the gradient, as in Adam.
+  bool decoupled = true;
 };
 
 }  // namespace tapegrad::kernels

@@ -14,11 +14,13 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Element-wise. Operands have the shape of `out` and any strides; one may be `out` itself.
+  // Element-wise. Operands have the shape of `out`, and any strides and dtypes; one may be `out`
+  // itself. They are computed in the dtype of `out`, or for a comparison in the wider of theirs.
 
   virtual void fill(double value, const Tensor& out) const = 0;
-  /// Converts from any dtype.
   virtual void copy(const Tensor& x, const Tensor& out) const = 0;
+  /// Copies `x`, of the same dtype, in reverse order along distinct `axes`. It is not `out`.
+  virtual void flip(const Axes& axes, const Tensor& x, const Tensor& out) const = 0;
   virtual void unary(Unary op, const Tensor& x, const Tensor& out) const = 0;
   /// `saved` is the forward's output or input, as derivative_uses_output says.
   virtual void unary_backward(Unary op, const Tensor& saved, const Tensor& grad,
@@ -38,13 +40,25 @@ class Backend {
 
   // Along the middle axis of [outer, length, inner]. Indices are int64.
 
+  /// `out` has the widened dtype of `x`, or for a sum of integers or bools int64.
   virtual void reduce(Reduction op, const Tensor& x, const Tensor& out) const = 0;
-  /// The first of equal maxima; a NaN beats any number.
-  virtual void argmax(const Tensor& x, const Tensor& out) const = 0;
-  /// out[i, j, k] = x[i, index[i, j, k], k]
-  virtual void gather(const Tensor& x, const Tensor& index, const Tensor& out) const = 0;
-  /// out[i, index[i, j, k], k] += x[i, j, k], in the order of j.
-  virtual void scatter_add(const Tensor& x, const Tensor& index, const Tensor& out) const = 0;
+  /// For kMax or kMin, the position of the first of equal extrema. A NaN beats any number.
+  virtual void find_extrema(Reduction op, const Tensor& x, const Tensor& out) const = 0;
+  /// Running sums in the order of the positions. Both tensors have a dtype that sums can have.
+  virtual void cumsum(Order order, const Tensor& x, const Tensor& out) const = 0;
+
+  /// Zeroes the elements of [matrices, rows, columns] that lie outside a band: those whose column
+  /// less their row is below `first` or above `last`. Neither is beyond the matrices' sizes.
+  virtual void keep_band(int64_t first, int64_t last, const Tensor& out) const = 0;
+
+  // Along `axis`, for any strides. `index` is on the CPU, and has the shape of `picks`. For axis 1
+  // of matrices, picks[i, j] stands for table[i, index[i, j]].
+
+  virtual void gather(const Tensor& table, int axis, const Tensor& index,
+                      const Tensor& picks) const = 0;
+  /// Picks for one element of the table arrive in the order of the axis.
+  virtual void scatter(Write write, const Tensor& picks, int axis, const Tensor& index,
+                       const Tensor& table) const = 0;
 
   // On the rows of [rows, width]. A backward may be given `grad` itself for a result of that shape.
 
@@ -53,6 +67,9 @@ class Backend {
   /// table[ids[i]] += rows[i], in the order of i.
   virtual void scatter_add_rows(const Tensor& rows, const Tensor& ids,
                                 const Tensor& table) const = 0;
+  /// The positions of each row's first elements in `order`, as many as `out` has columns. Equal
+  /// elements keep their order, and a NaN is larger than any number.
+  virtual void argsort(Order order, const Tensor& x, const Tensor& out) const = 0;
   /// A row that is all -inf has probability zero everywhere, not NaN.
   virtual void softmax(Softmax form, const Tensor& x, const Tensor& out) const = 0;
   virtual void softmax_backward(Softmax form, const Tensor& output, const Tensor& grad,
@@ -112,9 +129,10 @@ class Backend {
   virtual void adamw(const AdamW& rule, std::span<const Update> updates) const = 0;
 };
 
-/// The backend that computes on tensors like `x`: that of its GPU; or on the CPU, the tuned one for
-/// float32, and the reference for the other dtypes.
-const Backend& backend_of(const Tensor& x);
+/// The backend that computes on such tensors: that of their GPU; or on the CPU, the reference for
+/// float64, and the tuned one for the other dtypes.
+const Backend& backend_of(TensorOptions options);
+inline const Backend& backend_of(const Tensor& x) { return backend_of(x.options()); }
 
 /// Whether the last two axes are a row-major or column-major matrix whose lines do not overlap.
 bool has_blas_layout(const Tensor& x);

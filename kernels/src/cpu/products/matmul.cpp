@@ -1,13 +1,16 @@
 // Large matrix products, cut into blocks for the cache and for threads. Only the cut along the
 // inner axis touches the arithmetic, and that depends on its length alone. So a row of the result
-// has the same bits at any thread count, and whatever other rows are multiplied with it.
+// has the same bits at any thread count, and whatever other rows are multiplied with it. Products
+// that are too thin to pack go to thin.cpp.
 //
 // The left operand is packed first, for all threads. A task then takes a panel of its rows and a
 // block of the right operand's columns, which it packs itself unless that was done in advance.
 // A Format supplies the packing and the micro-kernel.
 
 #include "cpu/cpu_backend.h"
+#include "cpu/products/thin.h"
 #include "cpu/runs.h"
+#include "cpu/tasks.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/integer_product.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -234,8 +237,7 @@ class Product {
   void activate(int64_t row, int64_t rows, int64_t column, int64_t columns) const {
     for (int64_t i = row; epilogue_.activation && i < row + rows; ++i) {
       const int64_t at = i * n_ + column;
-      apply_unary(*epilogue_.activation,
-                  {.in = {products_ + at}, .out = results_ + at, .length = columns});
+      apply_unary(*epilogue_.activation, {{products_ + at}, results_ + at, columns});
     }
   }
 
@@ -260,7 +262,13 @@ class Product {
 void multiply_tensors(const Tensor& a, const Tensor& b, std::optional<IntegerFormat> rounding,
                       Lifetime lifetime, const Epilogue& epilogue, const Tensor& out) {
   if (epilogue.row_sums.defined()) sum_rows(a, epilogue.row_sums);
-  if (out.numel() > 0) Product(a, b, rounding, lifetime, epilogue, out).run();
+  if (out.numel() == 0) return;
+  // A long-lived operand is read only once, to pack it: it may lie in a file that later changes.
+  if (!rounding && lifetime == Lifetime::kOneCall && !epilogue.bias.defined() &&
+      !epilogue.activation && is_thin(a, out)) {
+    return multiply_thin(a, b, epilogue.write, out);
+  }
+  Product(a, b, rounding, lifetime, epilogue, out).run();
 }
 
 }  // namespace tapegrad::kernels::HWY_NAMESPACE

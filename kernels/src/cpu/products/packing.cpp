@@ -12,26 +12,6 @@ namespace tapegrad::kernels::HWY_NAMESPACE {
 
 namespace {
 
-// Wider shuffles would gain little, as packing waits for memory.
-constexpr hn::FixedTag<float, 4> kFour;
-
-/// Transposes a 4 x 4 block, into rows that lie `Stride` apart.
-template <int64_t Stride>
-HWY_INLINE void transpose_block(const float* from, int64_t from_stride, float* to) {
-  const auto a = hn::LoadU(kFour, from);
-  const auto b = hn::LoadU(kFour, from + from_stride);
-  const auto c = hn::LoadU(kFour, from + 2 * from_stride);
-  const auto d = hn::LoadU(kFour, from + 3 * from_stride);
-  const auto ac_low = hn::InterleaveLower(kFour, a, c);
-  const auto bd_low = hn::InterleaveLower(kFour, b, d);
-  const auto ac_high = hn::InterleaveUpper(kFour, a, c);
-  const auto bd_high = hn::InterleaveUpper(kFour, b, d);
-  hn::StoreU(hn::InterleaveLower(kFour, ac_low, bd_low), kFour, to);
-  hn::StoreU(hn::InterleaveUpper(kFour, ac_low, bd_low), kFour, to + Stride);
-  hn::StoreU(hn::InterleaveLower(kFour, ac_high, bd_high), kFour, to + 2 * Stride);
-  hn::StoreU(hn::InterleaveUpper(kFour, ac_high, bd_high), kFour, to + 3 * Stride);
-}
-
 /// Writes a column-major matrix of up to `Width` columns by rows of that width.
 template <int64_t Width>
 void pack_column_major(const Matrix source, float* out) {
@@ -40,7 +20,7 @@ void pack_column_major(const Matrix source, float* out) {
     const int64_t j = std::min(next, source.columns - 4);  // The last block may overlap.
     for (int64_t i = 0; i < rows; i += 4) {
       prefetch(source.at(i, next + 4 + i / 4 % 4));
-      transpose_block<Width>(source.at(i, j), source.column_stride, out + i * Width + j);
+      transpose_block(source.at(i, j), source.column_stride, out + i * Width + j, Width);
     }
   }
   for (int64_t i = rows; i < source.rows; ++i) {
@@ -63,7 +43,10 @@ void pack(const Matrix source, float* out) {
     for (int64_t j = 0; j < whole; j += Width) {
       std::memcpy(out + j * source.rows, source.at(i, j), Width * sizeof(float));
     }
-    std::copy(source.at(i, whole), source.at(i, source.columns), out + whole * source.rows);
+    // Not std::copy, whose call would take longer.
+#pragma GCC unroll 4
+    for (int64_t j = whole; j < source.columns; ++j)
+      out[whole * source.rows + j - whole] = *source.at(i, j);
   }
 }
 

@@ -8,7 +8,7 @@
 #define TAPEGRAD_CPU_PRODUCT_INL_H
 #endif
 
-#include "cpu/runs.h"
+#include "cpu/tasks.h"
 #include "cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();

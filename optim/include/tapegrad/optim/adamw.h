@@ -9,8 +9,9 @@ struct AdamWOptions {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double eps = 1e-8;
-  /// Shrinks the weights directly, not through the moments.
   double weight_decay = 1e-2;
+  /// Weight decay shrinks the weights directly. Otherwise it joins the gradient, which is Adam.
+  bool decoupled = true;
 };
 
 class AdamW final : public Optimizer {

@@ -1,11 +1,11 @@
-#include <cmath>
-#include <cstring>
+// Element-wise functions of floats, and their derivatives.
 
 #include "cpu/cpu_backend.h"
 #include "cpu/runs.h"
+#include "cpu/tasks.h"
 #include "tapegrad/core/threads.h"
 
-#define HWY_TARGET_INCLUDE "cpu/elementwise.cpp"
+#define HWY_TARGET_INCLUDE "cpu/unary.cpp"
 #include <hwy/foreach_target.h>
 
 #include "cpu/dropout-inl.h"
@@ -17,13 +17,13 @@ namespace tapegrad::kernels::HWY_NAMESPACE {
 template <class Function>
 HWY_INLINE void map_one(const Run run, const Function& function) {
   for_each_vector(run.length,
-                  [&](Lanes at) HWY_ATTR { at.store(function(at.load(run.in[0])), run.out); });
+                  [&](Lanes at) HWY_ATTR { at.store(function(at.load(run.in(0))), run.out()); });
 }
 
 template <class Function>
 HWY_INLINE void map_two(const Run run, const Function& function) {
   for_each_vector(run.length, [&](Lanes at) HWY_ATTR {
-    at.store(function(at.load(run.in[0]), at.load(run.in[1])), run.out);
+    at.store(function(at.load(run.in(0)), at.load(run.in(1))), run.out());
   });
 }
 
@@ -45,6 +45,16 @@ void unary_run(Unary op, const Run& run) {
     case Unary::kRelu: return OF_ONE(x, relu(x));
     case Unary::kGelu: return OF_ONE(x, x * normal_gate(x).value);
     case Unary::kGeluTanh: return OF_ONE(x, x * tanh_gate(x).value);
+    case Unary::kSilu: return OF_ONE(x, x * sigmoid(x));
+    case Unary::kSin: return OF_ONE(x, sin(x));
+    case Unary::kCos: return OF_ONE(x, cos(x));
+    case Unary::kErf: return OF_ONE(x, erf(x));
+    case Unary::kLog1p: return OF_ONE(x, log1p(x));
+    case Unary::kFloor: return OF_ONE(x, hn::Floor(x));
+    case Unary::kRound: return OF_ONE(x, hn::Round(x));
+    case Unary::kSign: return OF_ONE(x, sign(x));
+    case Unary::kSquare: return OF_ONE(x, x * x);
+    case Unary::kCube: return OF_ONE(x, x * x * x);
   }
 }
 
@@ -64,53 +74,36 @@ void unary_backward_run(Unary op, const Run& run) {
     case Unary::kRelu: return OF_TWO(y, g, hn::IfThenZeroElse(y <= splat(0), g));
     case Unary::kGelu: return OF_TWO(x, g, g * gated_slope(x, normal_gate(x)));
     case Unary::kGeluTanh: return OF_TWO(x, g, g * gated_slope(x, tanh_gate(x)));
-  }
-}
-
-void binary_run(Binary op, const Run& run) {
-  switch (op) {
-    case Binary::kAdd: return OF_TWO(a, b, a + b);
-    case Binary::kSubtract: return OF_TWO(a, b, a - b);
-    case Binary::kMultiply: return OF_TWO(a, b, a * b);
-    case Binary::kDivide: return OF_TWO(a, b, a / b);
-    case Binary::kMaximum: return OF_TWO(a, b, nan_or(a, hn::IfThenElse(a > b, a, b)));
-    case Binary::kMinimum: return OF_TWO(a, b, nan_or(a, hn::IfThenElse(a < b, a, b)));
-    case Binary::kPow:
-      // exp(b * log(a)) in float32 would lose digits. The common exponents never get here.
-      for (int64_t i = 0; i < run.length; ++i) run.out[i] = std::pow(run.in[0][i], run.in[1][i]);
+    case Unary::kSilu: return OF_TWO(x, g, g * gated_slope(x, sigmoid_gate(x)));
+    case Unary::kSin: return OF_TWO(x, g, g * cos(x));
+    case Unary::kCos: return OF_TWO(x, g, hn::Neg(g) * sin(x));
+    case Unary::kErf: return OF_TWO(x, g, g * splat(kErfSlope) * bounded_exp(hn::Neg(x * x)));
+    case Unary::kLog1p: return OF_TWO(x, g, g / (x + splat(1)));
+    case Unary::kSquare: return OF_TWO(x, g, g * (x + x));
+    case Unary::kCube: return OF_TWO(x, g, g * splat(3) * x * x);
+    case Unary::kFloor:
+    case Unary::kRound:
+    case Unary::kSign: std::fill_n(run.out(), run.length, 0.0F);
   }
 }
 
 void gate_run(Unary op, const Run& run) {
   unary_run(op, run);
-  binary_run(Binary::kMultiply, {{run.out, run.in[1]}, run.out, run.length});
+  map_two({{run.output, run.inputs[1]}, run.output, run.length},
+          [](Floats a, Floats b) HWY_ATTR { return a * b; });
 }
 
 void gate_backward_run(Unary op, const Run& run) {
-  const auto [x, y, grad] = run.in;
+  const auto [x, y, grad] = run.inputs;
   if (derivative_uses_output(op)) unary_run(op, run);
-  unary_backward_run(op, {{derivative_uses_output(op) ? run.out : x, grad}, run.out, run.length});
-  binary_run(Binary::kMultiply, {{run.out, y}, run.out, run.length});
-}
-
-void compare_run(Comparison op, const Run& run) {
-  switch (op) {
-    case Comparison::kEqual: return OF_TWO(a, b, hn::IfThenElseZero(a == b, splat(1)));
-    case Comparison::kNotEqual: return OF_TWO(a, b, hn::IfThenZeroElse(a == b, splat(1)));
-    case Comparison::kLess: return OF_TWO(a, b, hn::IfThenElseZero(a < b, splat(1)));
-    case Comparison::kLessEqual: return OF_TWO(a, b, hn::IfThenElseZero(a <= b, splat(1)));
-  }
+  unary_backward_run(op,
+                     {{derivative_uses_output(op) ? run.output : x, grad}, run.output, run.length});
+  map_two({{run.output, y}, run.output, run.length},
+          [](Floats a, Floats b) HWY_ATTR { return a * b; });
 }
 
 #undef OF_ONE
 #undef OF_TWO
-
-void where_run(const Run& run) {
-  for_each_vector(run.length, [run](Lanes at) HWY_ATTR {
-    const auto is_false = at.load(run.in[0]) == splat(0);
-    at.store(hn::IfThenElse(is_false, at.load(run.in[2]), at.load(run.in[1])), run.out);
-  });
-}
 
 void dropout_range(const DropoutMask& mask, int64_t begin, int64_t end, const float* x,
                    float* out) {
@@ -127,60 +120,32 @@ namespace tapegrad::kernels {
 
 HWY_EXPORT(unary_run);
 HWY_EXPORT(unary_backward_run);
-HWY_EXPORT(binary_run);
 HWY_EXPORT(gate_run);
 HWY_EXPORT(gate_backward_run);
-HWY_EXPORT(compare_run);
-HWY_EXPORT(where_run);
 HWY_EXPORT(dropout_range);
 
 void apply_unary(Unary op, const Run& run) { HWY_DYNAMIC_DISPATCH(unary_run)(op, run); }
 
-void CpuBackend::fill(double value, const Tensor& out) const {
-  for_each_run({}, out, [&](const Run& run) {
-    std::fill_n(run.out, run.length, static_cast<float>(value));
-  });
-}
-
-void CpuBackend::copy(const Tensor& x, const Tensor& out) const {
-  for_each_run({&x}, out, [](const Run& run) {
-    std::memmove(run.out, run.in[0], run.length * sizeof(float));
-  });
-}
-
 void CpuBackend::unary(Unary op, const Tensor& x, const Tensor& out) const {
-  for_each_run({&x}, out, [&](const Run& run) { apply_unary(op, run); });
+  for_each_run({x}, out, [&](const Run& run) { apply_unary(op, run); });
 }
 
 void CpuBackend::unary_backward(Unary op, const Tensor& saved, const Tensor& grad,
                                 const Tensor& out) const {
-  for_each_run({&saved, &grad}, out, [&](const Run& run) {
+  for_each_run({saved, grad}, out, [&](const Run& run) {
     HWY_DYNAMIC_DISPATCH(unary_backward_run)(op, run);
   });
 }
 
 void CpuBackend::gate(Unary op, const Tensor& x, const Tensor& y, const Tensor& out) const {
-  for_each_run({&x, &y}, out, [&](const Run& run) { HWY_DYNAMIC_DISPATCH(gate_run)(op, run); });
+  for_each_run({x, y}, out, [&](const Run& run) { HWY_DYNAMIC_DISPATCH(gate_run)(op, run); });
 }
 
 void CpuBackend::gate_backward(Unary op, const Tensor& x, const Tensor& y, const Tensor& grad,
                                const Tensor& out) const {
-  for_each_run({&x, &y, &grad}, out, [&](const Run& run) {
+  for_each_run({x, y, grad}, out, [&](const Run& run) {
     HWY_DYNAMIC_DISPATCH(gate_backward_run)(op, run);
   });
-}
-
-void CpuBackend::binary(Binary op, const Tensor& a, const Tensor& b, const Tensor& out) const {
-  for_each_run({&a, &b}, out, [&](const Run& run) { HWY_DYNAMIC_DISPATCH(binary_run)(op, run); });
-}
-
-void CpuBackend::compare(Comparison op, const Tensor& a, const Tensor& b, const Tensor& out) const {
-  for_each_run({&a, &b}, out, [&](const Run& run) { HWY_DYNAMIC_DISPATCH(compare_run)(op, run); });
-}
-
-void CpuBackend::where(const Tensor& condition, const Tensor& a, const Tensor& b,
-                       const Tensor& out) const {
-  for_each_run({&condition, &a, &b}, out, HWY_DYNAMIC_DISPATCH(where_run));
 }
 
 void CpuBackend::dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const {

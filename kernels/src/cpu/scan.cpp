@@ -1,0 +1,115 @@
+// Kernels that pass along each line of [outer, length, inner] in order, and carry something.
+
+#include <functional>
+
+#include "cpu/cpu_backend.h"
+#include "cpu/runs.h"
+#include "cpu/tasks.h"
+#include "tapegrad/kernels/tensor_math.h"
+
+namespace tapegrad::kernels {
+namespace {
+
+/// Lines that lie side by side are walked together, this many at a time.
+constexpr int64_t kLinesTogether = 256;
+constexpr int64_t kFewLines = 8;
+
+/// Calls `body(first element, number of the first line, lines)` for each such group, in parallel.
+template <class Body>
+void for_each_group(const Tensor& x, const Body& body) {
+  const int64_t length = x.size(1);
+  const int64_t inner = x.size(2);
+  const int64_t groups = divide_up(inner, kLinesTogether);
+  const int64_t grain = rows_per_task(length * std::min(inner, kLinesTogether));
+  parallel_for(x.size(0) * groups, grain, [&](int64_t begin, int64_t end) {
+    int64_t outer = begin / groups;
+    int64_t column = begin % groups * kLinesTogether;
+    for (int64_t task = begin; task < end; ++task) {
+      body(outer * length * inner + column, outer * inner + column,
+           std::min(kLinesTogether, inner - column));
+      column += kLinesTogether;
+      if (column >= inner) std::tie(outer, column) = std::pair(outer + 1, 0);
+    }
+  });
+}
+
+/// `holds(best, x)` is whether `best` keeps its place before the number `x`.
+template <class T, class Holds>
+void find_first_extrema(const Tensor& x, Holds holds, int64_t* results) {
+  const int64_t length = x.size(1);
+  const int64_t inner = x.size(2);
+  const auto* values = reinterpret_cast<const T*>(x.bytes());
+  const auto beats = [holds](T value, T best) {
+    return !holds(best, value) & (best == best);  // NOLINT(misc-redundant-expression)
+  };
+  for_each_group(x, [=](int64_t first, int64_t line, int64_t lines) {
+    const T* row = values + first;
+    if (lines < kFewLines) {
+      for (int64_t k = 0; k < lines; ++k, ++row) {
+        T best = *row;
+        int64_t place = 0;
+        for (int64_t i = 1; i < length; ++i) {
+          if (beats(row[i * inner], best)) std::tie(best, place) = std::pair(row[i * inner], i);
+        }
+        results[line + k] = place;
+      }
+      return;
+    }
+    std::array<T, kLinesTogether> best;
+    int64_t* places = results + line;
+    for (int64_t k = 0; k < lines; ++k) std::tie(best[k], places[k]) = std::pair(row[k], 0);
+    for (int64_t i = 1; i < length; ++i) {
+      row += inner;
+#pragma omp simd
+      for (int64_t k = 0; k < lines; ++k) {
+        const bool wins = beats(row[k], best[k]);
+        best[k] = wins ? row[k] : best[k];
+        places[k] += wins * (i - places[k]);
+      }
+    }
+  });
+}
+
+/// As in PyTorch, floats add up as doubles.
+template <class T, class Total>
+void add_up(Order order, const Tensor& x, const Tensor& out) {
+  const int64_t length = x.size(1);
+  const int64_t step = order == Order::kAscending ? x.size(2) : -x.size(2);
+  const int64_t start = order == Order::kAscending ? 0 : (length - 1) * x.size(2);
+  const T* values = x.data<T>();
+  T* sums = out.mutable_data<T>();
+  for_each_group(x, [=](int64_t first, int64_t /*line*/, int64_t lines) {
+    int64_t at = first + start;
+    if (lines == 1) {
+      Total total = 0;
+      for (int64_t i = 0; i < length; ++i, at += step)
+        sums[at] = static_cast<T>(total += values[at]);
+      return;
+    }
+    std::array<Total, kLinesTogether> totals;
+    std::fill_n(totals.data(), lines, 0);
+    for (int64_t i = 0; i < length; ++i, at += step) {
+#pragma omp simd
+      for (int64_t k = 0; k < lines; ++k)
+        sums[at + k] = static_cast<T>(totals[k] += values[at + k]);
+    }
+  });
+}
+
+}  // namespace
+
+void CpuBackend::find_extrema(Reduction op, const Tensor& x, const Tensor& out) const {
+  const Tensor wide = converted(x, widen(x.dtype()));
+  auto* results = out.mutable_data<int64_t>();
+  visit_computed(wide.dtype(), [&]<class T>(T) {
+    if (op == Reduction::kMax) return find_first_extrema<T>(wide, std::greater_equal(), results);
+    find_first_extrema<T>(wide, std::less_equal(), results);
+  });
+}
+
+void CpuBackend::cumsum(Order order, const Tensor& x, const Tensor& out) const {
+  if (x.dtype() == DType::kInt64) return add_up<int64_t, uint64_t>(order, x, out);
+  add_up<float, double>(order, x, out);
+}
+
+}  // namespace tapegrad::kernels
