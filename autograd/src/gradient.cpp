@@ -1,6 +1,7 @@
 #include "tapegrad/autograd/gradient.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
@@ -10,6 +11,36 @@ namespace tapegrad {
 
 using kernels::backend_of;
 using kernels::Binary;
+
+namespace {
+
+/// Returns the distinct `ids`, which are below `rows`, in ascending order, and replaces each id
+/// with its place among those.
+std::vector<int64_t> renumber(std::vector<int64_t>& ids, int64_t rows) {
+  // Unless the table is much longer than the list, a pass over its rows is faster than sorting.
+  constexpr int64_t kRowsForAnId = 32;
+  std::vector<int64_t> distinct;
+  if (rows > kRowsForAnId * std::ssize(ids)) {
+    distinct = ids;
+    std::ranges::sort(distinct);
+    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+    for (int64_t& id : ids) id = std::ranges::lower_bound(distinct, id) - distinct.begin();
+    return distinct;
+  }
+  std::vector<int64_t> places(rows);
+  for (const int64_t id : ids) places[id] = 1;
+  distinct.resize(ids.size() + 1);
+  int64_t count = 0;
+  for (int64_t row = 0; row < rows; ++row) {
+    distinct[count] = row;
+    count += std::exchange(places[row], count);
+  }
+  distinct.resize(count);
+  for (int64_t& id : ids) id = places[id];
+  return distinct;
+}
+
+}  // namespace
 
 Tensor Gradient::dense() const {
   require(defined(), "there is no gradient: no backward pass has reached this variable");
@@ -49,19 +80,15 @@ void Gradient::add_rows(const Shape& shape, const Tensor& ids, const Tensor& row
   }
 
   // Repeated ids are merged at once, before anything can square them: (a + b)^2 is not a^2 + b^2.
-  std::vector<int64_t> merged = ids.to_vector<int64_t>();
-  if (defined()) std::ranges::copy(ids_.to_vector<int64_t>(), std::back_inserter(merged));
-  std::ranges::sort(merged);
-  merged.erase(std::unique(merged.begin(), merged.end()), merged.end());
+  std::vector<int64_t> all = ids.to_vector<int64_t>();
+  if (defined()) std::ranges::copy(ids_.to_vector<int64_t>(), std::back_inserter(all));
+  const std::vector<int64_t> merged = renumber(all, shape[0]);
+  const Tensor places = Tensor::from(all);
 
   const Tensor sums = zeros({std::ssize(merged), shape[1]}, rows.options());
-  const auto add_to_sums = [&](const Tensor& some_ids, const Tensor& some_rows) {
-    std::vector<int64_t> places = some_ids.to_vector<int64_t>();
-    for (int64_t& id : places) id = std::ranges::lower_bound(merged, id) - merged.begin();
-    backend.scatter_add_rows(some_rows, Tensor::from(places), sums);
-  };
-  if (defined()) add_to_sums(ids_, scaled_values());
-  add_to_sums(ids, rows);
+  if (defined())
+    backend.scatter_add_rows(scaled_values(), places.slice(0, ids.numel(), places.numel()), sums);
+  backend.scatter_add_rows(rows, places.slice(0, 0, ids.numel()), sums);
   shape_ = shape;
   values_ = sums;
   ids_ = Tensor::from(merged);

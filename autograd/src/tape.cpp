@@ -5,18 +5,12 @@
 
 #include "tapegrad/core/instrument.h"
 #include "tapegrad/core/require.h"
-#include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
 
 namespace tapegrad {
 namespace {
 
 thread_local Tape* current_tape = nullptr;
-
-uint64_t new_tape_id() {
-  static std::atomic<uint64_t> last = 0;
-  return ++last;
-}
 
 }  // namespace
 
@@ -41,7 +35,12 @@ Recording::Recording(Tape* tape) : outer_(std::exchange(current_tape, tape)) {}
 
 Recording::~Recording() { current_tape = outer_; }
 
-Tape::Tape() : id_(new_tape_id()) {}
+Tape::Tape() : id_(new_id()) {}
+
+uint64_t Tape::new_id() {
+  static std::atomic<uint64_t> last = 0;
+  return ++last;
+}
 
 Tape* Tape::current() { return current_tape; }
 
@@ -121,70 +120,6 @@ uint64_t Tape::wiring_of(std::span<const Node> nodes) {
     }
   }
   return digest;
-}
-
-void Tape::backward(const Variable& output, const Tensor& seed, const LeafHook& on_complete) {
-  require<Error>(output.state().tape == id_,
-                 "backward: this tape did not record the output: it was computed outside the "
-                 "tape's scope, nothing in it requires a gradient, or backward has already run");
-  require(seed.defined() || output.numel() == 1,
-          "backward: an output of {} is not a scalar, so it needs a seed gradient", output.shape());
-  require(!seed.defined() || seed.shape() == output.shape(),
-          "backward: the seed is {}, but the output is {}", seed.shape(), output.shape());
-
-  // The tape is empty from here on, even if a node throws.
-  std::vector<Node> nodes = std::exchange(nodes_, {});
-  std::vector<Gradient> slots(std::exchange(slot_count_, 0));
-  const uint64_t id = std::exchange(id_, new_tape_id());
-  slots[output.state_->slot].add(seed.defined()
-                                     ? kernels::clone(seed, output.dtype()).to(output.device())
-                                     : ones(output.shape(), output.options()));
-
-  const Recording paused(nullptr);
-  std::vector<FirstUse> uses = on_complete ? first_uses(nodes) : std::vector<FirstUse>();
-  while (true) {
-    for (; !uses.empty() && uses.back().node >= nodes.size(); uses.pop_back()) {
-      on_complete(uses.back().edge.leaf);
-    }
-    if (nodes.empty()) return;
-    Node node = std::move(nodes.back());
-    nodes.pop_back();
-    const auto outputs = std::span(slots).subspan(node.first_slot, node.output_count);
-    if (std::ranges::none_of(outputs, &Gradient::defined)) continue;
-    if (node.replay) {
-      std::ranges::move(record_again(node, id), std::back_inserter(nodes));
-    } else {
-      differentiate(node, slots);
-    }
-  }
-}
-
-void Tape::differentiate(Node& node, std::span<Gradient> slots) {
-  const OriginScope origin(node.module, Pass::kBackward);
-  const PrecisionScope precision(node.precision);
-  const Op op(node.op.c_str());
-  std::vector<Tensor> grads;
-  for (Gradient& slot : slots.subspan(node.first_slot, node.output_count)) {
-    grads.push_back(slot.defined() ? slot.dense() : Tensor());
-    slot.clear();
-  }
-  const auto gradient_of = [&](const Edge& edge) -> Gradient& {
-    return edge.leaf.defined() ? edge.leaf.grad() : slots[edge.slot];
-  };
-  std::vector<GradSink> sinks;
-  sinks.reserve(node.inputs.size());
-  for (const Edge& edge : node.inputs) {
-    sinks.push_back(edge.wanted ? GradSink(gradient_of(edge), edge.shape, edge.options)
-                                : GradSink());
-  }
-  std::exchange(node.backward, nullptr)(grads, sinks);  // Which frees what it saved.
-
-  if (!op.observed()) return;
-  std::vector<Tensor> results;
-  for (const Edge& edge : node.inputs) {
-    if (edge.wanted) results.push_back(gradient_of(edge).values());
-  }
-  op.finish(grads, results);
 }
 
 /// On a tape that poses as the first at that point, the ops get the same slots and edges again. So

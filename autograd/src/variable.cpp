@@ -6,8 +6,7 @@ namespace tapegrad {
 
 Variable::Variable(Tensor value) {
   if (!value.defined()) return;
-  state_ = std::make_shared<State>();
-  state_->value = std::move(value);
+  state_ = std::make_shared<State>(std::move(value));
 }
 
 Variable Variable::parameter(Tensor value) {
@@ -27,7 +26,13 @@ void Variable::set_value(Tensor value) const {
   require(value.defined() && (!requires_grad() || is_floating(value.dtype())),
           "a variable that requires a gradient needs a floating-point value");
   state_->value = std::move(value);
-  state_->grad.clear();
+  if (state_->grad) state_->grad->clear();
+}
+
+Gradient& Variable::grad() const {
+  State& own = state();
+  std::call_once(own.has_grad, [&] { own.grad = std::make_unique<Gradient>(); });
+  return *own.grad;
 }
 
 Variable::State& Variable::state() const {

@@ -100,12 +100,15 @@ inline Tensor reuse_or_empty(const Tensor& grad) {
 /// keep the next op from doing the same.
 inline bool is_dying(const Variable& input) {
   const Tensor& x = input.value();
-  return input.is_only_handle() && is_sole_owner(x) && x.nbytes() == x.storage()->bytes();
+  return input.is_only_handle() && x.storage().use_count() == 1 &&
+         x.nbytes() == x.storage()->bytes() && !x.is_broadcast();
 }
 
-/// A buffer for a result with the shape of `input`: its own if it is dying.
+/// A contiguous buffer for a result with the shape of `input`: its own if it is dying.
 inline Tensor reuse_or_empty(const Variable& input) {
-  return is_dying(input) ? input.value() : Tensor::empty(input.shape(), input.options());
+  return is_dying(input) && input.value().is_contiguous()
+             ? input.value()
+             : Tensor::empty(input.shape(), input.options());
 }
 
 }  // namespace tapegrad

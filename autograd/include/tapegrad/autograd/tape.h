@@ -85,6 +85,13 @@ class Tape {
   using LeafHook = std::function<void(const Variable& leaf)>;
   void backward(const Variable& output, const Tensor& seed = {}, const LeafHook& on_complete = {});
 
+  /// The gradient of `output` with respect to each of `sources`: leaves that require one, or
+  /// results of ops on this tape. It is undefined for one that `output` does not depend on. No
+  /// grad() is touched, and only the ops between the sources and the output run. It empties the
+  /// tape too.
+  std::vector<Tensor> gradient(const Variable& output, std::span<const Variable> sources,
+                               const Tensor& seed = {});
+
   /// The number of recorded ops.
   size_t size() const { return nodes_.size(); }
 
@@ -131,11 +138,13 @@ class Tape {
     Edge edge;
   };
 
+  class Sweep;
+
+  static uint64_t new_id();
   /// The first use of each leaf, in order.
   static std::vector<FirstUse> first_uses(std::span<const Node> nodes);
   /// A digest of where the nodes send their gradients.
   static uint64_t wiring_of(std::span<const Node> nodes);
-  static void differentiate(Node& node, std::span<Gradient> slots);
   static std::vector<Node> record_again(const Node& node, uint64_t id);
 
   uint64_t id_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "tapegrad/autograd/gradient.h"
 
@@ -37,7 +38,7 @@ class Variable {
   void set_value(Tensor value) const;
 
   /// What backward passes have added up for a leaf since it was last cleared.
-  Gradient& grad() const { return state().grad; }
+  Gradient& grad() const;
 
   /// A constant with the same elements.
   Variable detach() const { return value(); }
@@ -50,8 +51,11 @@ class Variable {
   friend class Tape;
 
   struct State {
+    explicit State(Tensor tensor) : value(std::move(tensor)) {}
+
     Tensor value;
-    Gradient grad;
+    std::unique_ptr<Gradient> grad;  // Few variables have one, and it is large.
+    std::once_flag has_grad;
     bool requires_grad = false;
     uint64_t tape = 0;  // The tape that recorded it, and its place there.
     size_t slot = 0;
