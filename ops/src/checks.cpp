@@ -1,5 +1,7 @@
 #include "checks.h"
 
+#include <bitset>
+
 #include "tapegrad/core/random.h"
 #include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -54,17 +56,39 @@ std::optional<kernels::Unary> kernel_of(Activation activation) {
   return std::nullopt;
 }
 
+Axes checked_axes(const char* op, const Axes& axes, int rank) {
+  std::bitset<Shape::kMaxRank> named;
+  for (const int64_t axis : axes) named.set(normalize_axis(op, axis, rank));
+  require(static_cast<int>(named.count()) == axes.rank(), "{}: an axis is repeated in {}", op,
+          axes);
+  Axes ascending;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (named[axis]) ascending.push_back(axis);
+  }
+  return ascending;
+}
+
 Tensor checked_ids(const char* op, const Tensor& ids, int64_t count,
                    std::optional<int64_t> ignored) {
   require(ids.defined() && is_integer(ids.dtype()), "{}: indices must be integers, got {}", op,
           ids.dtype());
-  Tensor result =
-      kernels::contiguous(kernels::converted(kernels::moved(ids, Device()), DType::kInt64));
-  for (const int64_t id : std::span(result.data<int64_t>(), result.numel())) {
-    require<IndexError>((id >= 0 && id < count) || id == ignored,
-                        "{}: index {} is out of range for size {}", op, id, count);
+  const Tensor distinct = kernels::contiguous(
+      kernels::converted(kernels::moved(kernels::unbroadcast(ids), Device()), DType::kInt64));
+  const std::span values(distinct.data<int64_t>(), distinct.numel());
+  uint64_t signs = 0;  // Of each id and of the room above it, found without a branch.
+  for (const uint64_t id : values) signs |= id | (count - 1 - id);
+  if (signs >> 63 == 0) return distinct.broadcast_to(ids.shape());
+  for (const int64_t id : values) {
+    if ((id < 0 || id >= count) && id != ignored)
+      fail<IndexError>("{}: index {} is out of range for size {}", op, id, count);
   }
-  return result;
+  return distinct.broadcast_to(ids.shape());
+}
+
+Tensor checked_id_list(const char* op, const Tensor& ids, int64_t count,
+                       std::optional<int64_t> ignored) {
+  const Tensor checked = checked_ids(op, ids, count, ignored);
+  return kernels::reshaped(checked, {checked.numel()});
 }
 
 kernels::DropoutMask checked_dropout(const char* op, double probability) {

@@ -33,9 +33,15 @@ inline DType kernel_dtype(const Variable& x) {
 /// Nothing for kNone.
 std::optional<kernels::Unary> kernel_of(Activation activation);
 
-/// `ids` as contiguous int64 on the CPU, each of them below `count` or equal to `ignored`.
+/// `axes` as distinct positions from 0, in ascending order.
+Axes checked_axes(const char* op, const Axes& axes, int rank);
+
+/// `ids` as int64 on the CPU, each of them below `count` or equal to `ignored`.
 Tensor checked_ids(const char* op, const Tensor& ids, int64_t count,
                    std::optional<int64_t> ignored = {});
+/// The same as a contiguous vector.
+Tensor checked_id_list(const char* op, const Tensor& ids, int64_t count,
+                       std::optional<int64_t> ignored = {});
 
 /// A mask on the next site of the random state, or an inactive one for a probability of zero.
 kernels::DropoutMask checked_dropout(const char* op, double probability);

@@ -1,7 +1,12 @@
 #include "tapegrad/ops/comparison.h"
 
+#include <limits>
+
 #include "tapegrad/autograd/record.h"
-#include "tapegrad/kernels/backend.h"
+#include "tapegrad/kernels/creation.h"
+#include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/ops/arithmetic.h"
+#include "tapegrad/ops/unary.h"
 
 namespace tapegrad {
 namespace {
@@ -9,12 +14,13 @@ namespace {
 using kernels::Comparison;
 
 Variable compare(const char* name, Comparison kernel, const Operand& left, const Operand& right) {
-  const auto [a, b] = Operand::promote(left, right);
+  const auto [a, b, dtype] = Operand::promote(left, right);
   const Op op(name);
   const Shape shape = broadcast_shapes(name, a.shape(), b.shape());
-  const Tensor out = Tensor::empty(shape, a.options().with(DType::kBool));
-  kernels::backend_of(a.value()).compare(kernel, a.value().broadcast_to(shape),
-                                         b.value().broadcast_to(shape), out);
+  const Tensor x = a.value().broadcast_to(shape);
+  const Tensor y = b.value().broadcast_to(shape);
+  const Tensor out = kernels::empty_like({&x, &y}, DType::kBool);
+  kernels::backend_of(a.options().with(dtype)).compare(kernel, x, y, out);
   return record_constant(op, out, {a, b});
 }
 
@@ -31,6 +37,25 @@ Variable le(const Operand& a, const Operand& b) {
 Variable gt(const Operand& a, const Operand& b) { return compare("gt", Comparison::kLess, b, a); }
 Variable ge(const Operand& a, const Operand& b) {
   return compare("ge", Comparison::kLessEqual, b, a);
+}
+
+Variable isnan(const Variable& x) {
+  if (!is_floating(x.dtype())) return zeros(x.shape(), x.options().with(DType::kBool));
+  return ne(x, x);
+}
+
+Variable isfinite(const Variable& x) {
+  if (!is_floating(x.dtype())) return ones(x.shape(), x.options().with(DType::kBool));
+  return lt(abs(x.detach()), std::numeric_limits<double>::infinity());
+}
+
+Variable isclose(const Variable& a, const Variable& b, const Tolerance& tolerance) {
+  const Variable x = a.detach();
+  const Variable y = b.detach();
+  const Variable error = abs(x - y);
+  Variable close = minimum(le(error, abs(y) * tolerance.rtol + tolerance.atol), isfinite(error));
+  close = maximum(std::move(close), eq(x, y));
+  return tolerance.equal_nan ? maximum(std::move(close), minimum(isnan(x), isnan(y))) : close;
 }
 
 }  // namespace tapegrad

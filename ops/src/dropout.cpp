@@ -11,7 +11,7 @@ Variable dropout(Variable x, double probability) {
   const kernels::DropoutMask mask = checked_dropout("dropout", probability);
   if (!mask.active()) return x;
 
-  if (x.dtype() == DType::kFloat16) x = widened(std::move(x));
+  if (kernel_dtype(x) != x.dtype()) x = widened(std::move(x));
   const Op op("dropout");
   const Tensor out = reuse_or_empty(x);
   kernels::backend_of(out).dropout(mask, kernels::contiguous(x.value()), out);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "checks.h"
+#include "tapegrad/ops/arithmetic.h"
 #include "tapegrad/ops/matmul.h"
 #include "tapegrad/ops/reduction.h"
 #include "tapegrad/ops/views.h"
@@ -30,6 +31,17 @@ struct Labelled {
     Axes axes;
     for (const char label : order) axes.push_back(axis_of(label));
     return order == labels ? x : permute(x, axes);
+  }
+
+  /// With an axis for each of `order`, of size 1 for the labels that it lacks.
+  Variable spread_over(const std::string& order) const {
+    std::string own;
+    Shape shape;
+    for (const char label : order) {
+      if (contains(labels, label)) own += label;
+      shape.push_back(contains(labels, label) ? x.size(axis_of(label)) : 1);
+    }
+    return reshape(in_order(own), shape);
   }
 };
 
@@ -154,6 +166,8 @@ Variable einsum(std::string_view equation, const Variable& a, const Variable& b)
     for (const char label : labels) shape.push_back(sizes[label]);
     return shape;
   };
+  if (inner.empty()) return left.spread_over(result) * right.spread_over(result);
+
   const auto matrices = [&](const Labelled& operand, const std::string& down,
                             const std::string& across) {
     const std::string order = batch + down + across;

@@ -5,6 +5,7 @@
 #include "tapegrad/kernels/integer_product.h"
 #include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/ops/arithmetic.h"
 #include "tapegrad/ops/views.h"
 
 namespace tapegrad {
@@ -116,8 +117,10 @@ Variable matmul(const Variable& a, const Variable& b) {
           a.shape(), b.shape(), a.size(-1), inner);
 
   if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, 1)), -1);
-  if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, 0), b), -2);
-  if (a.rank() > 2 && b.rank() == 2) {  // One large product beats a batch of small ones.
+  if (a.rank() == 1) return matmul(transpose(b, -1, -2), a);
+  // One large product beats a batch of small ones, unless it is so thin that a copy would cost
+  // more.
+  if (a.rank() > 2 && b.rank() == 2 && (b.size(1) > 1 || a.value().is_contiguous())) {
     const Variable rows = reshape(a, {a.shape().without(-1).numel(), inner});
     return reshape(matmul(rows, b), a.shape().with(-1, b.size(1)));
   }
@@ -131,6 +134,18 @@ Variable matmul(const Variable& a, const Variable& b) {
         if (inputs[0]) add_product(grad, transposed(*b), inputs[0]);
         if (inputs[1]) add_product(transposed(*a), grad, inputs[1]);
       });
+}
+
+Variable bmm(const Variable& a, const Variable& b) {
+  require(a.rank() == 3 && b.rank() == 3 && a.size(0) == b.size(0),
+          "bmm: {} and {} are not batches of equally many matrices", a.shape(), b.shape());
+  return matmul(a, b);
+}
+
+Variable outer(const Variable& a, const Variable& b) {
+  require(a.rank() == 1 && b.rank() == 1, "outer: needs two vectors, got {} and {}", a.shape(),
+          b.shape());
+  return unsqueeze(a, 1) * b;
 }
 
 Variable linear(const Variable& x, const Variable& weight, const Variable& bias,

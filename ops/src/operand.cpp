@@ -9,16 +9,16 @@ double Operand::number() const {
   return integer != nullptr ? static_cast<double>(*integer) : std::get<double>(value_);
 }
 
-std::pair<Variable, Variable> Operand::promote(Operand a, Operand b, DType lowest) {
+Operand::Promoted Operand::promote(Operand a, Operand b, DType lowest) {
   DType dtype = tapegrad::promote(tapegrad::promote(a.lowest_dtype(), b.lowest_dtype()), lowest);
   const auto is_int32 = [](const Operand& x) {
     return !x.is_number() && x.lowest_dtype() == DType::kInt32;
   };
   if (dtype == DType::kInt32 && !is_int32(a) && !is_int32(b)) dtype = DType::kInt64;
-  Variable x = std::move(a).as(dtype);
-  Variable y = std::move(b).as(dtype);
+  Variable x = std::move(a).as_variable(dtype);
+  Variable y = std::move(b).as_variable(dtype);
   const Device device = x.device().is_cpu() ? y.device() : x.device();
-  return {as_input_on(device, std::move(x)), as_input_on(device, std::move(y))};
+  return {as_input_on(device, std::move(x)), as_input_on(device, std::move(y)), dtype};
 }
 
 DType Operand::lowest_dtype() const {
@@ -28,10 +28,10 @@ DType Operand::lowest_dtype() const {
   return std::in_range<int32_t>(*integer) ? DType::kInt32 : DType::kInt64;
 }
 
-Variable Operand::as(DType dtype) && {
-  if (auto* variable = std::get_if<Variable>(&value_)) return cast(std::move(*variable), dtype);
-  const Tensor scalar = Tensor::empty({}, {.dtype = dtype});
-  visit_dtype(dtype, [&]<class T>(T) {
+Variable Operand::as_variable(DType number_dtype) && {
+  if (auto* variable = std::get_if<Variable>(&value_)) return std::move(*variable);
+  const Tensor scalar = Tensor::empty({}, {.dtype = number_dtype});
+  visit_dtype(number_dtype, [&]<class T>(T) {
     const auto* integer = std::get_if<int64_t>(&value_);
     *scalar.mutable_data<T>() = integer ? static_cast<T>(*integer) : static_cast<T>(number());
   });

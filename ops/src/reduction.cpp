@@ -1,7 +1,5 @@
 #include "tapegrad/ops/reduction.h"
 
-#include <bitset>
-
 #include "checks.h"
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/kernels/creation.h"
@@ -14,20 +12,14 @@ namespace {
 
 /// Which axes of a shape are reduced, and what is left.
 struct Plan {
-  Plan(const char* op, const Shape& shape, const Axes& wanted, bool keepdim) {
-    std::bitset<Shape::kMaxRank> reduced;
-    for (const int64_t axis : wanted) reduced.set(normalize_axis(op, axis, shape.rank()));
-    require(static_cast<int>(reduced.count()) == wanted.rank(), "{}: an axis is repeated in {}", op,
-            wanted);
-    if (wanted.empty()) reduced.set();
-
+  Plan(const char* op, const Shape& shape, const Axes& wanted, bool keepdim)
+      : axes(checked_axes(op, wanted, shape.rank())) {
     for (int axis = 0; axis < shape.rank(); ++axis) {
-      kept_shape.push_back(reduced[axis] ? 1 : shape[axis]);
-      if (keepdim || !reduced[axis]) result_shape.push_back(kept_shape[axis]);
-      if (reduced[axis]) {
-        axes.push_back(axis);
-        count *= shape[axis];
-      }
+      if (wanted.empty()) axes.push_back(axis);
+      const bool is_reduced = std::ranges::count(axes, axis) > 0;
+      kept_shape.push_back(is_reduced ? 1 : shape[axis]);
+      if (keepdim || !is_reduced) result_shape.push_back(kept_shape[axis]);
+      if (is_reduced) count *= shape[axis];
     }
   }
 
@@ -37,13 +29,59 @@ struct Plan {
   int64_t count = 1;  // Elements behind each result.
 };
 
+Variable extreme_values(const char* name, kernels::Reduction kernel, const Variable& x,
+                        const Axes& axes, bool keepdim) {
+  const Op op(name);
+  const Plan plan(name, x.shape(), axes, keepdim);
+  require(plan.count > 0, "{}: there is no element along an empty axis of {}", name, x.shape());
+  const Tensor extrema = kernels::reduce(kernel, x.value(), plan.axes);
+
+  return record_op(
+      op, extrema.view(plan.result_shape), {x},
+      [axes = plan.axes, x = Saved(x.value()), extrema = Saved(extrema)](const Tensor& grad,
+                                                                         GradSinks inputs) {
+        const Variable winners = eq(*x, *extrema);
+        inputs[0].add(winners * (grad.view(extrema->shape()) / sum(winners, axes, true)));
+      });
+}
+
+Variable extreme_positions(const char* name, kernels::Reduction kernel, const Variable& x,
+                           std::optional<int> axis, bool keepdim) {
+  const Op op(name);
+  const Plan plan(name, x.shape(), axis ? Axes{*axis} : Axes{}, keepdim);
+  require(plan.count > 0, "{}: there is no element along an empty axis of {}", name, x.shape());
+  const Tensor in = axis ? kernels::around_axes(x.value(), static_cast<int>(plan.axes[0]),
+                                                static_cast<int>(plan.axes[0]))
+                         : kernels::reshaped(x.value(), {1, x.numel(), 1});
+
+  const Tensor out = Tensor::empty(plan.result_shape, x.options().with(DType::kInt64));
+  kernels::backend_of(in).find_extrema(kernel, in, out.view(in.shape().without(1)));
+  return record_constant(op, out, {x});
+}
+
+/// `any` is the maximum of bools, and `all` their minimum.
+Variable truth(const char* name, kernels::Reduction kernel, const Variable& x, const Axes& axes,
+               bool keepdim) {
+  const Plan plan(name, x.shape(), axes, keepdim);
+  if (plan.count > 0) return extreme_values(name, kernel, cast(x, DType::kBool), axes, keepdim);
+  return full(plan.result_shape, kernel == kernels::Reduction::kMin ? 1 : 0,
+              x.options().with(DType::kBool));
+}
+
+Tensor running_sums(kernels::Order order, const Tensor& x, int axis) {
+  const Tensor lines =
+      kernels::around_axes(kernels::converted(x, kernels::sum_dtype(x.dtype())), axis, axis);
+  const Tensor sums = Tensor::empty(lines.shape(), lines.options());
+  kernels::backend_of(sums).cumsum(order, lines, sums);
+  return sums.view(x.shape());
+}
+
 }  // namespace
 
 Variable sum(const Variable& x, const Axes& axes, bool keepdim) {
   const Op op("sum");
   const Plan plan("sum", x.shape(), axes, keepdim);
-  const Tensor values = kernels::converted(x.value(), promote(x.dtype(), DType::kInt64));
-  const Tensor out = kernels::reduce(kernels::Reduction::kSum, values, plan.axes);
+  const Tensor out = kernels::reduce(kernels::Reduction::kSum, x.value(), plan.axes);
 
   return record_op(op, out.view(plan.result_shape), {x},
                    [kept = plan.kept_shape](const Tensor& grad, GradSinks inputs) {
@@ -57,31 +95,53 @@ Variable mean(const Variable& x, const Axes& axes, bool keepdim) {
 }
 
 Variable max(const Variable& x, const Axes& axes, bool keepdim) {
-  const Op op("max");
-  const Plan plan("max", x.shape(), axes, keepdim);
-  require(plan.count > 0, "max: there is no maximum along an empty axis of {}", x.shape());
-  const Tensor peaks = kernels::reduce(kernels::Reduction::kMax, x.value(), plan.axes);
+  return extreme_values("max", kernels::Reduction::kMax, x, axes, keepdim);
+}
 
-  return record_op(
-      op, peaks.view(plan.result_shape), {x},
-      [axes = plan.axes, x = Saved(x.value()), peaks = Saved(peaks)](const Tensor& grad,
-                                                                     GradSinks inputs) {
-        const Variable winners = cast(eq(*x, *peaks), grad.dtype());
-        inputs[0].add(winners * (grad.view(peaks->shape()) / sum(winners, axes, true)));
-      });
+Variable min(const Variable& x, const Axes& axes, bool keepdim) {
+  return extreme_values("min", kernels::Reduction::kMin, x, axes, keepdim);
 }
 
 Variable argmax(const Variable& x, std::optional<int> axis, bool keepdim) {
-  const Op op("argmax");
-  const Plan plan("argmax", x.shape(), axis ? Axes{*axis} : Axes{}, keepdim);
-  require(plan.count > 0, "argmax: there is no maximum along an empty axis of {}", x.shape());
-  const Tensor in = axis ? kernels::around_axes(x.value(), static_cast<int>(plan.axes[0]),
-                                                static_cast<int>(plan.axes[0]))
-                         : kernels::reshaped(x.value(), {1, x.numel(), 1});
+  return extreme_positions("argmax", kernels::Reduction::kMax, x, axis, keepdim);
+}
 
-  const Tensor out = Tensor::empty(plan.result_shape, x.options().with(DType::kInt64));
-  kernels::backend_of(in).argmax(in, out.view(in.shape().without(1)));
-  return record_constant(op, out, {x});
+Variable argmin(const Variable& x, std::optional<int> axis, bool keepdim) {
+  return extreme_positions("argmin", kernels::Reduction::kMin, x, axis, keepdim);
+}
+
+Variable any(const Variable& x, const Axes& axes, bool keepdim) {
+  return truth("any", kernels::Reduction::kMax, x, axes, keepdim);
+}
+
+Variable all(const Variable& x, const Axes& axes, bool keepdim) {
+  return truth("all", kernels::Reduction::kMin, x, axes, keepdim);
+}
+
+Variable norm(const Variable& x, const Axes& axes, bool keepdim) {
+  const Op op("norm");
+  const Plan plan("norm", x.shape(), axes, keepdim);
+  const Tensor values = kernels::converted(x.value(), promote(x.dtype(), DType::kFloat32));
+  const Variable lengths =
+      plan.axes.empty()
+          ? abs(values)
+          : sqrt(kernels::reduce(kernels::Reduction::kSumOfSquares, values, plan.axes));
+
+  return record_op(op, lengths.value().view(plan.result_shape), {x},
+                   [x = Saved(x.value()), lengths = Saved(lengths.value())](const Tensor& grad,
+                                                                            GradSinks inputs) {
+                     const Variable factors = grad.view(lengths->shape()) / *lengths;
+                     inputs[0].add(*x * where(eq(*lengths, 0), 0, factors));
+                   });
+}
+
+Variable cumsum(const Variable& x, int axis) {
+  const Op op("cumsum");
+  const int along = normalize_axis("cumsum", axis, x.rank());
+  return record_op(op, running_sums(kernels::Order::kAscending, x.value(), along), {x},
+                   [along](const Tensor& grad, GradSinks inputs) {
+                     inputs[0].add(running_sums(kernels::Order::kDescending, grad, along));
+                   });
 }
 
 Variable sum_sequences(const Variable& x, const Sequences& sequences) {

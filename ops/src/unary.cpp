@@ -2,7 +2,7 @@
 
 #include "checks.h"
 #include "tapegrad/autograd/record.h"
-#include "tapegrad/kernels/backend.h"
+#include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/ops/arithmetic.h"
 
 namespace tapegrad {
@@ -12,12 +12,12 @@ using kernels::backend_of;
 using kernels::Unary;
 
 Variable apply(const char* name, Unary kernel, Variable x) {
-  if (const DType dtype = promote(x.dtype(), DType::kFloat32); dtype != x.dtype())
-    x = cast(x, dtype);
   const Op op(name);
+  const DType dtype = promote(x.dtype(), DType::kFloat32);
   const bool uses_output = derivative_uses_output(kernel);
   const Saved input = uses_output ? Saved() : save_for(x, x.value());
-  const Tensor out = reuse_or_empty(x);
+  const Tensor out =
+      x.dtype() == dtype && is_dying(x) ? x.value() : kernels::empty_like({&x.value()}, dtype);
   backend_of(out).unary(kernel, x.value(), out);
 
   return record_op(
@@ -46,6 +46,27 @@ Variable relu(Variable x) {
   return apply("relu", Unary::kRelu, std::move(x));
 }
 
+Variable floor(Variable x) {
+  return is_floating(x.dtype()) ? apply("floor", Unary::kFloor, std::move(x)) : clone_layout(x);
+}
+
+Variable round(Variable x) {
+  return is_floating(x.dtype()) ? apply("round", Unary::kRound, std::move(x)) : clone_layout(x);
+}
+
+Variable sign(Variable x) {
+  if (is_floating(x.dtype())) return apply("sign", Unary::kSign, std::move(x));
+  return x.dtype() == DType::kBool ? clone_layout(x) : clamp(x, -1, 1);
+}
+
+Variable sin(Variable x) { return apply("sin", Unary::kSin, std::move(x)); }
+Variable cos(Variable x) { return apply("cos", Unary::kCos, std::move(x)); }
+Variable erf(Variable x) { return apply("erf", Unary::kErf, std::move(x)); }
+Variable log1p(Variable x) { return apply("log1p", Unary::kLog1p, std::move(x)); }
+Variable silu(Variable x) { return apply("silu", Unary::kSilu, std::move(x)); }
+Variable logsigmoid(Variable x) { return -softplus(-std::move(x)); }
+Variable square(Variable x) { return apply("square", Unary::kSquare, std::move(x)); }
+Variable cube(Variable x) { return apply("cube", Unary::kCube, std::move(x)); }
 Variable exp(Variable x) { return apply("exp", Unary::kExp, std::move(x)); }
 Variable log(Variable x) { return apply("log", Unary::kLog, std::move(x)); }
 Variable sqrt(Variable x) { return apply("sqrt", Unary::kSqrt, std::move(x)); }

@@ -20,9 +20,24 @@ Variable partial_view(const char* op, const Variable& x, const View& view) {
   });
 }
 
-Tensor view_or_copy(const Tensor& x, const Shape& shape) {
-  const std::optional<Tensor> view = x.try_view(shape);
-  return view ? *view : kernels::reshaped(x, shape);
+/// An op that cuts all of its input into the views that `pieces_of` gives.
+std::vector<Variable> partition(
+    const char* op, const Variable& x,
+    const std::function<std::vector<Tensor>(const Tensor&)>& pieces_of) {
+  return record_outputs(op, pieces_of(x.value()), {&x, 1},
+                        [pieces_of](std::span<const Tensor> grads, GradSinks inputs) {
+                          const auto [whole, write] = inputs[0].target();
+                          const std::vector<Tensor> pieces = pieces_of(whole);
+                          for (size_t i = 0; i < pieces.size(); ++i) {
+                            if (write == kernels::Write::kAccumulate) {
+                              if (grads[i].defined()) kernels::add_into(grads[i], pieces[i]);
+                            } else if (grads[i].defined()) {
+                              kernels::copy_into(grads[i], pieces[i]);
+                            } else {
+                              kernels::backend_of(whole).fill(0, pieces[i]);
+                            }
+                          }
+                        });
 }
 
 Shape with_inferred_size(const Shape& from, Shape to) {
@@ -42,9 +57,9 @@ Shape with_inferred_size(const Shape& from, Shape to) {
 Variable reshape(const Variable& x, const Shape& shape) {
   if (shape == x.shape()) return x;
   const Op op("reshape");
-  return record_op(op, view_or_copy(x.value(), with_inferred_size(x.shape(), shape)), {x},
+  return record_op(op, kernels::view_or_copy(x.value(), with_inferred_size(x.shape(), shape)), {x},
                    [](const Tensor& grad, GradSinks inputs) {
-                     inputs[0].add(view_or_copy(grad, inputs[0].shape()));
+                     inputs[0].add(kernels::view_or_copy(grad, inputs[0].shape()));
                    });
 }
 
@@ -67,9 +82,7 @@ Variable transpose(const Variable& x, int axis0, int axis1) {
 Variable permute(const Variable& x, const Axes& axes) {
   return record_op("permute", x.value().permute(axes), {x},
                    [axes](const Tensor& grad, GradSinks inputs) {
-                     Axes inverse = axes;
-                     for (int i = 0; i < axes.rank(); ++i) inverse[static_cast<int>(axes[i])] = i;
-                     inputs[0].add(grad.permute(inverse));
+                     inputs[0].add(grad.permute(inverse_permutation(axes)));
                    });
 }
 
@@ -118,20 +131,17 @@ std::vector<Variable> split(const Variable& x, const std::vector<int64_t>& sizes
           "split: the sizes [{}] do not add up to axis {} of {}", fmt::join(sizes, ", "), axis,
           x.shape());
 
-  return record_outputs("split", pieces_of(x.value()), {&x, 1},
-                        [pieces_of](std::span<const Tensor> grads, GradSinks inputs) {
-                          const auto [whole, write] = inputs[0].target();
-                          const std::vector<Tensor> pieces = pieces_of(whole);
-                          for (size_t i = 0; i < pieces.size(); ++i) {
-                            if (write == kernels::Write::kAccumulate) {
-                              if (grads[i].defined()) kernels::add_into(grads[i], pieces[i]);
-                            } else if (grads[i].defined()) {
-                              kernels::copy_into(grads[i], pieces[i]);
-                            } else {
-                              kernels::backend_of(whole).fill(0, pieces[i]);
-                            }
-                          }
-                        });
+  return partition("split", x, pieces_of);
+}
+
+std::vector<Variable> unbind(const Variable& x, int axis) {
+  return partition("unbind", x,
+                   [along = normalize_axis("unbind", axis, x.rank())](const Tensor& whole) {
+                     std::vector<Tensor> pieces(whole.size(along));
+                     for (int64_t i = 0; i < whole.size(along); ++i)
+                       pieces[i] = whole.select(along, i);
+                     return pieces;
+                   });
 }
 
 }  // namespace tapegrad

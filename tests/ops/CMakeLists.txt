@@ -1,6 +1,7 @@
 add_library(op_records STATIC
-  elementwise_records.cpp network_records.cpp op_runner.cpp product_records.cpp
-  recurrent_records.cpp sequence_records.cpp shape_records.cpp)
+  elementwise_records.cpp indexing_records.cpp loss_records.cpp network_records.cpp op_runner.cpp
+  product_records.cpp recurrent_records.cpp reduction_records.cpp sequence_records.cpp
+  shape_records.cpp)
 target_link_libraries(op_records PUBLIC tapegrad_ops test_support)
 target_compile_options(op_records PRIVATE -O0)
 

@@ -47,7 +47,10 @@ struct OpRecord {
 using OpRecords = std::vector<OpRecord>;
 
 OpRecords elementwise_records();
+OpRecords reduction_records();
 OpRecords shape_records();
+OpRecords indexing_records();
+OpRecords loss_records();
 OpRecords product_records();
 OpRecords network_records();
 OpRecords sequence_records();

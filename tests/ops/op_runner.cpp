@@ -68,8 +68,9 @@ void expect_known_answers(const OpRecord& record, TensorOptions options, double 
 const OpRecords& all_records() {
   static const OpRecords records = [] {
     OpRecords all;
-    for (const auto family : {elementwise_records, shape_records, product_records, network_records,
-                              sequence_records, recurrent_records}) {
+    for (const auto family :
+         {elementwise_records, reduction_records, shape_records, indexing_records, loss_records,
+          product_records, network_records, sequence_records, recurrent_records}) {
       std::ranges::move(family(), std::back_inserter(all));
     }
     return all;

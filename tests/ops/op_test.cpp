@@ -99,13 +99,46 @@ TEST_F(TunedOps, GiveARowTheSameBitsAloneAndInABatch) {
   }
 }
 
+TEST_F(TunedOps, GiveARowOfATinyProductTheBitsThatItHasInALargeOne) {
+  const Tensor rows = normal({100, 7}, 0, 1);
+  const Tensor columns = normal({7, 9}, 0, 1);
+  EXPECT_TRUE(identical(matmul(rows.slice(0, 0, 3), columns).value(),
+                        matmul(rows, columns).value().slice(0, 0, 3)));
+}
+
+TEST_F(TunedOps, DivideExtremeValuesAsTheReferenceDoes) {
+  const Tensor a =
+      Tensor::from<float>({-INFINITY, -3e30F, -7, -1e-30F, 0, 0.3F, 1e9F, NAN}, {8, 1});
+  const Tensor b = Tensor::from<float>({-INFINITY, -0.1F, 0, 3, 1e20F, INFINITY});
+  using Function = Variable (*)(Operand, Operand);
+  for (const Function op : std::vector<Function>{remainder, floor_divide}) {
+    const Variable expected = cast(op(cast(a, DType::kFloat64), b), DType::kFloat32);
+    EXPECT_TRUE(all_close(op(a, b).value(), expected.value(), 1e-6, 0));
+  }
+  EXPECT_TRUE(identical(floor_divide(ints({INT64_MIN}), -1).value(), ints({INT64_MIN})));
+}
+
+TEST_F(TunedOps, ConvertToAndFromNarrowFloatsAsTheirClassesDo) {
+  std::vector<float> values{0, -0.0F, 1e-8F, 6e-8F, 1e-5F, 65519, 65520, -1e30F, INFINITY};
+  std::ranges::copy(normal({100}, 0, 100).to_vector<float>(), std::back_inserter(values));
+  const auto check = [&]<class Narrow>(Narrow) {
+    std::vector<float> expected = values;
+    for (float& value : expected) value = Narrow(value);
+    const Variable narrow = cast(Tensor::from(values), dtype_of<Narrow>());
+    EXPECT_TRUE(identical(cast(narrow, DType::kFloat32).value(), Tensor::from(expected)));
+  };
+  check(Float16());
+  check(BFloat16());
+}
+
 TEST_F(TunedOps, HandleExtremeValuesAsTheReferenceDoes) {
   const Tensor extremes = Tensor::from<float>(
       {-INFINITY, -1e30F, -200, -30, -1e-30F, 0, 1e-40F, 1e-8F, 30, 88, 200, 1e30F, INFINITY, NAN});
   using Function = Variable (*)(Variable);
   int index = 0;
-  for (const Function op : std::vector<Function>{abs, exp, log, sqrt, rsqrt, tanh, sigmoid,
-                                                 softplus, relu, gelu, gelu_tanh}) {
+  for (const Function op : std::vector<Function>{
+           abs,       exp, log, sqrt, rsqrt, tanh,  sigmoid, softplus, relu, gelu,
+           gelu_tanh, sin, cos, erf,  log1p, floor, round,   sign,     silu, logsigmoid}) {
     const Variable expected = cast(op(cast(extremes, DType::kFloat64)), DType::kFloat32);
     EXPECT_TRUE(all_close(op(extremes).value(), expected.value(), 1e-5, 1e-12)) << "op " << index++;
   }

@@ -70,8 +70,6 @@ struct Candidates {
 /// How far each row's first column is above each of its columns.
 Variable margins(const Variable& x) { return slice(x, 1, 0, 1) - x; }
 
-Variable square(const Variable& x) { return x * x; }
-
 /// Each anchor chooses its positive among all positives and negatives. A text that is known to be
 /// like the anchor is never a negative for it.
 Variable multiple_negatives_ranking(const Relations& relations, const Lineup& lineup, Rows rows,

@@ -15,11 +15,16 @@ Variable mul(Operand a, Operand b);
 /// True division: integers give float32, here and in pow.
 Variable div(Operand a, Operand b);
 Variable pow(const Operand& base, const Operand& exponent);
+/// Python's `%`, whose result has the sign of `b`, and `//`. Integers cannot be divided by zero.
+Variable remainder(Operand a, Operand b);
+Variable floor_divide(Operand a, Operand b);
 Variable neg(Variable x);
+/// `x` where that is positive, and `slope * x` elsewhere.
+Variable leaky_relu(Variable x, double slope = 0.01);
 
 /// Equal operands share the gradient.
-Variable maximum(const Operand& a, const Operand& b);
-Variable minimum(const Operand& a, const Operand& b);
+Variable maximum(Operand a, Operand b);
+Variable minimum(Operand a, Operand b);
 
 /// The gradient passes where `min` <= x <= `max`.
 Variable clamp(const Variable& x, const std::optional<Operand>& min,

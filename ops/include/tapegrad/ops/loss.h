@@ -18,6 +18,21 @@ struct CrossEntropyOptions {
 /// is zero, not NaN.
 Variable cross_entropy(const Variable& logits, const Tensor& targets,
                        const CrossEntropyOptions& options = {});
+/// The same with a probability for each class as the target. A mean divides by the rows.
+Variable soft_cross_entropy(const Variable& logits, const Variable& probabilities,
+                            const CrossEntropyOptions& options = {});
+/// cross_entropy of scores that have been through log_softmax. It has no label smoothing.
+Variable nll_loss(const Variable& log_probabilities, const Tensor& targets,
+                  const CrossEntropyOptions& options = {});
+
+struct KlDivergenceOptions {
+  bool log_target = false;
+  Reduction reduction = Reduction::kMean;  ///< A mean is over the elements, not the rows.
+};
+
+/// `targets * (log(targets) - log_probabilities)`, which is zero where a target is.
+Variable kl_div(const Variable& log_probabilities, const Variable& targets,
+                const KlDivergenceOptions& options = {});
 
 struct BinaryCrossEntropyOptions {
   /// Multiplies the loss of positive targets; broadcast, so usually one for each class.
@@ -35,5 +50,7 @@ Variable binary_cross_entropy(const Variable& probabilities, const Variable& tar
 
 Variable mse_loss(const Variable& predictions, const Variable& targets,
                   Reduction reduction = Reduction::kMean);
+Variable l1_loss(const Variable& predictions, const Variable& targets,
+                 Reduction reduction = Reduction::kMean);
 
 }  // namespace tapegrad

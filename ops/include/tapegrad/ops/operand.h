@@ -20,14 +20,21 @@ class Operand {
   /// Only if is_number().
   double number() const;
 
-  /// `a` and `b` as variables of one dtype, at least `lowest`. As in PyTorch, a number takes the
-  /// other side's dtype if that can hold its kind: float32 * 0.5 is float32, and so is int64 * 0.5.
-  /// If one is on a GPU, a number or a constant on the CPU joins it there.
-  static std::pair<Variable, Variable> promote(Operand a, Operand b, DType lowest = DType::kBool);
+  struct Promoted {
+    Variable a;
+    Variable b;
+    DType dtype;
+  };
+
+  /// `a` and `b` as variables, and the dtype to compute in, which is at least `lowest`. Tensors
+  /// keep their own, since kernels convert as they go. As in PyTorch, a number takes the other
+  /// side's dtype if that can hold its kind: float32 * 0.5 is float32, and so is int64 * 0.5. If
+  /// one is on a GPU, a number or a constant on the CPU joins it there.
+  static Promoted promote(Operand a, Operand b, DType lowest = DType::kBool);
 
  private:
   DType lowest_dtype() const;
-  Variable as(DType dtype) &&;
+  Variable as_variable(DType number_dtype) &&;
 
   std::variant<Variable, int64_t, double> value_;
 };

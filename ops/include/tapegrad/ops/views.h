@@ -25,5 +25,7 @@ Variable select(const Variable& x, int axis, int64_t index);
 Variable diagonal(const Variable& x, int axis0 = 0, int axis1 = 1);
 /// Consecutive pieces with the given sizes.
 std::vector<Variable> split(const Variable& x, const std::vector<int64_t>& sizes, int axis = 0);
+/// Each position of `axis`, which is dropped.
+std::vector<Variable> unbind(const Variable& x, int axis = 0);
 
 }  // namespace tapegrad
