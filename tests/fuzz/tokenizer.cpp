@@ -29,7 +29,8 @@ void check_encoding(const io::Tokenizer& loaded, std::string_view text,
 void check_tokenizer(std::string_view text, std::string_view pair) {
   std::optional<io::Tokenizer> loaded;
   if (!accepts([&] { loaded = io::Tokenizer::from_pretrained(folder()); })) return;
-  check(loaded->pad_id() < loaded->vocab_size(), "the padding id is in the vocabulary");
+  check(loaded->special_id("pad_token").value_or(-1) < loaded->vocab_size(),
+        "the padding id is in the vocabulary");
 
   if (!io::is_valid_utf8(text) || !io::is_valid_utf8(pair)) {
     check(!accepts([&] { loaded->encode(text, pair); }), "a text that is not UTF-8 is refused");

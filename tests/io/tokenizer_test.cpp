@@ -113,7 +113,7 @@ TEST_F(Tokenizer, KnowsItsVocabulary) {
   EXPECT_EQ(bert.vocab_size(), 25);
   EXPECT_EQ(bert.token_to_id("<e>"), 24);
   EXPECT_FALSE(bert.token_to_id("none"));
-  EXPECT_EQ(with_config("{}", "[UNK]\r\n[CLS]\r\n[SEP]\r\n[PAD]\r\n").pad_id(), 3);
+  EXPECT_EQ(with_config("{}", "[UNK]\r\n[CLS]\r\n[SEP]\r\n[PAD]\r\n").special_id("pad_token"), 3);
   EXPECT_TRUE(throws<IndexError>([&] { bert.id_to_token(25); }, "25 is outside"));
   EXPECT_TRUE(throws([&] { bert.encode("caf\xE9"); }, "not UTF-8"));
 }
@@ -147,8 +147,10 @@ TEST_F(Tokenizer, ConfigOverridesTheNormaliserAsInTransformers) {
 
 TEST_F(Tokenizer, SpecialTokensMapOverridesOnlyAnOlderConfig) {
   folder.write("special_tokens_map.json", R"({"pad_token": "muller"})");
-  EXPECT_EQ(with_config(R"({"pad_token": "[PAD]"})").pad_id(), 4);
-  EXPECT_EQ(with_config(R"({"pad_token": "[PAD]", "added_tokens_decoder": {}})").pad_id(), 0);
+  EXPECT_EQ(with_config(R"({"pad_token": "[PAD]"})").special_id("pad_token"), 4);
+  EXPECT_EQ(
+      with_config(R"({"pad_token": "[PAD]", "added_tokens_decoder": {}})").special_id("pad_token"),
+      0);
 }
 
 TEST_F(Tokenizer, AnAddedTokenOfWhiteSpaceCanBeSwallowed) {
@@ -171,7 +173,7 @@ TEST_F(Tokenizer, RefusesWhatItDoesNotImplement) {
   EXPECT_TRUE(throws([&] { edited("BertNormalizer", "NFKC"); },
                      "tokenizer.json: normalizer.type is \"NFKC\", which is not implemented"));
   EXPECT_TRUE(throws([&] { edited("BertPreTokenizer", "Digits"); }, "pre_tokenizer.type"));
-  EXPECT_TRUE(throws([&] { edited("BertProcessing", "ByteLevel"); }, "post_processor.type"));
+  EXPECT_TRUE(throws([&] { edited("BertProcessing", "Sequence"); }, "post_processor.type"));
   EXPECT_TRUE(throws([&] { edited(R"("WordPiece","unk)", R"("BPE","unk)"); }, "model.type"));
   EXPECT_TRUE(
       throws([&] { edited(R"({"type":"BertPreTokenizer"})", "null"); }, "pre_tokenizer.type"));

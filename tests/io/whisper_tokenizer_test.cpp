@@ -32,7 +32,7 @@ TEST_F(WhisperTokenizer, FramesATextAndKnowsItsSpecialTokens) {
   const auto tokenizer = io::Tokenizer::from_pretrained(kTinyWhisper);
   EXPECT_EQ(tokenizer.encode(" the<|de|>ü").ids, (std::vector{263, 271, 258, 265, 261, 262}));
   EXPECT_EQ(tokenizer.token_to_id("<|transcribe|>"), 267);
-  EXPECT_EQ(tokenizer.pad_id(), 262);
+  EXPECT_EQ(tokenizer.special_id("pad_token"), 262);
   ASSERT_EQ(tokenizer.vocab_size(), 272);
   for (int32_t id = 0; id < 272; ++id) EXPECT_EQ(tokenizer.is_special(id), id >= 262) << id;
 }

@@ -20,7 +20,7 @@ using SpecialTokens = std::array<std::string_view, kSpecialTokenKeys.size()>;
 
 /// Which special tokens go around texts, where no tokenizer.json says. RoBERTa has two separators
 /// within a pair, and Whisper starts with the tokens of a language and a task.
-enum class Framing { kBert, kRoberta, kWhisper };
+enum class Framing { kBert, kRoberta, kWhisper, kNone };
 
 struct TokenizerClass {
   /// Without "Fast".
@@ -36,7 +36,7 @@ struct TokenizerClass {
 };
 
 constexpr SpecialTokens kSquareTokens{"[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]"};
-constexpr SpecialTokens kAngleTokens{"<unk>", "</s>", "<pad>", "<s>", "<mask>"};
+constexpr SpecialTokens kAngleTokens{"<unk>", "</s>", "<pad>", "<s>", "<mask>", "<s>", "</s>"};
 
 /// The first class of each algorithm is its default.
 constexpr auto kTokenizerClasses = std::to_array<TokenizerClass>({
@@ -45,18 +45,28 @@ constexpr auto kTokenizerClasses = std::to_array<TokenizerClass>({
     {"ElectraTokenizer", Algorithm::kWordPiece, kSquareTokens},
     {"MPNetTokenizer",
      Algorithm::kWordPiece,
-     {"[UNK]", "</s>", "<pad>", "<s>", "<mask>"},
+     {"[UNK]", "</s>", "<pad>", "<s>", "<mask>", "<s>", "</s>"},
      Framing::kRoberta,
      "mpnet"},
     {"RobertaTokenizer", Algorithm::kBytePairs, kAngleTokens, Framing::kRoberta},
     {"WhisperTokenizer",
      Algorithm::kBytePairs,
-     {kWhisperEndToken, "", kWhisperEndToken, "", "", kWhisperEndToken, kWhisperEndToken},
+     {kEndOfText, "", kEndOfText, "", "", kEndOfText, kEndOfText},
      Framing::kWhisper,
      "whisper"},
+    {"GPT2Tokenizer",
+     Algorithm::kBytePairs,
+     {kEndOfText, "", "", "", "", kEndOfText, kEndOfText},
+     Framing::kNone,
+     "gpt2"},
     {"XLMRobertaTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta},
     {"CamembertTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta},
-    {"DebertaV2Tokenizer", Algorithm::kUnigram, kSquareTokens, Framing::kBert, "deberta-v2", true},
+    {"DebertaV2Tokenizer",
+     Algorithm::kUnigram,
+     {"[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]", "[CLS]", "[SEP]"},
+     Framing::kBert,
+     "deberta-v2",
+     true},
 });
 
 }  // namespace tapegrad::io

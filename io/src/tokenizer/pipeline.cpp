@@ -28,6 +28,7 @@ struct AddedToken {
   bool lstrip = false;
   bool rstrip = false;
   bool single_word = false;
+  bool special = false;
 };
 
 /// Either a string, or an object with the content and its options.
@@ -38,7 +39,8 @@ AddedToken parse_added_token(const Setting& token, std::optional<int32_t> id = {
           token["normalized"].flag_or(false),
           token["lstrip"].flag_or(false),
           token["rstrip"].flag_or(false),
-          token["single_word"].flag_or(false)};
+          token["single_word"].flag_or(false),
+          token["special"].flag_or(false)};
 }
 
 bool names_class(const Setting& name, const TokenizerClass& kind) {
@@ -90,10 +92,11 @@ class Loader {
     apply_config(description);
     read_added_tokens(description["added_tokens"]);
 
-    pipeline_.pad_id = id_of(special_token("pad_token"));
-    // Whisper's vocabulary has the empty string as a token.
-    if (const std::string mask = special_token("mask_token"); !mask.empty()) {
-      pipeline_.mask_id = pipeline_.vocabulary.find(mask);
+    for (const char* key : kSpecialTokenKeys) {
+      // Whisper's vocabulary has the empty string as a token.
+      const std::string token = special_token(key);
+      if (const auto id = pipeline_.vocabulary.find(token); id && !token.empty())
+        pipeline_.ids_by_role[key] = *id;
     }
     Templates& templates = pipeline_.templates = read_templates(description);
     templates.trims_offsets = templates.trims_offsets && config_["trim_offsets"].flag_or(true);
@@ -173,6 +176,7 @@ class Loader {
     if (description) {
       return Templates::parse(description["post_processor"], pipeline_.vocabulary.size());
     }
+    if (class_->framing == Framing::kNone) return Templates::plain();
     const auto make =
         class_->framing == Framing::kBert ? Templates::for_bert : Templates::for_roberta;
     return make(id_of(special_token("cls_token")), id_of(special_token("sep_token")));
@@ -180,6 +184,7 @@ class Loader {
 
   void apply_config(const Setting& description) {
     config_["do_basic_tokenize"].require_default(true);
+    if (class_->framing == Framing::kNone) config_["add_bos_token"].require_default(false);
     config_["split_by_punct"].require_default(false);
     config_["split_special_tokens"].require_default(false);
     config_["never_split"].for_each([](const std::string&, const Setting& word) { word.refuse(); });
@@ -259,6 +264,7 @@ class Loader {
     for (const AddedToken& token : tokens) {
       const int32_t id = enter(token);
       if (!seen.insert(token.content).second) continue;
+      pipeline_.added_ids[id] = token.special;
       AddedTokens& added =
           token.normalized ? pipeline_.normalized_tokens : pipeline_.verbatim_tokens;
       added.add({token.normalized ? pipeline_.normalizer.apply(token.content).text : token.content,

@@ -28,8 +28,11 @@ struct Pipeline {
   Templates templates;
 
   Vocabulary vocabulary;
-  int32_t pad_id = 0;
-  std::optional<int32_t> mask_id;
+  /// By keys such as "pad_token".
+  std::map<std::string, int32_t, std::less<>> ids_by_role;
+  /// Each added token, and whether its own entry calls it special.
+  std::map<int32_t, bool> added_ids;
+  /// Those that the config lists.
   std::set<int32_t> special_ids;
   std::optional<int64_t> model_max_length;
   /// The `tokenizer_class` that only the model's config.json gives away, if any.

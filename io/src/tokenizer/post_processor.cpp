@@ -80,6 +80,11 @@ Templates Templates::for_roberta(int32_t cls_id, int32_t sep_id) {
   return templates;
 }
 
+Templates Templates::plain() {
+  const Slot first{.kind = Slot::Kind::kFirstText};
+  return {{first}, {first, {.kind = Slot::Kind::kSecondText, .type_id = 1}}};
+}
+
 Templates Templates::for_whisper(std::span<const int32_t> prefix, int32_t end_id) {
   Templates templates;
   for (const int32_t id : prefix) {
@@ -94,7 +99,13 @@ Templates Templates::for_whisper(std::span<const int32_t> prefix, int32_t end_id
 }
 
 Templates Templates::parse(const Setting& processor, int32_t vocabulary_size) {
-  processor["type"].require_one_of({"TemplateProcessing", "BertProcessing", "RobertaProcessing"});
+  processor["type"].require_one_of(
+      {"TemplateProcessing", "BertProcessing", "RobertaProcessing", "ByteLevel"});
+  if (processor["type"].text() == "ByteLevel") {
+    Templates templates = plain();
+    templates.trims_offsets = processor["trim_offsets"].flag_or(true);
+    return templates;
+  }
   if (const std::string type = processor["type"].text(); type != "TemplateProcessing") {
     const int32_t cls_id = parse_id(processor["cls"].element(1), vocabulary_size);
     const int32_t sep_id = parse_id(processor["sep"].element(1), vocabulary_size);

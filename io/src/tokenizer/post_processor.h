@@ -29,6 +29,8 @@ struct Templates {
   static Templates for_bert(int32_t cls_id, int32_t sep_id);
   /// `<s> A </s>` and `<s> A </s></s> B </s>`, all of type 0.
   static Templates for_roberta(int32_t cls_id, int32_t sep_id);
+  /// No special tokens, and type 1 for B.
+  static Templates plain();
   static Templates for_whisper(std::span<const int32_t> prefix, int32_t end_id);
   /// From the `post_processor` of tokenizer.json.
   static Templates parse(const Setting& processor, int32_t vocabulary_size);

@@ -5,7 +5,7 @@
 #include "tapegrad/io/hub.h"
 #include "tapegrad/io/json.h"
 #include "tapegrad/io/text.h"
-#include "tokenizer/file_names.h"
+#include "tokenizer/edited_files.h"
 #include "tokenizer/pipeline.h"
 #include "tokenizer/saved_files.h"
 
@@ -109,13 +109,27 @@ Tokenizer Tokenizer::from_pretrained(const std::string& name_or_path) {
 Tokenizer Tokenizer::for_speech(const std::string& language, const std::string& task) const {
   require(token_to_id("<|startoftranscript|>").has_value(),
           "only Whisper's tokenizer has a language and a task");
-  auto state = std::make_shared<State>(State{.files = state_->files, .folder = state_->folder});
-  std::string& text = state->files.try_emplace(kTokenizerConfigFile, "{}").first->second;
-  auto config = parse_json<Json>(text, state->folder / kTokenizerConfigFile);
-  config.update({{"language", language}, {"task", task}});
-  text = config.dump(2) + '\n';
+  return with_settings(Json{{"language", language}, {"task", task}}.dump());
+}
+
+Tokenizer Tokenizer::with_settings(const std::string& json) const {
+  return with_files(files_with_settings(files(), json));
+}
+
+Tokenizer Tokenizer::with_tokens(const std::vector<std::string>& tokens, bool special) const {
+  return with_files(files_with_tokens(files(), state_->pipeline, tokens, special));
+}
+
+Tokenizer Tokenizer::with_files(TokenizerFiles files) const {
+  auto state = std::make_shared<State>(State{.files = std::move(files), .folder = folder()});
   state->pipeline = load_pipeline(state->files, state->folder);
   return Tokenizer(std::move(state));
+}
+
+Tokenizer Tokenizer::without_special_tokens() const {
+  Tokenizer bare = *this;
+  bare.adds_special_tokens_ = false;
+  return bare;
 }
 
 Encoding Tokenizer::encode(std::string_view text, std::optional<std::string_view> pair,
@@ -142,6 +156,20 @@ Tokens Tokenizer::tokenize(std::string_view text, int64_t enough) const {
   return Run(state_->pipeline, text, enough).tokens();
 }
 
+Tokens Tokenizer::tokenize_words(std::span<const std::string> words) const {
+  const PreTokenizer& splitter = state_->pipeline.pre_tokenizer;
+  require(splitter.kind != PreTokenizer::Kind::kByteLevel || splitter.adds_prefix_space,
+          "a byte-level tokenizer would run split words together; load it with add_prefix_space");
+  Tokens all;
+  for (size_t word = 0; word < words.size(); ++word) {
+    const Tokens own = tokenize(words[word]);
+    all.ids.insert(all.ids.end(), own.ids.begin(), own.ids.end());
+    all.offsets.insert(all.offsets.end(), own.offsets.begin(), own.offsets.end());
+    all.words.resize(all.ids.size(), static_cast<int32_t>(word));
+  }
+  return all;
+}
+
 std::pair<Tokens, Tokens> Tokenizer::tokenize_pair(std::string_view first, std::string_view second,
                                                    int64_t max_length) const {
   // An odd token goes to the longer text, so go on until one is whole. Of two enormous ones, the
@@ -161,11 +189,15 @@ Encoding Tokenizer::frame(std::span<const int32_t> first,
                           std::optional<std::span<const int32_t>> second, int64_t max_length,
                           Truncation truncation) const {
   const Templates& templates = state_->pipeline.templates;
-  return fill_template(second ? templates.pair : templates.single, first,
-                       second.value_or(std::span<const int32_t>()), max_length, truncation);
+  std::vector<Slot> slots = second ? templates.pair : templates.single;
+  if (!adds_special_tokens_)
+    std::erase_if(slots, [](const Slot& slot) { return slot.kind == Slot::Kind::kSpecialToken; });
+  return fill_template(slots, first, second.value_or(std::span<const int32_t>()), max_length,
+                       truncation);
 }
 
 int64_t Tokenizer::special_count(bool pair) const {
+  if (!adds_special_tokens_) return 0;
   const Templates& templates = state_->pipeline.templates;
   return std::ranges::count(pair ? templates.pair : templates.single, Slot::Kind::kSpecialToken,
                             &Slot::kind);
@@ -180,13 +212,23 @@ std::string Tokenizer::decode(std::span<const int32_t> ids) const {
   return text;
 }
 
-std::optional<int32_t> Tokenizer::mask_id() const { return state_->pipeline.mask_id; }
+std::optional<int32_t> Tokenizer::special_id(std::string_view role) const {
+  const auto& ids = state_->pipeline.ids_by_role;
+  const auto found = ids.find(role);
+  return found == ids.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<int32_t> Tokenizer::all_special_ids() const {
+  std::vector<int32_t> ids;
+  for (const auto& [id, is_marked] : state_->pipeline.added_ids) {
+    if (is_marked || is_special(id)) ids.push_back(id);
+  }
+  return ids;
+}
 
 bool Tokenizer::is_special(int32_t id) const { return state_->pipeline.special_ids.contains(id); }
 
 int64_t Tokenizer::vocab_size() const { return state_->pipeline.vocabulary.size(); }
-
-int32_t Tokenizer::pad_id() const { return state_->pipeline.pad_id; }
 
 std::optional<int64_t> Tokenizer::model_max_length() const {
   return state_->pipeline.model_max_length;

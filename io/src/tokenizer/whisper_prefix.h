@@ -7,7 +7,7 @@
 
 namespace tapegrad::io {
 
-constexpr const char* kWhisperEndToken = "<|endoftext|>";
+constexpr const char* kEndOfText = "<|endoftext|>";
 
 /// The tokens before a text: the start, then the language, the task and the choice of timestamps
 /// that tokenizer_config.json names.

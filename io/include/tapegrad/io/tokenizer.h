@@ -60,6 +60,15 @@ class Tokenizer {
   /// A Whisper tokenizer that starts texts with this language and task, as generation does.
   Tokenizer for_speech(const std::string& language, const std::string& task) const;
 
+  /// A tokenizer with some keys of tokenizer_config.json changed, given as a JSON object: special
+  /// tokens such as "pad_token", or "add_prefix_space".
+  Tokenizer with_settings(const std::string& json) const;
+  /// A tokenizer in which each of `tokens` is one token wherever it occurs. Those that are new to
+  /// the vocabulary get the next ids. Special ones are matched before the text is normalized.
+  Tokenizer with_tokens(const std::vector<std::string>& tokens, bool special) const;
+  /// The same ids and files, but `frame` adds no special tokens.
+  Tokenizer without_special_tokens() const;
+
   /// Adds the special tokens, which count towards `max_length`. A pair that is too long loses
   /// tokens from the end of its longer text first. Texts must be UTF-8.
   Encoding encode(std::string_view text, std::optional<std::string_view> pair = {},
@@ -71,6 +80,8 @@ class Tokenizer {
   Encoding frame(std::span<const int32_t> first,
                  std::optional<std::span<const int32_t>> second = {}, int64_t max_length = kNoLimit,
                  Truncation truncation = Truncation::kLongestFirst) const;
+  /// Words that are already split. A token's offsets are within its word.
+  Tokens tokenize_words(std::span<const std::string> words) const;
   /// As much of both texts as `frame` needs to cut them to `max_length`.
   std::pair<Tokens, Tokens> tokenize_pair(std::string_view first, std::string_view second,
                                           int64_t max_length) const;
@@ -82,9 +93,13 @@ class Tokenizer {
 
   /// One more than the largest id, added tokens included.
   int64_t vocab_size() const;
-  int32_t pad_id() const;
-  std::optional<int32_t> mask_id() const;
+  /// The token that has a role such as "pad_token", if there is one.
+  std::optional<int32_t> special_id(std::string_view role) const;
+  std::optional<int32_t> mask_id() const { return special_id("mask_token"); }
+  /// Whether the config names it as special.
   bool is_special(int32_t id) const;
+  /// Those, and any other added tokens that are marked so, in ascending order.
+  std::vector<int32_t> all_special_ids() const;
   /// The limit in tokenizer_config.json, if it states one. `encode` does not apply it.
   std::optional<int64_t> model_max_length() const;
 
@@ -110,8 +125,10 @@ class Tokenizer {
   struct State;
 
   explicit Tokenizer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  Tokenizer with_files(std::map<std::string, std::string> files) const;
 
   std::shared_ptr<const State> state_;
+  bool adds_special_tokens_ = true;
 };
 
 }  // namespace tapegrad::io
