@@ -136,6 +136,30 @@ std::unique_ptr<EncoderModel> EncoderModel::from_pretrained(const std::string& n
   return load(std::move(folder), kind, HeadWeights::kSaved, notify);
 }
 
+std::unique_ptr<EncoderModel> EncoderModel::clone() const {
+  auto copy = std::make_unique<EncoderModel>(config_, kind_, nn::Init::kNone,
+                                             encoder_->pooler() != nullptr);
+  const std::vector<Variable> own = parameters();
+  const std::vector<Variable> twins = copy->parameters();
+  require(own.size() == twins.size(), "a model with adapters or modules cannot be copied");
+  copy->to(own[0].dtype());
+  copy->to(own[0].device());
+  for (size_t i = 0; i < own.size(); ++i) {
+    // Weights that share a storage go on doing so. Only a resized one has another shape.
+    if (twins[i].shape() == own[i].shape()) {
+      kernels::copy_into(own[i].value(), twins[i].value());
+    } else {
+      twins[i].set_value(kernels::clone(own[i].value()));
+    }
+    twins[i].set_requires_grad(own[i].requires_grad());
+  }
+  copy->train(training());
+  copy->encoder_->train(encoder_->training());
+  copy->encoder_->set_gradient_checkpointing(encoder_->gradient_checkpointing());
+  copy->companions_ = companions_;
+  return copy;
+}
+
 void EncoderModel::start_new_head(Weights& weights, const Notify& notify) const {
   const std::string encoder = fmt::format("{}.", config_.spec().name);
   const std::string output = output_layer(head_layers_) + '.';

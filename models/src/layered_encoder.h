@@ -4,6 +4,7 @@
 #include "tapegrad/core/require.h"
 #include "tapegrad/models/encoder.h"
 #include "tapegrad/nn/attention.h"
+#include "tapegrad/nn/attention_log.h"
 
 namespace tapegrad::models {
 
@@ -45,6 +46,7 @@ class LayeredEncoder : public Encoder {
   }
 
   void set_gradient_checkpointing(bool on) final { checkpointing_ = on; }
+  bool gradient_checkpointing() const final { return checkpointing_; }
 
  protected:
   explicit LayeredEncoder(const EncoderSpec& spec) : spec_(spec) {}
@@ -61,12 +63,25 @@ class LayeredEncoder : public Encoder {
     add_part(fmt::format("{}.{}", spec_.layers, layers_.size() - 1), *layer);
   }
 
-  Variable run_layers(nn::Packed x, Wanted wanted, const auto&... shared) const {
+  /// `rows` are the embeddings of `batch`.
+  Variable run_layers(const TokenBatch& batch, Variable rows, Wanted wanted,
+                      const auto&... shared) const {
+    Trace* const trace = batch.trace.get();
+    const Tensor columns = trace != nullptr && trace->wants_attentions ? batch.positions : Tensor();
+    nn::Packed x{std::move(rows), batch.sequences};
     for (const std::shared_ptr<Layer>& layer : layers_) {
+      if (trace != nullptr) x.rows = trace->add_states(batch, x.rows);
       const Wanted now = layer == layers_.back() ? wanted : Wanted::kAllTokens;
-      const auto run = [layer, x, now, shared...] { return (*layer)(x, now, shared...); };
+      // The states, and then any attention probabilities.
+      const auto run = [layer, x, now, columns, width = batch.padded_length, shared...] {
+        if (!columns.defined()) return std::vector{(*layer)(x, now, shared...)};
+        const nn::AttentionLog log(columns, width);
+        return std::vector{(*layer)(x, now, shared...), log.probabilities().at(0)};
+      };
       const Call call(*layer);  // So that a profile files a second run under the same path.
-      x.rows = checkpointing_ ? recompute(run) : run();
+      const std::vector<Variable> results = checkpointing_ ? recompute(run) : run();
+      x.rows = results[0];
+      if (columns.defined()) trace->add_attentions(batch, results[1]);
     }
     return x.rows;
   }
@@ -81,7 +96,9 @@ class LayeredEncoder : public Encoder {
     require(!spec_.attends_by_distance || !batch.has_holes(),
             "a {} model takes padding at either end of a text, but attention_mask has some within",
             spec_.model_type);
-    return states(batch, wanted);
+    if (!batch.trace) return states(batch, wanted);
+    const Variable last = batch.trace->add_states(batch, states(batch, Wanted::kAllTokens));
+    return select_tokens({last, batch.sequences}, wanted).rows;
   }
 
   EncoderSpec spec_;

@@ -1,6 +1,9 @@
 #include "tapegrad/models/token_batch.h"
 
 #include "tapegrad/core/require.h"
+#include "tapegrad/kernels/creation.h"
+#include "tapegrad/ops/indexing.h"
+#include "tapegrad/ops/views.h"
 
 namespace tapegrad::models {
 namespace {
@@ -23,7 +26,37 @@ struct Packer {
   std::vector<int64_t> lengths;
 };
 
+/// From [tokens, ...] to [batch, length, ...].
+Variable with_padding(const TokenBatch& batch, const Variable& rows) {
+  const Shape padded{batch.sequences.count(), batch.padded_length};
+  const Tensor blank = zeros(rows.shape().with(0, padded.numel()), rows.options());
+  return reshape(index_add(blank, 0, batch.places(), rows), rows.shape().replace(0, padded));
+}
+
+/// The reverse.
+Variable without_padding(const TokenBatch& batch, const Variable& x) {
+  const Shape flat = x.shape().without(0).with(0, x.size(0) * x.size(1));
+  return index_select(reshape(x, flat), 0, batch.places());
+}
+
 }  // namespace
+
+Variable TokenBatch::word_vectors(const nn::Embedding& table) const {
+  if (!embeddings.defined()) return table(ids);
+  require(embeddings.size(1) == table.weight().size(1),
+          "inputs_embeds have a width of {}, but the model's embeddings have {}",
+          embeddings.size(1), table.weight().size(1));
+  return embeddings;
+}
+
+Tensor TokenBatch::places() const {
+  std::vector<int64_t> all = positions.to_vector<int64_t>();
+  for (int64_t i = 0; i < sequences.count(); ++i) {
+    for (int64_t& place : std::span(all).subspan(sequences.start(i), sequences.length(i)))
+      place += i * padded_length;
+  }
+  return Tensor::from(all);
+}
 
 bool TokenBatch::has_holes() const {
   for (int64_t i = 0; i < sequences.count(); ++i) {
@@ -45,8 +78,13 @@ TokenBatch TokenBatch::pack(std::span<const io::Encoding> texts) {
   return packer.finish();
 }
 
-TokenBatch TokenBatch::from_padded(const Tensor& input_ids, const Tensor& attention_mask,
-                                   const Tensor& token_type_ids) {
+TokenBatch TokenBatch::from_padded(const PaddedInputs& inputs) {
+  const auto& [given_ids, attention_mask, token_type_ids, position_ids, embeds] = inputs;
+  require(given_ids.defined() != embeds.defined(), "pass either input_ids or inputs_embeds");
+  require(!embeds.defined() || (embeds.rank() == 3 && is_floating(embeds.dtype())),
+          "inputs_embeds must be floats of [batch, length, width]");
+  const Tensor input_ids =
+      embeds.defined() ? zeros(embeds.shape().without(2), {.dtype = DType::kInt64}) : given_ids;
   require(input_ids.rank() == 2 && input_ids.size(1) > 0 && is_integer(input_ids.dtype()),
           "input_ids must be integers of [batch, length], got {} of {}", input_ids.dtype(),
           input_ids.shape());
@@ -74,7 +112,29 @@ TokenBatch TokenBatch::from_padded(const Tensor& input_ids, const Tensor& attent
     }
     if (packer.lengths.back() == 0) packer.add_token(ids[0], types[0], 0);
   }
-  return packer.finish();
+
+  TokenBatch batch = packer.finish();
+  batch.padded_length = length;
+  if (embeds.defined()) batch.embeddings = without_padding(batch, embeds);
+  if (position_ids.defined()) {
+    const Shape& shape = position_ids.shape();
+    require(is_integer(position_ids.dtype()) &&
+                (shape == input_ids.shape() || shape == Shape{1, length} || shape == Shape{length}),
+            "position_ids must be integers of {} or [1, {}], got {} of {}", input_ids.shape(),
+            length, position_ids.dtype(), shape);
+    batch.position_ids =
+        without_padding(batch, position_ids.to(Device()).broadcast_to(input_ids.shape())).value();
+  }
+  return batch;
+}
+
+Variable Trace::add_states(const TokenBatch& batch, const Variable& rows) {
+  if (!wants_hidden_states) return rows;
+  return without_padding(batch, hidden_states.emplace_back(with_padding(batch, rows)));
+}
+
+void Trace::add_attentions(const TokenBatch& batch, const Variable& rows) {
+  attentions.push_back(transpose(with_padding(batch, rows), 1, 2));
 }
 
 }  // namespace tapegrad::models

@@ -3,6 +3,7 @@
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/creation.h"
+#include "tapegrad/nn/attention_log.h"
 #include "tapegrad/ops/concat.h"
 #include "tapegrad/ops/indexing.h"
 #include "tapegrad/ops/views.h"
@@ -98,7 +99,7 @@ Variable MultiheadAttention::operator()(const Packed& targets, const Packed& sou
   AttentionOptions options = attention_options();
   if (bias) options.bias = bias(qkv[0], qkv[1]);
   const Variable context =
-      attention(qkv[0], qkv[1], qkv[2], targets.sequences, sources.sequences, options);
+      AttentionLog::attend(qkv[0], qkv[1], qkv[2], targets.sequences, sources.sequences, options);
   return output_(reshape(context, {context.size(0), width_}));
 }
 

@@ -26,6 +26,7 @@ class WordTable final : public models::Encoder {
   void freeze_layers(int64_t /*count*/) override {}
   void add_lora(const nn::LoraOptions& /*options*/, int64_t /*first_layer*/) override {}
   void set_gradient_checkpointing(bool /*on*/) override {}
+  bool gradient_checkpointing() const override { return false; }
 
  private:
   nn::Embedding words_{7, 4};

@@ -72,9 +72,9 @@ class BertEncoder final : public LayeredEncoder<BertLayer> {
 
  private:
   Variable states(const TokenBatch& batch, Wanted wanted) const override {
-    nn::Packed x{embeddings_(batch), batch.sequences};
-    if (projection_) x.rows = (*projection_)(x.rows);
-    return run_layers(std::move(x), wanted, bias_ ? (*bias_)() : nullptr);
+    Variable x = embeddings_(batch);
+    if (projection_) x = (*projection_)(x);
+    return run_layers(batch, std::move(x), wanted, bias_ ? (*bias_)() : nullptr);
   }
 
   BertEmbeddings embeddings_;

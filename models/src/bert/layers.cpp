@@ -45,15 +45,20 @@ BertEmbeddings::BertEmbeddings(const BertConfig& config)
 
 Variable BertEmbeddings::operator()(const TokenBatch& batch) const {
   const Call call(*this);
+  require(positions_ || !batch.position_ids.defined(),
+          "this model has no position embeddings, so it cannot take position_ids");
   const auto tokens = [&] {
-    return types_ ? words_(batch.ids) + (*types_)(batch.type_ids) : words_(batch.ids);
+    return types_ ? batch.word_vectors(words_) + (*types_)(batch.type_ids)
+                  : batch.word_vectors(words_);
   };
   return dropout_(norm_(tokens(), positions_ ? (*positions_)(positions_of(batch)) : Variable()));
 }
 
 Tensor BertEmbeddings::positions_of(const TokenBatch& batch) const {
+  if (batch.position_ids.defined()) return batch.position_ids;
   if (!padding_position_) return batch.positions;
   const int64_t padding = *padding_position_;
+  if (batch.embeddings.defined()) return (batch.positions + (padding + 1)).value();
   std::vector<int64_t> positions = batch.ids.to_vector<int64_t>();
   for (int64_t i = 0; i < batch.sequences.count(); ++i) {
     int64_t last = padding;

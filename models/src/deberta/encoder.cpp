@@ -174,7 +174,7 @@ class DebertaEncoder final : public LayeredEncoder<DebertaLayer> {
 
  private:
   Variable states(const TokenBatch& batch, Wanted wanted) const override {
-    return run_layers({embeddings_(batch), batch.sequences}, wanted,
+    return run_layers(batch, embeddings_(batch), wanted,
                       distances_within(std::max<int64_t>(batch.sequences.longest() - 1, 0)));
   }
 

@@ -46,9 +46,9 @@ class ModernBertAttention : public nn::Module {
     const RotaryAngles& angles = window_ ? both.local : both.global;
     const nn::Packed queries =
         select_tokens({rotary_embedding(qkv[0], angles), x.sequences}, wanted);
-    const Variable context =
-        attention(queries.rows, rotary_embedding(qkv[1], angles), qkv[2], queries.sequences,
-                  x.sequences, {.dropout = training() ? probability_ : 0, .window = window_});
+    const Variable context = nn::AttentionLog::attend(
+        queries.rows, rotary_embedding(qkv[1], angles), qkv[2], queries.sequences, x.sequences,
+        {.dropout = training() ? probability_ : 0, .window = window_});
     return dropout_(output_(reshape(context, {context.size(0), width})));
   }
 
@@ -148,10 +148,11 @@ class ModernBertEncoder final : public LayeredEncoder<ModernBertLayer> {
  private:
   Variable states(const TokenBatch& batch, Wanted wanted) const override {
     const auto angles = [&](double base) {
-      return RotaryAngles(batch.positions, config_.head_size(), base, word_table().device());
+      return RotaryAngles(batch.position_ids.defined() ? batch.position_ids : batch.positions,
+                          config_.head_size(), base, word_table().device());
     };
     return final_norm_(run_layers(
-        {dropout_(norm_(words_(batch.ids))), batch.sequences}, wanted,
+        batch, dropout_(norm_(batch.word_vectors(words_))), wanted,
         LayerAngles{angles(config_.global_rope_theta), angles(config_.local_rope_theta)}));
   }
 

@@ -35,6 +35,7 @@ class Encoder : public nn::Module {
   /// Keeps only each layer's input for backward, which computes the layer again. The results have
   /// the same bits.
   virtual void set_gradient_checkpointing(bool on) = 0;
+  virtual bool gradient_checkpointing() const = 0;
 };
 
 struct EncoderSpec {

@@ -26,6 +26,10 @@ class EncoderModel : public nn::Module {
                                                        HeadKind kind, const Notify& notify = {},
                                                        Purpose purpose = Purpose::kAny);
 
+  /// An independent copy, with the same weights, frozen ones, mode and device. It is for a model
+  /// without adapters or a head of modules.
+  std::unique_ptr<EncoderModel> clone() const;
+
   /// The logits, or without a head the hidden states. A sequence classifier or a head of
   /// modules gives a row for each sequence, and the others a row for each token.
   Variable operator()(const TokenBatch& batch) const;
