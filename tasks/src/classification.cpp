@@ -65,13 +65,14 @@ class Classification final : public SequenceTask {
     for (int64_t& entry : expected) entry = data.targets[entry].classes[0];
     std::vector<Choice> choices;
     double total_loss = 0;
+    Evaluation result{.rows = std::ssize(expected), .confusion = {.labels = labels}};
     for_each_logits(data, [&](const Tensor& logits) {
-      add_cross_entropies(logits, std::span(expected).subspan(choices.size(), logits.size(0)),
-                          total_loss);
+      const auto own = std::span(expected).subspan(choices.size(), logits.size(0));
+      add_cross_entropies(logits, own, total_loss);
+      keep(logits, Tensor::from<int64_t>({own.begin(), own.end()}), result.outputs);
       std::ranges::copy(best_classes(logits), std::back_inserter(choices));
     });
 
-    Evaluation result{.rows = std::ssize(expected), .confusion = {.labels = labels}};
     result.coverage = {{0}, {0.5}, {0.6}, {0.7}, {0.8}, {0.9}, {0.95}, {0.99}};
     std::vector<Tally> tallies(labels.size());
     for (size_t row = 0; row < expected.size(); ++row) {

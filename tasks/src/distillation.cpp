@@ -24,7 +24,8 @@ Distillation::Distillation(const LossOptions& options, const Choices& losses, bo
 Variable Distillation::kl_div(const Variable& student, const Variable& teacher) const {
   const Variable target = log_softmax(to(teacher, student.device()) / temperature_);
   const Variable own = log_softmax(cast(student, DType::kFloat32) / temperature_);
-  return sum(exp(target) * (target - own)) * (temperature_ * temperature_);
+  return tapegrad::kl_div(own, target, {.log_target = true, .reduction = Reduction::kSum}) *
+         (temperature_ * temperature_);
 }
 
 Variable Distillation::mix(const Variable& on_teacher, const Variable& on_labels) const {

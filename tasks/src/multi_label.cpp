@@ -79,6 +79,7 @@ class MultiLabel final : public SequenceTask {
     for_each_logits(data, [&](const Tensor& logits) {
       const Rows rows = Rows(firsts).subspan(next_row, logits.size(0));
       const Tensor truth = indicators(data, rows);
+      keep(logits, truth, result.outputs);
       const Tensor losses =
           binary_cross_entropy_with_logits(logits, truth, {.reduction = Reduction::kNone}).value();
       total_loss =

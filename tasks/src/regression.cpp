@@ -119,6 +119,7 @@ Evaluation Regression::evaluate(const Examples& examples, const Dataset& data) c
   const auto predicted = scores_of(logits).to_vector<double>();
 
   Evaluation result{.rows = std::ssize(expected)};
+  keep(logits, Tensor::from(expected), result.outputs);
   for (size_t row = 0; row < expected.size(); ++row) {
     result.scores.emplace_back(expected[row], predicted[row]);
     result.add(examples.rows[row],

@@ -142,6 +142,13 @@ Tensor TextTask::all_outputs(std::span<const io::Encoding> inputs, const Outputs
   return concat(parts).value();
 }
 
+void TextTask::keep(const Tensor& logits, const Tensor& labels,
+                    Evaluation::Outputs& outputs) const {
+  if (!keeps_outputs_) return;
+  outputs.logits.push_back(logits);
+  outputs.labels.push_back(labels);
+}
+
 Tensor on_host(const Variable& x) {
   Tensor host = kernels::contiguous(kernels::converted(x.value(), DType::kFloat32)).to(Device());
   if (!kernels::all_finite(host)) throw NotFiniteError("the model's output is not finite");

@@ -91,11 +91,17 @@ class TokenClassification final : public TextTask {
     for (const Targets& targets : data.targets)
       std::ranges::copy(targets.classes, std::back_inserter(classes));
     double loss = 0;
-    tag(data, predicted, [&](const Tensor& logits, size_t first) {
-      add_cross_entropies(logits, std::span(classes).subspan(first, logits.size(0)), loss);
-    });
-
     Evaluation result{.rows = std::ssize(expected), .confusion = {.counts_words = true}};
+    tag(data, predicted, [&](const Tensor& logits, size_t first) {
+      const auto own = std::span(classes).subspan(first, logits.size(0));
+      add_cross_entropies(logits, own, loss);
+      keep(logits, Tensor::from<int64_t>({own.begin(), own.end()}), result.outputs);
+    });
+    for (const Sentence& words : expected) {
+      result.outputs.words.push_back(std::ranges::count_if(
+          words, [](const Word& word) { return word.first_token.has_value(); }));
+    }
+
     result.metrics["loss"] = loss / static_cast<double>(classes.size());
     compare_words(examples, expected, predicted, result);
     compare_entities(expected, predicted, result);

@@ -20,6 +20,11 @@ void copy_to_host(const nn::Module& model, NamedTensors& copies) {
   }
 }
 
+void require_among(const std::string& metric, const std::vector<std::string>& names) {
+  require(std::ranges::count(names, metric) > 0, "{} is {:?}, but must be one of {}",
+          "metric_for_best_model"_option, metric, fmt::join(names, ", "));
+}
+
 }  // namespace
 
 BestModel::BestModel(const Task& task, const TrainingOptions& options)
@@ -28,14 +33,17 @@ BestModel::BestModel(const Task& task, const TrainingOptions& options)
   if (!validation)
     fail("{} and early stopping need validation data", "load_best_model_at_end"_option);
   if (metric_.starts_with("eval_")) metric_.erase(0, 5);
-  require(std::ranges::count(validation->metric_names, metric_) > 0,
-          "{} is {:?}, but must be one of {}", "metric_for_best_model"_option, metric_,
-          fmt::join(validation->metric_names, ", "));
+  if (!validation->metric_names.empty()) require_among(metric_, validation->metric_names);
   criterion_ = metric_ + " on " + validation->identity;
 }
 
 void BestModel::consider(int64_t step, const Metrics& metrics, const nn::Module& model) {
-  const double sign = metric_ == "loss" || metric_ == "perplexity" ? -1 : 1;
+  std::vector<std::string> names;
+  for (const auto& [name, value] : metrics) {
+    if (name.starts_with("eval_")) names.push_back(name.substr(5));
+  }
+  require_among(metric_, names);
+  const double sign = metric_.ends_with("loss") || metric_ == "perplexity" ? -1 : 1;
   const auto score = [&](const Metrics& line) { return sign * line.at("eval_" + metric_); };
   if (step_ > 0 && score(metrics) <= score(metrics_)) {
     ++no_better_;

@@ -64,7 +64,13 @@ void check_data(const FinetuneOptions& options, const TrainingData& examples) {
           "{}: every text is empty; is this the text column?", training.source);
 }
 
-void choose_what_learns(models::Encoder& encoder, const FinetuneOptions& options) {
+void choose_what_learns(const models::EncoderModel& model, const FinetuneOptions& options) {
+  models::Encoder& encoder = model.encoder();
+  const std::string prefix = fmt::format("{}.", model.config().spec().name);
+  const std::set<std::string>& frozen = options.frozen_parameters;
+  for (const auto& [name, parameter] : model.named_parameters()) {
+    if (frozen.contains(name) || frozen.contains(prefix + name)) parameter.set_requires_grad(false);
+  }
   if (options.freeze_layers) encoder.freeze_layers(*options.freeze_layers);
   if (const std::optional<int64_t> rank = options.lora_rank) {
     encoder.add_lora({*rank, options.lora_alpha.value_or(2 * *rank)},
@@ -107,7 +113,7 @@ std::unique_ptr<FinetuningTask> prepare(const FinetuneOptions& options, models::
   LoadedTask loaded = load_task(definition, std::move(folder), options, training, teacher, earlier,
                                 callbacks.notify);
   models::EncoderModel& model = loaded.task->model();
-  choose_what_learns(model.encoder(), options);
+  choose_what_learns(model, options);
   model.encoder().set_gradient_checkpointing(options.gradient_checkpointing);
   model.to(options.group.own(options.device));
 

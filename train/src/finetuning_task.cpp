@@ -34,6 +34,14 @@ FinetuningTask::FinetuningTask(LoadedTask loaded, TrainingData examples,
     validation_set_ = {.identity = encoded_validation_.digest(),
                        .metric_names = task_->metric_names(*validation_)};
   }
+  if (!options.compute_metrics) return;
+  const models::HeadKind head = loaded_.definition.head;
+  require(head == models::HeadKind::kSequenceClassification ||
+              head == models::HeadKind::kTokenClassification,
+          "compute_metrics is not for the task {}", loaded_.definition.name);
+  if (!validation_set_) fail("compute_metrics needs validation data");
+  validation_set_->metric_names.clear();
+  task_->keep_outputs();
 }
 
 void FinetuningTask::consult(const tasks::TextTask& teacher, Precision precision,
@@ -98,6 +106,16 @@ void FinetuningTask::fit_head(FinetuneOptions& options, const tasks::Messages& m
       options.head_temperature = suggest();
     return options.head_temperature.value_or(1);
   });
+}
+
+tasks::Evaluation FinetuningTask::evaluate() const {
+  tasks::Evaluation result = task_->evaluate(validation_.value(), encoded_validation_);
+  if (!options_.compute_metrics) return result;
+  const tasks::Evaluation::Outputs outputs = std::exchange(result.outputs, {});
+  Metrics added;
+  options_.group.together([&] { added = options_.compute_metrics(outputs); });
+  for (const auto& [name, value] : added) result.metrics[name] = value;
+  return result;
 }
 
 Metrics FinetuningTask::validate() const {

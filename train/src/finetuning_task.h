@@ -61,9 +61,7 @@ class FinetuningTask final : public Task {
   const tasks::TextTask& text_task() const { return *task_; }
 
   /// On the validation set, which there must be.
-  tasks::Evaluation evaluate() const {
-    return task_->evaluate(validation_.value(), encoded_validation_);
-  }
+  tasks::Evaluation evaluate() const;
   /// The full result of the last validation.
   const std::optional<tasks::Evaluation>& last_evaluation() const { return last_evaluation_; }
 

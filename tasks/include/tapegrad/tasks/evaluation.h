@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tapegrad/core/tensor.h"
 #include "tapegrad/data/examples.h"
 
 namespace tapegrad::tasks {
@@ -61,6 +62,14 @@ struct Evaluation {
   std::vector<Mistake> mistakes;
   /// Whether their `expected` and `predicted` quote the data, and so must not be published.
   bool labels_are_private = false;
+
+  /// With TextTask::keep_outputs, the logits and their labels, in parts. There is a row for each
+  /// example, or for each of the `words` that each example has.
+  struct Outputs {
+    std::vector<Tensor> logits;
+    std::vector<Tensor> labels;
+    std::vector<int64_t> words;
+  } outputs;
 
   /// Adds a mistake if it is among the most confident.
   void add(const data::Example& example, Mistake mistake);

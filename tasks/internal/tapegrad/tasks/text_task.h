@@ -103,6 +103,8 @@ class TextTask {
   virtual void set_temperature(double temperature);
 
   virtual std::vector<std::string> metric_names(const Examples& examples) const = 0;
+  /// From now on, a task that classifies or scores fills in Evaluation::outputs.
+  void keep_outputs() { keeps_outputs_ = true; }
   /// `data` is `encode(examples)`.
   virtual Evaluation evaluate(const Examples& examples, const Dataset& data) const = 0;
   virtual std::vector<Prediction> predict(std::span<const Example> examples) const = 0;
@@ -129,6 +131,9 @@ class TextTask {
   /// The same in one piece, for outputs of a few columns.
   Tensor all_outputs(std::span<const io::Encoding> inputs, const Outputs& outputs) const;
 
+  /// Adds a part to `outputs`, if they are kept.
+  void keep(const Tensor& logits, const Tensor& labels, Evaluation::Outputs& outputs) const;
+
   Preprocessor preprocessor_;
   TaskOptions options_;
 
@@ -136,6 +141,7 @@ class TextTask {
   std::unique_ptr<models::EncoderModel> model_;
   std::optional<int64_t> batch_size_;
   Ranks ranks_;
+  bool keeps_outputs_ = false;
 };
 
 /// A prediction's JSON on one line.

@@ -65,6 +65,10 @@ struct FinetuneOptions {
   std::optional<io::DataFile> unlabeled_file;
   /// Whether the caller will go on to predict, which the task must then allow.
   bool will_predict = false;
+  /// The names of parameters that do not learn, as a model with a head has them.
+  std::set<std::string> frozen_parameters;
+  /// More metrics for each validation of a classifier or a regression. Every rank calls it.
+  std::function<Metrics(const tasks::Evaluation::Outputs&)> compute_metrics;
 
   OptionTable table() {
     using enum OnResume;

@@ -18,6 +18,7 @@ using tasks::Rows;
 struct ValidationSet {
   /// Changes if the data does.
   std::string identity;
+  /// Empty if they are known only after a validation.
   std::vector<std::string> metric_names;
 };
 
