@@ -38,6 +38,16 @@ class Scope : public std::enable_shared_from_this<Scope> {
     use([&](Tape& tape) { tape.backward(output, value_of(seed)); });
   }
 
+  std::vector<MaybeTensor> gradient(const Variable& output, const std::vector<Variable>& sources,
+                                    const MaybeTensor& seed) {
+    std::vector<MaybeTensor> gradients;
+    use([&](Tape& tape) {
+      for (const Tensor& found : tape.gradient(output, sources, value_of(seed)))
+        gradients.push_back(found.defined() ? MaybeTensor(found) : std::nullopt);
+    });
+    return gradients;
+  }
+
   void use(const std::function<void(Tape&)>& action) {
     claim();
     const std::shared_ptr<int> release(&uses_, [](int* uses) { --*uses; });
@@ -215,7 +225,16 @@ void bind_autograd(py::module_& module, TensorClass& tensor) {
       .def("__len__", &Scope::size, kChecksSelf)
       .def("backward", &Scope::backward, "output"_a, "gradient"_a = py::none(),
            "Adds the gradient of `output` to the grad of each leaf, and empties the tape.\n\n"
-           "`gradient` is that of `output`, and is needed unless it has one element.");
+           "`gradient` is that of `output`, and is needed unless it has one element.")
+      .def(
+          "gradient",
+          [](Scope& scope, const Variable& output, const Variable& source,
+             const MaybeTensor& seed) { return scope.gradient(output, {source}, seed)[0]; },
+          "output"_a, "sources"_a.noconvert(), "gradient"_a = py::none(),
+          "The gradient of `output` with respect to a recorded tensor, leaf or not, or None if it "
+          "does not depend on that.\n\nNo grad is touched, and the tape is emptied.")
+      .def("gradient", &Scope::gradient, "output"_a, "sources"_a, "gradient"_a = py::none(),
+           "The same for several tensors, as a list.");
   bind_gradients(module, tensor);
 
   py::class_<Saved>(module, "Saved", "A tensor kept for backward, which notices if it is changed.")

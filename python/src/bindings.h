@@ -29,6 +29,7 @@ void bind_functional(py::module_& module);
 void bind_autograd(py::module_& module, TensorClass& tensor);
 void bind_optim(py::module_& module);
 void bind_tokenizer(py::module_& module);
+void bind_encoding(py::module_& module);
 void bind_models(py::module_& module);
 void bind_lstm(py::module_& module);
 void bind_profiling(py::module_& module);
@@ -42,7 +43,10 @@ void bind_whisper(py::module_& module);
 /// A copy of an array, a nested list or a number. Python's floats become float32.
 Tensor tensor_from(const py::handle& data, std::optional<DType> dtype = {});
 
-/// Changes a leaf's elements in place. Throws if that would have to be recorded.
+/// `source` as a tensor that may be written into `target`. Throws if that would have to be
+/// recorded.
+Tensor value_to_write(const Variable& target, const Operand& source);
+/// Changes a leaf's elements in place, with the same check.
 void overwrite(const Variable& target, const Operand& source);
 
 /// Calls `use` with the engine's tape behind Python's, without the GIL and for this thread alone.

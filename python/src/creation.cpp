@@ -13,6 +13,12 @@ Variable leaf(Tensor value, bool requires_grad) {
   return requires_grad ? Variable::parameter(std::move(value)) : Variable(std::move(value));
 }
 
+Tensor filled(const Shape& shape, const Operand& value, std::optional<DType> dtype, Device device) {
+  const Tensor given = Operand::promote(value, value, dtype.value_or(DType::kBool)).a.value();
+  return kernels::clone(
+      kernels::converted(given, dtype.value_or(given.dtype())).to(device).broadcast_to(shape));
+}
+
 }  // namespace
 
 void bind_creation(py::module_& module) {
@@ -31,13 +37,21 @@ void bind_creation(py::module_& module) {
   module.def(
       "full",
       [](const Shape& shape, const Operand& value, MaybeDType to, Device on, bool learns) {
-        const Variable scalar = Operand::promote(value, value, to.value_or(DType::kBool)).first;
-        return leaf(
-            kernels::clone(scalar.value().to(on).broadcast_to(shape), to.value_or(scalar.dtype())),
-            learns);
+        return leaf(filled(shape, value, to, on), learns);
       },
       "size"_a, "fill_value"_a, py::kw_only(), dtype, device, requires_grad, kComputes,
       "A tensor with one value throughout.");
+
+  using MaybeDevice = std::optional<Device>;
+  const auto same_device = "device"_a = py::none();
+  module.def(
+      "full_like",
+      [](const Variable& x, const Operand& value, MaybeDType to, MaybeDevice on, bool learns) {
+        return leaf(filled(x.shape(), value, to.value_or(x.dtype()), on.value_or(x.device())),
+                    learns);
+      },
+      "input"_a, "fill_value"_a, py::kw_only(), dtype, same_device, requires_grad, kComputes,
+      "As full, with the shape of `input`, and by default its dtype and device.");
 
   using Maker = Tensor (*)(const Shape&, TensorOptions);
   const auto maker = [&](const char* name, Maker make, const char* doc) {
@@ -49,6 +63,14 @@ void bind_creation(py::module_& module) {
           return leaf(make(shape, {to.value_or(DType::kFloat32), on}), learns);
         },
         dtype, device, requires_grad, doc);
+    module.def(
+        (name + std::string("_like")).c_str(),
+        [make](const Variable& x, MaybeDType to, MaybeDevice on, bool learns) {
+          return leaf(make(x.shape(), {to.value_or(x.dtype()), on.value_or(x.device())}), learns);
+        },
+        "input"_a, py::kw_only(), dtype, same_device, requires_grad, kComputes,
+        (doc + std::string(" It has the shape of `input`, and by default its dtype and device."))
+            .c_str());
   };
   maker("zeros", zeros, "A tensor of zeros.");
   maker("ones", ones, "A tensor of ones.");
@@ -60,6 +82,12 @@ void bind_creation(py::module_& module) {
       "randn",
       [](const Shape& shape, TensorOptions options) { return normal(shape, 0, 1, options); },
       "Standard normal random numbers.");
+  module.def(
+      "randint",
+      [](int64_t low, int64_t high, const Shape& shape) {
+        return Variable(randint(shape, low, high));
+      },
+      kComputes);
   module.def(
       "randperm",
       [](int64_t count, Device on) {

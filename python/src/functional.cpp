@@ -27,9 +27,26 @@ Tensor constant(const char* name, const MaybeTensor& x) {
   return value_of(x);
 }
 
+/// With its last axes, which must be `shape`, as one.
+Variable merge_last(const std::string& op, const Variable& x, const Shape& shape) {
+  const int leading = x.rank() - shape.rank();
+  if (leading < 0 || x.shape().range(leading, x.rank()) != shape) {
+    throw ValueError(op + ": an input of " + to_string(x.shape()) + " does not end in " +
+                     to_string(shape));
+  }
+  return reshape(x, x.shape().range(0, leading).append(shape.numel()));
+}
+
+Variable flat(const MaybeTensor& x) { return x ? reshape(*x, {x->numel()}) : Variable(); }
+
 void bind_layers(py::module_& module) {
   const auto none = py::none();
   module.def("softplus", softplus, "input"_a, kComputes, "log(1 + exp(input)), without overflow.");
+  module.def("logsigmoid", logsigmoid, "input"_a, kComputes,
+             "log(sigmoid(input)), without overflow.");
+  module.def("silu", silu, "input"_a, kComputes, "input * sigmoid(input)");
+  module.def("leaky_relu", leaky_relu, "input"_a, "negative_slope"_a = 0.01, kComputes,
+             "The input where it is positive, and a fraction of it elsewhere.");
   module.def(
       "gelu",
       [](const Variable& x, const std::string& approximate) {
@@ -83,19 +100,32 @@ void bind_layers(py::module_& module) {
       "layer_norm",
       [](const Variable& x, const Shape& shape, const MaybeTensor& weight, const MaybeTensor& bias,
          double eps) {
-        const int leading = x.rank() - shape.rank();
-        if (leading < 0 || x.shape().range(leading, x.rank()) != shape) {
-          throw ValueError("layer_norm: an input of " + to_string(x.shape()) + " does not end in " +
-                           to_string(shape));
-        }
-        const auto flat = [&](const MaybeTensor& affine) {
-          return affine ? reshape(*affine, {affine->numel()}) : Variable();
-        };
-        const Variable rows = reshape(x, x.shape().range(0, leading).append(shape.numel()));
+        const Variable rows = merge_last("layer_norm", x, shape);
         return reshape(layer_norm(rows, flat(weight), flat(bias), {.epsilon = eps}), x.shape());
       },
       "input"_a, "normalized_shape"_a, "weight"_a = none, "bias"_a = none, "eps"_a = 1e-5,
       kComputes, "Normalises over the last axes.");
+
+  module.def(
+      "rms_norm",
+      [](const Variable& x, const Shape& shape, const MaybeTensor& weight,
+         std::optional<double> eps) {
+        return reshape(rms_norm(merge_last("rms_norm", x, shape), flat(weight), eps), x.shape());
+      },
+      "input"_a, "normalized_shape"_a, "weight"_a = none, "eps"_a = none, kComputes,
+      "Divides by the root mean square over the last axes.");
+
+  module.def("cosine_similarity", cosine_similarity, "x1"_a, "x2"_a, "dim"_a = 1, "eps"_a = 1e-8,
+             kComputes, "The cosine of the angle between lines along `dim`.");
+
+  module.def(
+      "one_hot",
+      [](const Variable& classes, int64_t count) {
+        return one_hot(classes.value(),
+                       count == -1 ? static_cast<int64_t>(max(classes).item()) + 1 : count);
+      },
+      "input"_a, "num_classes"_a = -1, kComputes,
+      "Integers as rows of zeros with a single 1, along a new last axis.");
 
   module.def("pad", pad, "input"_a, "pad"_a, py::kw_only(), "value"_a = 0.0, kComputes,
              "Pads with a constant. `pad` is (before, after) for the last axis, then for the one "
@@ -156,15 +186,40 @@ void bind_losses(py::module_& module) {
       "cross_entropy",
       [](const Variable& logits, const Variable& targets, const MaybeTensor& weight,
          int64_t ignore_index, const std::string& reduce, double smoothing) {
-        return cross_entropy(logits, targets.value(),
-                             {.weight = constant("cross_entropy: weight", weight),
-                              .ignore_index = ignore_index,
-                              .label_smoothing = smoothing,
-                              .reduction = reduction_from(reduce)});
+        const CrossEntropyOptions options{.weight = constant("cross_entropy: weight", weight),
+                                          .ignore_index = ignore_index,
+                                          .label_smoothing = smoothing,
+                                          .reduction = reduction_from(reduce)};
+        return is_floating(targets.dtype()) && targets.rank() == logits.rank()
+                   ? soft_cross_entropy(logits, targets, options)
+                   : cross_entropy(logits, targets.value(), options);
       },
       "input"_a, "target"_a, "weight"_a = py::none(), py::kw_only(), "ignore_index"_a = -100,
       reduction, "label_smoothing"_a = 0.0, kComputes,
-      "Of logits [rows, classes] and class indices [rows]. The mean of no targets is 0, not NaN.");
+      "Of logits [rows, classes], and class indices [rows] or probabilities [rows, classes].\n\n"
+      "The mean of no class indices is 0, not NaN.");
+
+  module.def(
+      "nll_loss",
+      [](const Variable& scores, const Variable& targets, const MaybeTensor& weight,
+         int64_t ignore_index, const std::string& reduce) {
+        return nll_loss(scores, targets.value(),
+                        {.weight = constant("nll_loss: weight", weight),
+                         .ignore_index = ignore_index,
+                         .reduction = reduction_from(reduce)});
+      },
+      "input"_a, "target"_a, "weight"_a = py::none(), py::kw_only(), "ignore_index"_a = -100,
+      reduction, kComputes, "Of log-probabilities [rows, classes] and class indices [rows].");
+
+  module.def(
+      "kl_div",
+      [](const Variable& x, const Variable& targets, const std::string& reduce, bool log_target) {
+        if (reduce != "batchmean") return kl_div(x, targets, {log_target, reduction_from(reduce)});
+        return kl_div(x, targets, {log_target, Reduction::kSum}) / (x.rank() > 0 ? x.size(0) : 1);
+      },
+      "input"_a, "target"_a, py::kw_only(), reduction, "log_target"_a = false, kComputes,
+      "Of log-probabilities and target probabilities. 'batchmean' gives the mean divergence of the "
+      "rows, and 'mean' is over the elements.");
 
   module.def(
       "binary_cross_entropy_with_logits",
@@ -189,6 +244,7 @@ void bind_losses(py::module_& module) {
   plain_loss("binary_cross_entropy", binary_cross_entropy,
              "Of probabilities, and targets from 0 to 1.");
   plain_loss("mse_loss", mse_loss, "The squared error. The shapes must be equal.");
+  plain_loss("l1_loss", l1_loss, "The absolute error. The shapes must be equal.");
 }
 
 }  // namespace

@@ -33,6 +33,8 @@ void bind_modules(py::module_& module) {
       .def("train", &nn::Module::train);
 
   module.def("convert_in_place", nn::convert_in_place, kReleasesGil);
+  module.def("set_value",
+             [](const Variable& leaf, const Variable& x) { leaf.set_value(x.value()); });
   module.def("move_in_place", nn::move_in_place, kReleasesGil);
 
   using Lengths = std::vector<int64_t>;
@@ -54,16 +56,29 @@ void bind_modules(py::module_& module) {
 
 void bind_encoder(py::module_& module) {
   py::class_<TokenBatch>(module, "TokenBatch")
-      .def(py::init([](const Variable& ids, const MaybeTensor& mask, const MaybeTensor& types) {
-        return TokenBatch::from_padded(ids.value(), value_of(mask), value_of(types));
+      .def(py::init([](const MaybeTensor& ids, const MaybeTensor& mask, const MaybeTensor& types,
+                       const MaybeTensor& positions, const MaybeTensor& embeds, bool hidden_states,
+                       bool attentions) {
+        TokenBatch batch =
+            TokenBatch::from_padded({value_of(ids), value_of(mask), value_of(types),
+                                     value_of(positions), embeds.value_or(Variable())});
+        if (hidden_states || attentions)
+          batch.trace = std::make_shared<models::Trace>(models::Trace{hidden_states, attentions});
+        return batch;
       }))
-      .def_property_readonly("positions",
-                             [](const TokenBatch& batch) { return Variable(batch.positions); })
+      .def_readonly("length", &TokenBatch::padded_length)
+      .def("places", [](const TokenBatch& batch) { return Variable(batch.places()); })
+      .def("trace",
+           [](const TokenBatch& batch) {
+             const models::Trace trace = batch.trace ? *batch.trace : models::Trace();
+             return std::pair(trace.hidden_states, trace.attentions);
+           })
       .def_property_readonly(
           "starts", [](const TokenBatch& batch) { return Variable(batch.sequences.starts()); });
 
   py::class_<Encoder, nn::Module>(module, "Encoder")
       .def("set_gradient_checkpointing", &Encoder::set_gradient_checkpointing)
+      .def("gradient_checkpointing", &Encoder::gradient_checkpointing)
       .def("states", &Encoder::operator(), kComputes)
       .def("first_token_states", &Encoder::first_token_states, kComputes)
       .def(
@@ -72,6 +87,7 @@ void bind_encoder(py::module_& module) {
             return encoder.pooled_states(batch, models::Pooling::kMean);
           },
           kComputes)
+      .def("word_table", [](const Encoder& encoder) { return encoder.word_table(); })
       .def("has_pooler", [](const Encoder& encoder) { return encoder.pooler() != nullptr; })
       .def("pool", &Encoder::pool, kComputes);
 }
@@ -114,6 +130,8 @@ void bind_encoder_model(py::module_& module) {
       .def("config", [](const EncoderModel& model) { return model.config().to_json(); })
       .def("encoder", &EncoderModel::encoder, kChecksSelf,
            py::return_value_policy::reference_internal)
+      .def(
+          "clone", [](const EncoderModel& model) { return model.clone(); }, kComputes)
       .def("encoder_name", [](const EncoderModel& model) { return model.config().spec().name; })
       .def("classifies_mean",
            [](const EncoderModel& model) {
@@ -165,6 +183,16 @@ void bind_encoder_model(py::module_& module) {
           },
           kComputes);
 
+  module.def(
+      "find_config",
+      [](const std::string& name_or_path, const std::string& revision, const Notify& notify) {
+        const io::HubOptions hub{.parts = {io::ModelPart::kConfig},
+                                 .revision = revision,
+                                 .progress = poll_during_download,
+                                 .notify = notify};
+        return io::resolve_model(name_or_path, hub) / "config.json";
+      },
+      kComputes);
   module.def("complete_config",
              [](const std::string& json) { return ModelConfig::parse(json).to_json(); });
 }

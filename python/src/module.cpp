@@ -120,10 +120,12 @@ PYBIND11_MODULE(_C, module) {  // NOLINT(readability-identifier-naming)
   bind_operators(tensor);
   bind_arithmetic({module, tensor});
   bind_reductions({module, tensor});
+  bind_indexing({module, tensor});
   bind_shapes({module, tensor});
   bind_functional(module);
   bind_optim(module);
   bind_tokenizer(module);
+  bind_encoding(module);
   bind_models(module);
   bind_lstm(module);
   bind_profiling(module);

@@ -62,10 +62,11 @@ void bind_optim(py::module_& module) {
                    groups, optim::SgdOptions{.momentum = momentum, .nesterov = nesterov});
              });
   module.def("make_adamw",
-             [](const std::vector<Group>& groups, double beta1, double beta2,
-                double eps) -> std::unique_ptr<Optimizer> {
+             [](const std::vector<Group>& groups, double beta1, double beta2, double eps,
+                bool decoupled) -> std::unique_ptr<Optimizer> {
                return std::make_unique<optim::AdamW>(
-                   groups, optim::AdamWOptions{.beta1 = beta1, .beta2 = beta2, .eps = eps});
+                   groups, optim::AdamWOptions{
+                               .beta1 = beta1, .beta2 = beta2, .eps = eps, .decoupled = decoupled});
              });
   module.def(
       "clip_grad_norm_",

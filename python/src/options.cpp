@@ -87,6 +87,7 @@ void bind_options(py::module_& module) {
       .def_readwrite("output_file", &inference::OutputOptions::output_file);
   bind_table<FinetuneOptions>(module, "FinetuneOptions")
       .def_readwrite("will_predict", &FinetuneOptions::will_predict)
+      .def_readwrite("frozen_parameters", &FinetuneOptions::frozen_parameters)
       .def("predictions_file",
            [](const FinetuneOptions& options) { return options.output.predictions_file(); })
       .def("test_columns",

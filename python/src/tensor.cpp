@@ -55,9 +55,6 @@ py::object item(const Variable& x) {
 py::object protocol(const char* name) {
   return py::module_::import("tapegrad._protocols").attr(name);
 }
-py::object indexing(const char* name) {
-  return py::module_::import("tapegrad._indexing").attr(name);
-}
 
 void bind_properties(TensorClass& tensor) {
   tensor
@@ -108,6 +105,12 @@ void bind_properties(TensorClass& tensor) {
       .def("to", cast, "dtype"_a, kComputes, "Converts the elements.")
       .def("to", tapegrad::to, "device"_a, kComputes,
            "Moves the tensor to 'cpu', 'cuda' or 'cuda:N'.")
+      .def(
+          "type_as",
+          [](const Variable& x, const Variable& like) {
+            return to(cast(x, like.dtype()), like.device());
+          },
+          "other"_a, kComputes, "With the dtype and device of `other`.")
       .def(
           "cpu", [](const Variable& x) { return to(x, Device()); }, kComputes, "to('cpu')")
       .def(
@@ -160,12 +163,6 @@ void bind_conversions(TensorClass& tensor) {
            [](const py::object& x) {
              return py::typing::Iterator<Variable>(protocol("iterate")(x));
            })
-      .def("__getitem__",
-           [](const py::object& x, const py::object& key) {
-             return indexing("get_item")(x, key).cast<Variable>();
-           })
-      .def("__setitem__", [](const py::object& x, const py::object& key,
-                             const py::object& value) { indexing("set_item")(x, key, value); })
       .def(
           "__array__",
           [](const py::object& x, const py::object& dtype, const py::object& copy) {
@@ -198,15 +195,20 @@ Tensor tensor_from(const py::handle& data, std::optional<DType> dtype) {
   return kernels::converted(tensor, dtype.value_or(own));
 }
 
-void overwrite(const Variable& target, const Operand& source) {
-  const Variable value = Operand::promote(target.detach(), source).second;
+Tensor value_to_write(const Variable& target, const Operand& source) {
+  const Variable value = Operand::promote(target.detach(), source).b;
   if (wants_grad({target, value}) || !target.is_leaf()) {
     throw Error(
         "a tensor cannot be changed in place as part of a Tape; use where() or masked_fill(), "
         "or detach() it");
   }
-  const bool overlaps = value.value().storage() == target.value().storage();
-  kernels::copy_into(overlaps ? kernels::clone(value.value()) : value.value(), target.value());
+  return value.value();
+}
+
+void overwrite(const Variable& target, const Operand& source) {
+  const Tensor value = value_to_write(target, source);
+  const bool overlaps = value.storage() == target.value().storage();
+  kernels::copy_into(overlaps ? kernels::clone(value) : value, target.value());
 }
 
 Shape shape_from(const py::args& sizes) {

@@ -1,6 +1,7 @@
 // The training loop and its examples, which tapegrad/finetuning.py wraps.
 
 #include "bindings.h"
+#include "tapegrad/ops/concat.h"
 #include "tapegrad/train/finetune.h"
 
 namespace tapegrad::python {
@@ -14,6 +15,10 @@ using data::Examples;
 /// A file, or a function that makes examples for a schema.
 using Source = std::variant<std::function<Examples(data::Schema)>, io::DataFile>;
 
+/// Of the logits, their labels, and the words of each example.
+using MetricsFunction =
+    std::optional<std::function<Metrics(Variable, Variable, std::vector<int64_t>)>>;
+
 DataSource as_data_source(const Source& source) {
   return std::visit([](const auto& one) { return DataSource(one); }, source);
 }
@@ -24,8 +29,17 @@ TrainingResult finetune_interruptibly(FinetuneOptions options, const Source& tra
                                       const std::optional<Source>& validation,
                                       const std::optional<io::DataFile>& unlabeled,
                                       const std::function<bool(const StepReport&)>& wants_to_stop,
-                                      const Notify& notify, const Notify& warn) {
+                                      const Notify& notify, const Notify& warn,
+                                      const MetricsFunction& compute_metrics) {
   options.unlabeled_file = unlabeled;
+  if (compute_metrics) {
+    options.compute_metrics = [&](const tasks::Evaluation::Outputs& outputs) {
+      const auto joined = [](const std::vector<Tensor>& parts) {
+        return concat({parts.begin(), parts.end()});
+      };
+      return (*compute_metrics)(joined(outputs.logits), joined(outputs.labels), outputs.words);
+    };
+  }
   bool started = false;
   bool stopping = false;
   std::exception_ptr deferred;

@@ -11,7 +11,7 @@ import numpy.typing
 import os
 import pathlib
 import typing
-__all__: list = ['abs', 'neg', 'exp', 'log', 'sqrt', 'rsqrt', 'tanh', 'sigmoid', 'relu', 'clone', 'add', 'sub', 'mul', 'div', 'pow', 'maximum', 'minimum', 'eq', 'ne', 'lt', 'le', 'gt', 'ge', 'clamp', 'masked_fill', 'where', 'matmul', 'softmax', 'log_softmax', 'einsum', 'sum', 'mean', 'amax', 'amin', 'any', 'all', 'norm', 'var', 'std', 'logsumexp', 'argmin', 'argmax', 'max', 'min', 'reshape', 'permute', 'broadcast_to', 'transpose', 'tril', 'triu', 'flatten', 'squeeze', 'unsqueeze', 'select', 'diagonal', 'split', 'chunk', 'gather', 'index_select', 'cat', 'stack']
+__all__: list = ['abs', 'neg', 'exp', 'log', 'log1p', 'sin', 'cos', 'erf', 'floor', 'round', 'sign', 'sqrt', 'rsqrt', 'tanh', 'sigmoid', 'relu', 'clone', 'add', 'sub', 'mul', 'div', 'pow', 'remainder', 'floor_divide', 'maximum', 'minimum', 'eq', 'ne', 'lt', 'le', 'gt', 'ge', 'isnan', 'isfinite', 'isclose', 'allclose', 'clamp', 'masked_fill', 'where', 'matmul', 'bmm', 'outer', 'softmax', 'log_softmax', 'einsum', 'sum', 'mean', 'amax', 'amin', 'any', 'all', 'norm', 'var', 'std', 'logsumexp', 'argmin', 'argmax', 'cumsum', 'multinomial', 'max', 'min', 'sort', 'argsort', 'topk', 'gather', 'scatter', 'scatter_add', 'index_select', 'index_add', 'nonzero', 'reshape', 'permute', 'broadcast_to', 'flip', 'transpose', 'roll', 'tril', 'triu', 'flatten', 'squeeze', 'unsqueeze', 'select', 'diagonal', 'split', 'chunk', 'unbind', 'cat', 'stack']
 class DType(enum.Enum):
     """
     The type of a tensor's elements.
@@ -50,6 +50,8 @@ class Tensor:
         ...
     def __float__(self) -> builtins.float:
         ...
+    def __floordiv__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
     def __format__(self, arg0: str) -> str:
         ...
     def __ge__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
@@ -63,6 +65,10 @@ class Tensor:
     def __iadd__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def __iand__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __ifloordiv__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __imod__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def __imul__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
@@ -92,6 +98,8 @@ class Tensor:
         ...
     def __itruediv__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
+    def __ixor__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
     def __le__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def __len__(self) -> builtins.int:
@@ -99,6 +107,8 @@ class Tensor:
     def __lt__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def __matmul__(self, arg0: Tensor) -> Tensor:
+        ...
+    def __mod__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def __mul__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
@@ -118,7 +128,11 @@ class Tensor:
         ...
     def __repr__(self) -> str:
         ...
+    def __rfloordiv__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
     def __rmatmul__(self, arg0: Tensor) -> Tensor:
+        ...
+    def __rmod__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def __rmul__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
@@ -130,11 +144,15 @@ class Tensor:
         ...
     def __rtruediv__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
-    def __setitem__(self, arg0: typing.Any, arg1: typing.Any) -> None:
+    def __rxor__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __setitem__(self, arg0: typing.Any, arg1: Tensor | np.typing.ArrayLike) -> None:
         ...
     def __sub__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def __truediv__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
+        ...
+    def __xor__(self, arg0: Tensor | np.typing.ArrayLike) -> Tensor:
         ...
     def abs(self) -> Tensor:
         """
@@ -147,6 +165,10 @@ class Tensor:
     def all(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
         """
         Whether every element is true.
+        """
+    def allclose(self, other: Tensor, rtol: typing.SupportsFloat | typing.SupportsIndex = 1e-05, atol: typing.SupportsFloat | typing.SupportsIndex = 1e-08, equal_nan: builtins.bool = False) -> builtins.bool:
+        """
+        Whether isclose holds for every pair.
         """
     def amax(self, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
         """
@@ -168,9 +190,17 @@ class Tensor:
         """
         The position of the first minimum.
         """
+    def argsort(self, dim: typing.SupportsInt | typing.SupportsIndex = -1, descending: builtins.bool = False, stable: builtins.bool = True) -> Tensor:
+        """
+        The indices of sort.
+        """
     def backward(self) -> None:
         """
         Raises an error that explains Tape.
+        """
+    def bmm(self, mat2: Tensor) -> Tensor:
+        """
+        matmul of two batches of matrices, which refuses to broadcast.
         """
     def bool(self) -> Tensor:
         """
@@ -190,7 +220,7 @@ class Tensor:
         """
     def clone(self) -> Tensor:
         """
-        A contiguous copy. The gradient passes through it.
+        A copy. The gradient passes through it.
         """
     def contiguous(self) -> Tensor:
         """
@@ -200,6 +230,10 @@ class Tensor:
         """
         Overwrites the elements with `source`, broadcast, and returns the tensor. This is never recorded.
         """
+    def cos(self) -> Tensor:
+        """
+        The cosine.
+        """
     def cpu(self) -> Tensor:
         """
         to('cpu')
@@ -207,6 +241,10 @@ class Tensor:
     def cuda(self) -> Tensor:
         """
         to('cuda')
+        """
+    def cumsum(self, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+        """
+        Running sums along an axis.
         """
     def detach(self) -> Tensor:
         """
@@ -232,6 +270,10 @@ class Tensor:
         """
         input == other
         """
+    def erf(self) -> Tensor:
+        """
+        The error function.
+        """
     def exp(self) -> Tensor:
         """
         The exponential.
@@ -240,13 +282,35 @@ class Tensor:
         """
         As broadcast_to, with -1 to keep a size.
         """
+    def expand_as(self, other: Tensor) -> Tensor:
+        """
+        With the shape of `other`.
+        """
     def flatten(self, start_dim: typing.SupportsInt | typing.SupportsIndex = 0, end_dim: typing.SupportsInt | typing.SupportsIndex = -1) -> Tensor:
         """
         Merges a range of axes.
         """
+    @typing.overload
+    def flip(self, *args) -> Tensor:
+        """
+        Reverses the order along some axes.
+        """
+    @typing.overload
+    def flip(self, *, dims: builtins.int | collections.abc.Sequence[builtins.int]) -> Tensor:
+        """
+        The same, by keyword.
+        """
     def float(self) -> Tensor:
         """
         Converts the elements to this type.
+        """
+    def floor(self) -> Tensor:
+        """
+        Rounds down.
+        """
+    def floor_divide(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input // other
         """
     def gather(self, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor) -> Tensor:
         """
@@ -259,6 +323,10 @@ class Tensor:
     def gt(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
         """
         input > other
+        """
+    def index_add(self, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor, source: Tensor) -> Tensor:
+        """
+        A copy with `source` added to the given positions of an axis.
         """
     def index_select(self, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor) -> Tensor:
         """
@@ -276,6 +344,18 @@ class Tensor:
         """
         Whether its dtype is one of the floats.
         """
+    def isclose(self, other: Tensor, rtol: typing.SupportsFloat | typing.SupportsIndex = 1e-05, atol: typing.SupportsFloat | typing.SupportsIndex = 1e-08, equal_nan: builtins.bool = False) -> Tensor:
+        """
+        Whether |input - other| <= atol + rtol * |other|, for each pair.
+        """
+    def isfinite(self) -> Tensor:
+        """
+        Whether each element is neither infinite nor NaN.
+        """
+    def isnan(self) -> Tensor:
+        """
+        Whether each element is NaN.
+        """
     def item(self) -> typing.Any:
         """
         The only element, as a Python number.
@@ -287,6 +367,10 @@ class Tensor:
     def log(self) -> Tensor:
         """
         The natural logarithm.
+        """
+    def log1p(self) -> Tensor:
+        """
+        log(1 + input), which keeps the digits of a small input.
         """
     def log_softmax(self, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
         """
@@ -358,6 +442,10 @@ class Tensor:
         """
         input * other
         """
+    def multinomial(self, num_samples: typing.SupportsInt | typing.SupportsIndex, replacement: builtins.bool = False) -> Tensor:
+        """
+        Draws positions from each row, with probabilities in proportion to its elements.
+        """
     def ne(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
         """
         input != other
@@ -365,6 +453,10 @@ class Tensor:
     def neg(self) -> Tensor:
         """
         The negation.
+        """
+    def nonzero(self, *, as_tuple: builtins.bool = False) -> typing.Any:
+        """
+        The coordinates of the elements that are not zero: as rows, or as a tensor for each axis.
         """
     def norm(self, *, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
         """
@@ -378,6 +470,10 @@ class Tensor:
         """
         A copy of the elements, as an array. 16-bit floats become float32.
         """
+    def outer(self, vec2: Tensor) -> Tensor:
+        """
+        The product of each element of one vector with each of another.
+        """
     def permute(self, *args) -> Tensor:
         """
         The axes in another order.
@@ -390,6 +486,14 @@ class Tensor:
         """
         The positive part.
         """
+    def remainder(self: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        input % other, which has the sign of other.
+        """
+    def repeat(self, *args) -> Tensor:
+        """
+        Tiles the tensor so many times along each axis.
+        """
     def requires_grad_(self, requires_grad: builtins.bool = True) -> Tensor:
         """
         Freezes or thaws a leaf, and returns it.
@@ -398,9 +502,35 @@ class Tensor:
         """
         The same elements in another shape, in which one size may be -1.
         """
+    def reshape_as(self, other: Tensor) -> Tensor:
+        """
+        With the shape of `other`.
+        """
+    def roll(self, shifts: builtins.int | collections.abc.Sequence[builtins.int], dims: builtins.int | collections.abc.Sequence[builtins.int] = ()) -> Tensor:
+        """
+        Shifts along some axes, or in row-major order, and wraps around.
+        """
+    def round(self) -> Tensor:
+        """
+        Rounds to the nearest integer, and a half to the even one.
+        """
     def rsqrt(self) -> Tensor:
         """
         One over the square root.
+        """
+    @typing.overload
+    def scatter(self, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor, src: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        A copy in which, for dim 1 of a matrix, out[i][index[i][j]] = src[i][j].
+        """
+    @typing.overload
+    def scatter(self, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor, value: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        The same with one value.
+        """
+    def scatter_add(self, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor, src: Tensor | np.typing.ArrayLike) -> Tensor:
+        """
+        As scatter, but adds.
         """
     def select(self, dim: typing.SupportsInt | typing.SupportsIndex, index: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
         """
@@ -409,6 +539,14 @@ class Tensor:
     def sigmoid(self) -> Tensor:
         """
         The logistic function.
+        """
+    def sign(self) -> Tensor:
+        """
+        -1, 0 or 1.
+        """
+    def sin(self) -> Tensor:
+        """
+        The sine.
         """
     @typing.overload
     def size(self) -> tuple[builtins.int, ...]:
@@ -423,6 +561,10 @@ class Tensor:
     def softmax(self, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
         """
         Probabilities along an axis. A line of -inf gives zeros, not NaN.
+        """
+    def sort(self, dim: typing.SupportsInt | typing.SupportsIndex = -1, descending: builtins.bool = False, stable: builtins.bool = True) -> typing.Any:
+        """
+        The named tuple (values, indices). It is always stable, and a NaN is the largest value.
         """
     @typing.overload
     def split(self, split_size: typing.SupportsInt | typing.SupportsIndex, dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
@@ -480,6 +622,10 @@ class Tensor:
         """
         The elements, as nested lists.
         """
+    def topk(self, k: typing.SupportsInt | typing.SupportsIndex, dim: typing.SupportsInt | typing.SupportsIndex = -1, largest: builtins.bool = True, sorted: builtins.bool = True) -> typing.Any:
+        """
+        The k largest or smallest elements, as the named tuple (values, indices). They are always sorted.
+        """
     def transpose(self, dim0: typing.SupportsInt | typing.SupportsIndex, dim1: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
         """
         Swaps two axes.
@@ -492,6 +638,14 @@ class Tensor:
         """
         Zeros below a diagonal of the last two axes.
         """
+    def type_as(self, other: Tensor) -> Tensor:
+        """
+        With the dtype and device of `other`.
+        """
+    def unbind(self, dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
+        """
+        Each position of an axis, which is dropped.
+        """
     def unsqueeze(self, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
         """
         Inserts an axis of size 1.
@@ -503,6 +657,10 @@ class Tensor:
     def view(self, *args) -> Tensor:
         """
         The same as reshape.
+        """
+    def view_as(self, other: Tensor) -> Tensor:
+        """
+        With the shape of `other`.
         """
     @property
     def T(self) -> Tensor:
@@ -565,6 +723,18 @@ class Tape:
         Adds the gradient of `output` to the grad of each leaf, and empties the tape.
         
         `gradient` is that of `output`, and is needed unless it has one element.
+        """
+    @typing.overload
+    def gradient(self, output: Tensor, sources: Tensor, gradient: Tensor | None = None) -> Tensor | None:
+        """
+        The gradient of `output` with respect to a recorded tensor, leaf or not, or None if it does not depend on that.
+        
+        No grad is touched, and the tape is emptied.
+        """
+    @typing.overload
+    def gradient(self, output: Tensor, sources: collections.abc.Sequence[Tensor], gradient: Tensor | None = None) -> list[Tensor | None]:
+        """
+        The same for several tensors, as a list.
         """
 class RowSparseGradient:
     """
@@ -672,6 +842,37 @@ class Optimizer:
         ...
     def zero_grad(self) -> None:
         ...
+class Tokenizer:
+    def __init__(self, arg0: str, arg1: str, arg2: collections.abc.Callable[[str], None]) -> None:
+        ...
+    def __reduce__(self) -> None:
+        ...
+    def all_special_ids(self) -> list[builtins.int]:
+        ...
+    def decode(self, arg0: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> bytes:
+        ...
+    def for_speech(self, arg0: str, arg1: str) -> Tokenizer:
+        ...
+    def id_to_token(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> str:
+        ...
+    def model_max_length(self) -> builtins.int | None:
+        ...
+    def model_positions(self) -> builtins.int | None:
+        ...
+    def save_pretrained(self, arg0: os.PathLike | str | bytes) -> None:
+        ...
+    def special_id(self, arg0: str) -> builtins.int | None:
+        ...
+    def token_to_id(self, arg0: str) -> builtins.int | None:
+        ...
+    def vocab_size(self) -> builtins.int:
+        ...
+    def with_settings(self, arg0: str) -> Tokenizer:
+        ...
+    def with_tokens(self, arg0: collections.abc.Sequence[str], arg1: builtins.bool) -> Tokenizer:
+        ...
+    def without_special_tokens(self) -> Tokenizer:
+        ...
 class Truncation:
     """
     Members:
@@ -722,32 +923,10 @@ class Truncation:
     @property
     def value(self) -> builtins.int:
         ...
-class Tokenizer:
-    def __init__(self, arg0: str, arg1: str, arg2: collections.abc.Callable[[str], None]) -> None:
+class EncodingOptions:
+    def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex | None, arg1: Truncation, arg2: typing.SupportsInt | typing.SupportsIndex | None, arg3: builtins.bool) -> None:
         ...
     def __reduce__(self) -> None:
-        ...
-    def decode(self, arg0: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> bytes:
-        ...
-    def encode_padded(self, arg0: collections.abc.Sequence[str], arg1: collections.abc.Sequence[str] | None, arg2: typing.SupportsInt | typing.SupportsIndex | None, arg3: Truncation, arg4: builtins.bool) -> dict[str, Tensor]:
-        ...
-    def for_speech(self, arg0: str, arg1: str) -> Tokenizer:
-        ...
-    def id_to_token(self, arg0: typing.SupportsInt | typing.SupportsIndex) -> str:
-        ...
-    def mask_id(self) -> builtins.int | None:
-        ...
-    def model_max_length(self) -> builtins.int | None:
-        ...
-    def model_positions(self) -> builtins.int | None:
-        ...
-    def pad_id(self) -> builtins.int:
-        ...
-    def save_pretrained(self, arg0: os.PathLike | str | bytes) -> None:
-        ...
-    def token_to_id(self, arg0: str) -> builtins.int | None:
-        ...
-    def vocab_size(self) -> builtins.int:
         ...
 class Module:
     def __reduce__(self) -> None:
@@ -764,12 +943,16 @@ class MultiheadAttention(Module):
     def forward(self, arg0: Tensor, arg1: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], arg2: Tensor, arg3: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex]) -> Tensor:
         ...
 class TokenBatch:
-    def __init__(self, arg0: Tensor, arg1: Tensor | None, arg2: Tensor | None) -> None:
+    def __init__(self, arg0: Tensor | None, arg1: Tensor | None, arg2: Tensor | None, arg3: Tensor | None, arg4: Tensor | None, arg5: builtins.bool, arg6: builtins.bool) -> None:
         ...
     def __reduce__(self) -> None:
         ...
+    def places(self) -> Tensor:
+        ...
+    def trace(self) -> tuple[list[Tensor], list[Tensor]]:
+        ...
     @property
-    def positions(self) -> Tensor:
+    def length(self) -> builtins.int:
         ...
     @property
     def starts(self) -> Tensor:
@@ -778,6 +961,8 @@ class Encoder(Module):
     def __reduce__(self) -> None:
         ...
     def first_token_states(self, arg0: TokenBatch) -> Tensor:
+        ...
+    def gradient_checkpointing(self) -> builtins.bool:
         ...
     def has_pooler(self) -> builtins.bool:
         ...
@@ -788,6 +973,8 @@ class Encoder(Module):
     def set_gradient_checkpointing(self, arg0: builtins.bool) -> None:
         ...
     def states(self, arg0: TokenBatch) -> Tensor:
+        ...
+    def word_table(self) -> Tensor:
         ...
 class HeadKind:
     """
@@ -928,6 +1115,8 @@ class EncoderModel(Module):
     def __reduce__(self) -> None:
         ...
     def classifies_mean(self) -> builtins.bool:
+        ...
+    def clone(self) -> EncoderModel:
         ...
     def config(self) -> str:
         ...
@@ -1145,6 +1334,12 @@ class FinetuneOptions:
     def set(self, arg0: str, arg1: typing.Any) -> builtins.bool:
         ...
     def test_columns(self) -> ColumnOptions:
+        ...
+    @property
+    def frozen_parameters(self) -> set[str]:
+        ...
+    @frozen_parameters.setter
+    def frozen_parameters(self, arg0: collections.abc.Set[str]) -> None:
         ...
 class PipelineOptions:
     def __init__(self, arg0: typing.SupportsInt | typing.SupportsIndex | None, arg1: typing.SupportsInt | typing.SupportsIndex | None, arg2: str, arg3: str, arg4: str, arg5: os.PathLike | str | bytes, arg6: Group) -> None:
@@ -1479,6 +1674,10 @@ def all(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int
     """
     Whether every element is true.
     """
+def allclose(input: Tensor, other: Tensor, rtol: typing.SupportsFloat | typing.SupportsIndex = 1e-05, atol: typing.SupportsFloat | typing.SupportsIndex = 1e-08, equal_nan: builtins.bool = False) -> builtins.bool:
+    """
+    Whether isclose holds for every pair.
+    """
 def amax(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
     """
     The maximum over some axes, or all. Equal maxima share the gradient.
@@ -1499,6 +1698,10 @@ def argmin(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex | None 
     """
     The position of the first minimum.
     """
+def argsort(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex = -1, descending: builtins.bool = False, stable: builtins.bool = True) -> Tensor:
+    """
+    The indices of sort.
+    """
 def balanced_shares(arg0: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], arg1: typing.SupportsInt | typing.SupportsIndex, arg2: typing.SupportsInt | typing.SupportsIndex) -> list[list[builtins.int]]:
     ...
 def binary_cross_entropy(input: Tensor, target: Tensor, *, reduction: str = 'mean') -> Tensor:
@@ -1508,6 +1711,10 @@ def binary_cross_entropy(input: Tensor, target: Tensor, *, reduction: str = 'mea
 def binary_cross_entropy_with_logits(input: Tensor, target: Tensor, *, reduction: str = 'mean', pos_weight: Tensor | None = None) -> Tensor:
     """
     Of logits, and targets from 0 to 1.
+    """
+def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+    """
+    matmul of two batches of matrices, which refuses to broadcast.
     """
 def broadcast_to(input: Tensor, *args) -> Tensor:
     """
@@ -1531,7 +1738,7 @@ def clip_grad_norm_(arg0: collections.abc.Sequence[Tensor], arg1: typing.Support
     ...
 def clone(input: Tensor) -> Tensor:
     """
-    A contiguous copy. The gradient passes through it.
+    A copy. The gradient passes through it.
     """
 def complete_config(arg0: str) -> str:
     ...
@@ -1545,14 +1752,28 @@ def conv1d(input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: ty
     """
 def convert_in_place(arg0: collections.abc.Sequence[Tensor], arg1: DType) -> None:
     ...
+def cos(input: Tensor) -> Tensor:
+    """
+    The cosine.
+    """
 def cosine_schedule(arg0: typing.SupportsInt | typing.SupportsIndex, arg1: typing.SupportsInt | typing.SupportsIndex) -> collections.abc.Callable[[typing.SupportsInt | typing.SupportsIndex], builtins.float]:
     ...
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: typing.SupportsInt | typing.SupportsIndex = 1, eps: typing.SupportsFloat | typing.SupportsIndex = 1e-08) -> Tensor:
+    """
+    The cosine of the angle between lines along `dim`.
+    """
 def cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None = None, *, ignore_index: typing.SupportsInt | typing.SupportsIndex = -100, reduction: str = 'mean', label_smoothing: typing.SupportsFloat | typing.SupportsIndex = 0.0) -> Tensor:
     """
-    Of logits [rows, classes] and class indices [rows]. The mean of no targets is 0, not NaN.
+    Of logits [rows, classes], and class indices [rows] or probabilities [rows, classes].
+    
+    The mean of no class indices is 0, not NaN.
     """
 def cuda_device_count() -> builtins.int:
     ...
+def cumsum(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+    """
+    Running sums along an axis.
+    """
 def diagonal(input: Tensor, *, dim1: typing.SupportsInt | typing.SupportsIndex = 0, dim2: typing.SupportsInt | typing.SupportsIndex = 1) -> Tensor:
     """
     The main diagonal of two axes, as a new last axis.
@@ -1573,9 +1794,15 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: typing.SupportsInt | t
     """
     Looks up rows of `weight`, whose gradient is row-sparse.
     """
+def encode_padded(arg0: Tokenizer, arg1: collections.abc.Sequence[str | collections.abc.Sequence[str]], arg2: collections.abc.Sequence[str | collections.abc.Sequence[str]] | None, arg3: EncodingOptions, arg4: typing.SupportsInt | typing.SupportsIndex, arg5: typing.SupportsInt | typing.SupportsIndex) -> dict[str, Tensor]:
+    ...
 def eq(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
     """
     input == other
+    """
+def erf(input: Tensor) -> Tensor:
+    """
+    The error function.
     """
 def exchange_precision(arg0: str) -> str:
     ...
@@ -1589,15 +1816,39 @@ def expand(input: Tensor, *args) -> Tensor:
     """
     As broadcast_to, with -1 to keep a size.
     """
-def finetune(arg0: FinetuneOptions, arg1: collections.abc.Callable[[Schema], Examples] | DataFile, arg2: collections.abc.Callable[[Schema], Examples] | DataFile | None, arg3: DataFile | None, arg4: collections.abc.Callable[[StepReport], builtins.bool], arg5: collections.abc.Callable[[str], None], arg6: collections.abc.Callable[[str], None]) -> TrainingResult:
+def find_config(arg0: str, arg1: str, arg2: collections.abc.Callable[[str], None]) -> pathlib.Path:
+    ...
+def finetune(arg0: FinetuneOptions, arg1: collections.abc.Callable[[Schema], Examples] | DataFile, arg2: collections.abc.Callable[[Schema], Examples] | DataFile | None, arg3: DataFile | None, arg4: collections.abc.Callable[[StepReport], builtins.bool], arg5: collections.abc.Callable[[str], None], arg6: collections.abc.Callable[[str], None], arg7: collections.abc.Callable[[Tensor, Tensor, list[builtins.int]], collections.abc.Mapping[str, typing.SupportsFloat | typing.SupportsIndex]] | None) -> TrainingResult:
     ...
 def flatten(input: Tensor, start_dim: typing.SupportsInt | typing.SupportsIndex = 0, end_dim: typing.SupportsInt | typing.SupportsIndex = -1) -> Tensor:
     """
     Merges a range of axes.
     """
+@typing.overload
+def flip(input: Tensor, *args) -> Tensor:
+    """
+    Reverses the order along some axes.
+    """
+@typing.overload
+def flip(input: Tensor, *, dims: builtins.int | collections.abc.Sequence[builtins.int]) -> Tensor:
+    """
+    The same, by keyword.
+    """
+def floor(input: Tensor) -> Tensor:
+    """
+    Rounds down.
+    """
+def floor_divide(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input // other
+    """
 def full(size: builtins.int | collections.abc.Sequence[builtins.int], fill_value: Tensor | np.typing.ArrayLike, *, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     A tensor with one value throughout.
+    """
+def full_like(input: Tensor, fill_value: Tensor | np.typing.ArrayLike, *, dtype: DType | None = None, device: str | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    As full, with the shape of `input`, and by default its dtype and device.
     """
 def gather(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor) -> Tensor:
     """
@@ -1625,6 +1876,10 @@ def gt(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike)
     """
     input > other
     """
+def index_add(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor, source: Tensor) -> Tensor:
+    """
+    A copy with `source` added to the given positions of an axis.
+    """
 def index_select(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor) -> Tensor:
     """
     The given positions of an axis.
@@ -1635,6 +1890,26 @@ def instruction_set() -> str:
     """
 def is_observed() -> builtins.bool:
     ...
+def isclose(input: Tensor, other: Tensor, rtol: typing.SupportsFloat | typing.SupportsIndex = 1e-05, atol: typing.SupportsFloat | typing.SupportsIndex = 1e-08, equal_nan: builtins.bool = False) -> Tensor:
+    """
+    Whether |input - other| <= atol + rtol * |other|, for each pair.
+    """
+def isfinite(input: Tensor) -> Tensor:
+    """
+    Whether each element is neither infinite nor NaN.
+    """
+def isnan(input: Tensor) -> Tensor:
+    """
+    Whether each element is NaN.
+    """
+def kl_div(input: Tensor, target: Tensor, *, reduction: str = 'mean', log_target: builtins.bool = False) -> Tensor:
+    """
+    Of log-probabilities and target probabilities. 'batchmean' gives the mean divergence of the rows, and 'mean' is over the elements.
+    """
+def l1_loss(input: Tensor, target: Tensor, *, reduction: str = 'mean') -> Tensor:
+    """
+    The absolute error. The shapes must be equal.
+    """
 def layer_norm(input: Tensor, normalized_shape: builtins.int | collections.abc.Sequence[builtins.int], weight: Tensor | None = None, bias: Tensor | None = None, eps: typing.SupportsFloat | typing.SupportsIndex = 1e-05) -> Tensor:
     """
     Normalises over the last axes.
@@ -1642,6 +1917,10 @@ def layer_norm(input: Tensor, normalized_shape: builtins.int | collections.abc.S
 def le(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
     """
     input <= other
+    """
+def leaky_relu(input: Tensor, negative_slope: typing.SupportsFloat | typing.SupportsIndex = 0.01) -> Tensor:
+    """
+    The input where it is positive, and a fraction of it elsewhere.
     """
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """
@@ -1653,11 +1932,19 @@ def log(input: Tensor) -> Tensor:
     """
     The natural logarithm.
     """
+def log1p(input: Tensor) -> Tensor:
+    """
+    log(1 + input), which keeps the digits of a small input.
+    """
 def log_mel_spectrogram(arg0: Tensor, arg1: typing.SupportsInt | typing.SupportsIndex, arg2: typing.SupportsInt | typing.SupportsIndex, arg3: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     ...
 def log_softmax(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     """
     The logarithm of softmax.
+    """
+def logsigmoid(input: Tensor) -> Tensor:
+    """
+    log(sigmoid(input)), without overflow.
     """
 def logsumexp(input: Tensor, dim: builtins.int | collections.abc.Sequence[builtins.int], keepdim: builtins.bool = False) -> Tensor:
     """
@@ -1667,7 +1954,7 @@ def lt(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike)
     """
     input < other
     """
-def make_adamw(arg0: collections.abc.Sequence[ParameterGroup], arg1: typing.SupportsFloat | typing.SupportsIndex, arg2: typing.SupportsFloat | typing.SupportsIndex, arg3: typing.SupportsFloat | typing.SupportsIndex) -> Optimizer:
+def make_adamw(arg0: collections.abc.Sequence[ParameterGroup], arg1: typing.SupportsFloat | typing.SupportsIndex, arg2: typing.SupportsFloat | typing.SupportsIndex, arg3: typing.SupportsFloat | typing.SupportsIndex, arg4: builtins.bool) -> Optimizer:
     ...
 def make_sgd(arg0: collections.abc.Sequence[ParameterGroup], arg1: typing.SupportsFloat | typing.SupportsIndex, arg2: builtins.bool) -> Optimizer:
     ...
@@ -1739,6 +2026,10 @@ def mul(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike
     """
     input * other
     """
+def multinomial(input: Tensor, num_samples: typing.SupportsInt | typing.SupportsIndex, replacement: builtins.bool = False) -> Tensor:
+    """
+    Draws positions from each row, with probabilities in proportion to its elements.
+    """
 def name_tensor(arg0: Tensor, arg1: str) -> None:
     ...
 def ne(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
@@ -1749,15 +2040,35 @@ def neg(input: Tensor) -> Tensor:
     """
     The negation.
     """
+def nll_loss(input: Tensor, target: Tensor, weight: Tensor | None = None, *, ignore_index: typing.SupportsInt | typing.SupportsIndex = -100, reduction: str = 'mean') -> Tensor:
+    """
+    Of log-probabilities [rows, classes] and class indices [rows].
+    """
+def nonzero(input: Tensor, *, as_tuple: builtins.bool = False) -> typing.Any:
+    """
+    The coordinates of the elements that are not zero: as rows, or as a tensor for each axis.
+    """
 def norm(input: Tensor, *, dim: builtins.int | collections.abc.Sequence[builtins.int] | None = None, keepdim: builtins.bool = False) -> Tensor:
     """
     The L2 norm over some axes, or all.
     """
 def observation_count() -> builtins.int:
     ...
+def one_hot(input: Tensor, num_classes: typing.SupportsInt | typing.SupportsIndex = -1) -> Tensor:
+    """
+    Integers as rows of zeros with a single 1, along a new last axis.
+    """
 def ones(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     A tensor of ones.
+    """
+def ones_like(input: Tensor, *, dtype: DType | None = None, device: str | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    A tensor of ones. It has the shape of `input`, and by default its dtype and device.
+    """
+def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    """
+    The product of each element of one vector with each of another.
     """
 def packed_attention(query: Tensor, key: Tensor, value: Tensor, query_lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex], key_lengths: collections.abc.Sequence[typing.SupportsInt | typing.SupportsIndex] | None = None, *, dropout_p: typing.SupportsFloat | typing.SupportsIndex = 0.0, is_causal: builtins.bool = False, scale: typing.SupportsFloat | typing.SupportsIndex | None = None, window: typing.SupportsInt | typing.SupportsIndex | None = None, buckets: Tensor | None = None, query_bias: Tensor | None = None, key_bias: Tensor | None = None) -> Tensor:
     """
@@ -1786,9 +2097,19 @@ def rand(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad: 
     """
     Uniform random numbers between 0 and 1.
     """
+def rand_like(input: Tensor, *, dtype: DType | None = None, device: str | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    Uniform random numbers between 0 and 1. It has the shape of `input`, and by default its dtype and device.
+    """
+def randint(arg0: typing.SupportsInt | typing.SupportsIndex, arg1: typing.SupportsInt | typing.SupportsIndex, arg2: builtins.int | collections.abc.Sequence[builtins.int]) -> Tensor:
+    ...
 def randn(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     Standard normal random numbers.
+    """
+def randn_like(input: Tensor, *, dtype: DType | None = None, device: str | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    Standard normal random numbers. It has the shape of `input`, and by default its dtype and device.
     """
 def randperm(n: typing.SupportsInt | typing.SupportsIndex, *, device: str = 'cpu') -> Tensor:
     """
@@ -1804,17 +2125,37 @@ def relu(input: Tensor) -> Tensor:
     """
     The positive part.
     """
+def remainder(input: Tensor | np.typing.ArrayLike, other: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    input % other, which has the sign of other.
+    """
+def repeat(input: Tensor, *args) -> Tensor:
+    """
+    Tiles the tensor so many times along each axis.
+    """
 def reshape(input: Tensor, *args) -> Tensor:
     """
     The same elements in another shape, in which one size may be -1.
     """
 def resolve_whisper(arg0: str, arg1: str, arg2: collections.abc.Callable[[str], None]) -> tuple[pathlib.Path, str]:
     ...
+def rms_norm(input: Tensor, normalized_shape: builtins.int | collections.abc.Sequence[builtins.int], weight: Tensor | None = None, eps: typing.SupportsFloat | typing.SupportsIndex | None = None) -> Tensor:
+    """
+    Divides by the root mean square over the last axes.
+    """
+def roll(input: Tensor, shifts: builtins.int | collections.abc.Sequence[builtins.int], dims: builtins.int | collections.abc.Sequence[builtins.int] = ()) -> Tensor:
+    """
+    Shifts along some axes, or in row-major order, and wraps around.
+    """
 def rotary_embedding(input: Tensor, positions: Tensor, base: typing.SupportsFloat | typing.SupportsIndex = 10000.0) -> Tensor:
     """
     Rotary position embedding of [tokens, heads, head size], in Transformers' layout.
     
     Elements i and i + size / 2 are turned by the angle position / base ** (2 * i / size).
+    """
+def round(input: Tensor) -> Tensor:
+    """
+    Rounds to the nearest integer, and a half to the even one.
     """
 def rsqrt(input: Tensor) -> Tensor:
     """
@@ -1822,6 +2163,20 @@ def rsqrt(input: Tensor) -> Tensor:
     """
 def save_checkpoint(arg0: os.PathLike | str | bytes, arg1: collections.abc.Mapping[str, Tensor], arg2: Optimizer | None, arg3: collections.abc.Mapping[str, str]) -> None:
     ...
+@typing.overload
+def scatter(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor, src: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    A copy in which, for dim 1 of a matrix, out[i][index[i][j]] = src[i][j].
+    """
+@typing.overload
+def scatter(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor, value: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    The same with one value.
+    """
+def scatter_add(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: Tensor, src: Tensor | np.typing.ArrayLike) -> Tensor:
+    """
+    As scatter, but adds.
+    """
 def select(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, index: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     """
     One position of an axis, which is dropped.
@@ -1830,13 +2185,23 @@ def set_num_threads(count: typing.SupportsInt | typing.SupportsIndex) -> None:
     """
     Sets the number of threads. It never changes a result.
     """
+def set_value(arg0: Tensor, arg1: Tensor) -> None:
+    ...
 def sigmoid(input: Tensor) -> Tensor:
     """
     The logistic function.
     """
-def slice(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex, start: typing.SupportsInt | typing.SupportsIndex, stop: typing.SupportsInt | typing.SupportsIndex, step: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
+def sign(input: Tensor) -> Tensor:
     """
-    What indexing with a slice calls.
+    -1, 0 or 1.
+    """
+def silu(input: Tensor) -> Tensor:
+    """
+    input * sigmoid(input)
+    """
+def sin(input: Tensor) -> Tensor:
+    """
+    The sine.
     """
 def softmax(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     """
@@ -1845,6 +2210,10 @@ def softmax(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Te
 def softplus(input: Tensor) -> Tensor:
     """
     log(1 + exp(input)), without overflow.
+    """
+def sort(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex = -1, descending: builtins.bool = False, stable: builtins.bool = True) -> typing.Any:
+    """
+    The named tuple (values, indices). It is always stable, and a NaN is the largest value.
     """
 def span_losses(arg0: Tensor, arg1: TokenBatch, arg2: Tensor) -> Tensor:
     ...
@@ -1894,6 +2263,10 @@ def tensor(data: typing.Any, *, dtype: DType | None = None, device: str = 'cpu',
     """
     A copy of an array, a nested list or a number. Arrays keep their type; Python's floats become float32.
     """
+def topk(input: Tensor, k: typing.SupportsInt | typing.SupportsIndex, dim: typing.SupportsInt | typing.SupportsIndex = -1, largest: builtins.bool = True, sorted: builtins.bool = True) -> typing.Any:
+    """
+    The k largest or smallest elements, as the named tuple (values, indices). They are always sorted.
+    """
 def transpose(input: Tensor, dim0: typing.SupportsInt | typing.SupportsIndex, dim1: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     """
     Swaps two axes.
@@ -1905,6 +2278,10 @@ def tril(input: Tensor, diagonal: typing.SupportsInt | typing.SupportsIndex = 0)
 def triu(input: Tensor, diagonal: typing.SupportsInt | typing.SupportsIndex = 0) -> Tensor:
     """
     Zeros below a diagonal of the last two axes.
+    """
+def unbind(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex = 0) -> list[Tensor]:
+    """
+    Each position of an axis, which is dropped.
     """
 def unsqueeze(input: Tensor, dim: typing.SupportsInt | typing.SupportsIndex) -> Tensor:
     """
@@ -1927,5 +2304,9 @@ def where(condition: Tensor, input: Tensor | np.typing.ArrayLike, other: Tensor 
 def zeros(*args, dtype: DType | None = None, device: str = 'cpu', requires_grad: builtins.bool = False) -> Tensor:
     """
     A tensor of zeros.
+    """
+def zeros_like(input: Tensor, *, dtype: DType | None = None, device: str | None = None, requires_grad: builtins.bool = False) -> Tensor:
+    """
+    A tensor of zeros. It has the shape of `input`, and by default its dtype and device.
     """
 __version__: str = '0.2.0'

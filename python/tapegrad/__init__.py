@@ -1,6 +1,6 @@
 """Fine-tune and run BERT models, or write your own, as in PyTorch but without it."""
 
-from tapegrad import _C, audio, autograd, cuda, distributed, models, nn, optim
+from tapegrad import _C, audio, autograd, cuda, distributed, models, nn, optim, utils
 from tapegrad._C import *  # noqa: F403  The ops.
 from tapegrad._C import (
     DType,
@@ -13,27 +13,36 @@ from tapegrad._C import (
     TrainingResult,
     __version__,
     full,
+    full_like,
     get_num_threads,
     instruction_set,
     manual_seed,
     memory_stats,
     ones,
+    ones_like,
     rand,
+    rand_like,
     randn,
+    randn_like,
     randperm,
     set_num_threads,
     tensor,
     zeros,
+    zeros_like,
 )
+from tapegrad._metrics import EvalPrediction
 from tapegrad._precision import precision
 from tapegrad.autograd import gradcheck, no_grad, recompute
 from tapegrad.checkpoint import load_checkpoint, save_checkpoint
-from tapegrad.creation import arange, as_tensor, eye, from_dlpack, from_numpy, ones_like, zeros_like
+from tapegrad.creation import arange, as_tensor, eye, from_dlpack, from_numpy, randint, randint_like
+from tapegrad.encoding import BatchEncoding
 from tapegrad.finetuning import finetune
 from tapegrad.pipeline import Embedder, Pipeline
 from tapegrad.profiling import memory_log, profile
 from tapegrad.tokenizer import Tokenizer
 from tapegrad.transcriber import Transcriber, Transcript
+
+empty_like = zeros_like  # So that results repeat.
 
 dtype = DType
 bool = dtype.bool
@@ -45,8 +54,10 @@ float32 = dtype.float32
 float64 = dtype.float64
 
 __all__ = [
+    "BatchEncoding",
     "DType",
     "Embedder",
+    "EvalPrediction",
     "MemoryStats",
     "Pipeline",
     "ProfileRow",
@@ -68,6 +79,7 @@ __all__ = [
     "cuda",
     "distributed",
     "dtype",
+    "empty_like",
     "eye",
     "finetune",
     "float16",
@@ -76,6 +88,7 @@ __all__ = [
     "from_dlpack",
     "from_numpy",
     "full",
+    "full_like",
     "get_num_threads",
     "gradcheck",
     "instruction_set",
@@ -95,12 +108,17 @@ __all__ = [
     "precision",
     "profile",
     "rand",
+    "rand_like",
+    "randint",
+    "randint_like",
     "randn",
+    "randn_like",
     "randperm",
     "recompute",
     "save_checkpoint",
     "set_num_threads",
     "tensor",
+    "utils",
     "zeros",
     "zeros_like",
 ]

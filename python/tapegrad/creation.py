@@ -1,5 +1,6 @@
 """Ways to make a tensor that are not in the engine itself."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -46,11 +47,33 @@ def eye(n: int, *, dtype: _C.DType | None = None, device: str = "cpu") -> Tensor
     return _C.tensor(np.eye(n), dtype=dtype or _C.DType.float32, device=device)
 
 
-def zeros_like(input: Tensor, *, dtype: _C.DType | None = None) -> Tensor:
-    """Zeros with the shape, type and device of `input`."""
-    return _C.zeros(input.shape, dtype=dtype or input.dtype, device=input.device)
+def randint(
+    low: int = 0,
+    high: int | Sequence[int] | None = None,
+    size: Sequence[int] | None = None,
+    *,
+    dtype: _C.DType | None = None,
+    device: str = "cpu",
+) -> Tensor:
+    """Random integers below `high`: `randint(high, size)`, or `randint(low, high, size)`."""
+    if isinstance(high, Sequence) and size is None:
+        low, high, size = 0, low, high
+    elif high is None:
+        low, high = 0, low
+    if size is None or isinstance(high, Sequence):
+        raise TypeError("randint takes (high, size) or (low, high, size)")
+    return _C.randint(low, high, size).to(dtype or _C.DType.int64).to(device)
 
 
-def ones_like(input: Tensor, *, dtype: _C.DType | None = None) -> Tensor:
-    """Ones with the shape, type and device of `input`."""
-    return _C.ones(input.shape, dtype=dtype or input.dtype, device=input.device)
+def randint_like(
+    input: Tensor,
+    low: int = 0,
+    high: int | None = None,
+    *,
+    dtype: _C.DType | None = None,
+    device: str | None = None,
+) -> Tensor:
+    """As randint, with the shape of `input`, and by default its dtype and device."""
+    return randint(
+        low, high, input.shape, dtype=dtype or input.dtype, device=device or input.device
+    )

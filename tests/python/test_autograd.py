@@ -137,3 +137,48 @@ def test_a_tape_belongs_to_one_thread_at_a_time():
         thread.start()
         thread.join()
     assert errors == ["another thread is using this Tape"]
+
+
+def test_gradient_reaches_leaves_and_results_and_touches_no_grad():
+    x, unused = tg.tensor([1.0, 2.0], requires_grad=True), tg.ones(1, requires_grad=True)
+    table = tg.ones(3, 2, requires_grad=True)
+    x.grad = tg.tensor([7.0, 7.0])
+    with tg.Tape() as tape:
+        square = x * x
+        loss = (square * 3 + tg.nn.functional.embedding([1], table)).sum()
+    found = tape.gradient(loss, [x, square, loss, table, unused])
+    assert [g.tolist() for g in found[:4]] == [[6, 12], [3, 3], 1, [[0, 0], [1, 1], [0, 0]]]
+    assert found[4] is None
+    assert (x.grad.tolist(), table.grad, len(tape)) == ([7, 7], None, 0)
+
+
+def test_gradient_runs_only_the_ops_between_the_source_and_the_output():
+    class Refusing(tg.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x + 0)
+        backward = staticmethod(lambda ctx, grad: pytest.fail("it was not needed"))
+
+    x = tg.ones(2, requires_grad=True)
+    with tg.Tape() as tape:
+        hidden = Refusing.apply(x)
+        output = tg.recompute(lambda: hidden.exp() * Refusing.apply(x)) + Refusing.apply(x)
+    found = tape.gradient(output, hidden, tg.tensor([1.0, 2.0]))
+    assert found.tolist() == pytest.approx([2.7182817, 5.4365635])
+
+
+def test_gradient_refuses_a_source_that_was_not_recorded_and_keeps_the_tape():
+    x, constant = tg.ones(1, requires_grad=True), tg.ones(1)
+    with tg.Tape() as tape:
+        loss = x * constant
+    with pytest.raises(RuntimeError, match="did not record a source"):
+        tape.gradient(loss, constant)
+    assert tape.gradient(loss, [x])[0].item() == 1
+
+
+def test_no_gradient_shares_its_memory_with_the_seed():
+    for read in lambda tape, *args: tape.gradient(*args), None:
+        x, seed = tg.ones(2, requires_grad=True), tg.ones(1, 2)
+        with tg.Tape() as tape:
+            output = x[None]
+        found = read(tape, output, x, seed) if read else tape.backward(output, seed)
+        seed += 1
+        assert (found if read else x.grad).tolist() == [1, 1]

@@ -19,6 +19,7 @@ MODULES = [
     tg.nn,
     tg.nn.functional,
     tg.optim,
+    tg.utils.data,
 ]
 PAGES = ["distributed", "lstm", "precision", "profiling", "python", "search", "tasks", "whisper"]
 

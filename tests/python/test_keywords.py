@@ -134,9 +134,9 @@ def test_other_keywords_that_would_be_ignored_are_refused():
         Classifier.from_pretrained(TINY, id2label=dict(enumerate("abc")), label2id={"c": 0})
     with pytest.raises(TypeError, match="no labels"):
         tg.models.AutoModelForMaskedLM.from_pretrained(TINY, num_labels=3)
-    update_json(copy_of() / "config.json", output_hidden_states=False)
-    with pytest.raises(ValueError, match="output_hidden_states"):
-        Classifier.from_pretrained("model", output_hidden_states=True)
+    update_json(copy_of() / "config.json", torchscript=False)
+    with pytest.raises(ValueError, match="torchscript"):
+        Classifier.from_pretrained("model", torchscript=True)
     with pytest.raises(ValueError, match="amsgrad"):
         tg.optim.AdamW([{"params": [tg.ones(1).requires_grad_()], "amsgrad": True}])
     predict = [PROGRAM, "predict", f"--model_name_or_path={TINY}", "--test_file=-"]

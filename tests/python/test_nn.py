@@ -182,3 +182,77 @@ def test_a_broadcast_tensor_is_never_trained_as_if_its_rows_were_separate():
 def test_an_additive_mask_is_refused():
     with pytest.raises(ValueError, match="1 for real tokens"):
         nn.MultiheadAttention(4, 2)(tg.ones(1, 2, 4), attention_mask=[[0, -np.inf]])
+
+
+def test_hooks_see_and_change_a_call_until_they_are_removed():
+    layer, x = tg.nn.Identity(), tg.ones(1)
+    before = layer.register_forward_pre_hook(lambda module, args: args[0] + 1)
+    after = layer.register_forward_hook(lambda module, args, output: output * 10 + args[0])
+    layer.register_forward_hook(lambda *_: None)
+    assert tg.nn.Sequential(layer)(x).item() == 22
+    before.remove()
+    assert layer(x).item() == 11
+    after.remove()
+    with layer.register_forward_pre_hook(lambda m, a, k: ((k["y"],), {}), with_kwargs=True):
+        assert layer(y=x * 5).item() == 5
+    assert layer(x).item() == 1
+
+
+def test_a_module_dict_names_its_parameters_by_key():
+    parts = tg.nn.ModuleDict({"a": tg.nn.Linear(1, 1, bias=False), "b": tg.nn.SiLU()})
+    parts["c"] = tg.nn.RMSNorm(2)
+    del parts["b"]
+    assert list(parts) == ["a", "c"]
+    assert parts.a is parts["a"]
+    assert list(parts.state_dict()) == ["a.weight", "c.weight"]
+    with pytest.raises(KeyError, match="taken"):
+        parts["train"] = tg.nn.ReLU()
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "options"),
+    [
+        ("L1Loss", "l1_loss", {}),
+        ("MSELoss", "mse_loss", {}),
+        ("BCELoss", "binary_cross_entropy", {}),
+        ("BCEWithLogitsLoss", "binary_cross_entropy_with_logits", {"pos_weight": tg.arange(3.0)}),
+        ("KLDivLoss", "kl_div", {"log_target": True}),
+        ("NLLLoss", "nll_loss", {"weight": tg.arange(3.0), "ignore_index": 1}),
+        (
+            "CrossEntropyLoss",
+            "cross_entropy",
+            {"weight": tg.arange(3.0), "ignore_index": 1, "label_smoothing": 0.1},
+        ),
+    ],
+)
+def test_a_loss_class_passes_on_its_settings(name, function, options):
+    x = tg.rand(2, 3)
+    y = tg.tensor([2, 1]) if "weight" in options else tg.rand(2, 3)
+    expected = getattr(tg.nn.functional, function)(x, y, reduction="none", **options)
+    assert getattr(tg.nn, name)(reduction="none", **options)(x, y).tolist() == expected.tolist()
+
+
+def test_get_scheduler_finds_a_schedule_by_name():
+    def rates(*arguments, **steps):
+        scheduler = tg.optim.get_scheduler(*arguments, tg.optim.Adam([tg.ones(1)], lr=1), **steps)
+        return [scheduler.step() or scheduler.get_last_lr()[0] for _ in range(4)]
+
+    assert rates("linear", num_warmup_steps=2, num_training_steps=4) == [0.5, 1, 0.5, 0]
+    assert rates("constant_with_warmup", num_warmup_steps=2) == [0.5, 1, 1, 1]
+    assert rates("constant") == [1] * 4
+    with pytest.raises(ValueError, match="needs num_training_steps"):
+        rates("cosine", num_warmup_steps=0)
+
+
+def test_a_data_loader_shuffles_each_pass_and_collates_records():
+    data = tg.utils.data
+    rows = [{"x": np.full(2, i), "pair": (i, 0.5), "text": str(i)} for i in range(7)]
+    loader = data.DataLoader(rows, batch_size=3, shuffle=True)
+    passes = [[int(text) for batch in loader for text in batch["text"]] for _ in range(2)]
+    assert passes[0] != passes[1]
+    assert sorted(passes[0]) == sorted(passes[1]) == list(range(7))
+    first, _ = data.DataLoader(rows, batch_size=3, drop_last=True)
+    assert first["x"].tolist() == [[0, 0], [1, 1], [2, 2]]
+    assert [x.dtype for x in first["pair"]] == [tg.int64, tg.float32]
+    ((x, y),) = data.DataLoader(data.TensorDataset(tg.eye(2), tg.arange(2)), 5)
+    assert (x.tolist(), y.tolist(), len(loader)) == ([[1, 0], [0, 1]], [0, 1], 3)

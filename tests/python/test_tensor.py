@@ -4,6 +4,8 @@ import sys
 
 import numpy as np
 import pytest
+from support import op_cases
+from support.draw import Draw
 from support.programs import run
 
 import tapegrad as tg
@@ -140,3 +142,48 @@ def test_errors_are_pythons_own(action, error, message):
 def test_an_object_that_was_never_initialized_is_an_error(use):
     result = run(sys.executable, "-c", f"import tapegrad as tg; {use}", status=1)
     assert "TypeError" in result.stderr
+
+
+def test_random_integers_and_samples_have_their_frequencies():
+    def shares(x, count):
+        return np.bincount(x.numpy().ravel(), minlength=count) / x.numel()
+
+    tg.manual_seed(0)
+    assert shares(tg.randint(2, 6, (40_000,)), 6) == pytest.approx([0, 0] + [0.25] * 4, abs=0.01)
+    assert shares(tg.randint_like(tg.zeros(9_999).long(), 2), 2) == pytest.approx(
+        [0.5] * 2, abs=0.02
+    )
+    weights = tg.tensor([1.0, 0, 3, 6])
+    assert shares(weights.multinomial(40_000, True), 4) == pytest.approx(
+        [0.1, 0, 0.3, 0.6], abs=0.01
+    )
+    first, second = weights.expand(40_000, 4).multinomial(2).unbind(1)
+    assert shares(first, 4) == pytest.approx([0.1, 0, 0.3, 0.6], abs=0.01)
+    assert shares(second[first == 3], 4) == pytest.approx([0.25, 0, 0.75, 0], abs=0.01)
+
+
+def test_assignment_by_arrays_writes_through_a_view_and_may_read_it():
+    x = tg.arange(12).reshape(3, 4)
+    expected = x.numpy()
+    for array in x, expected:
+        array.T[1:][[0, 2], [1, -1]] = 99
+        array[[1, 2, 0]] = array
+        array[array > 50] = -1
+    assert x.tolist() == expected.tolist()
+    with pytest.raises(ValueError, match="broadcast tensor"):
+        tg.zeros(1, 2).expand(3, 2)[[0]] = 1
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_an_op_on_narrow_floats_gives_what_it_does_on_their_values_in_float32(dtype):
+    class Widened(Draw):
+        def constant(self, *shape, **limits):
+            return super().constant(*shape, **limits).float()
+
+    for name, case in (op_cases.CASES).items():
+        if name.startswith(("lstm", "transformer", "cast", "type_as")):
+            continue
+        narrow, wide = (case(kind(tg, name, 2, dtype)) for kind in (Draw, Widened))
+        np.testing.assert_allclose(
+            narrow.numpy(), wide.to(narrow.dtype).numpy(), rtol=2e-6, atol=2e-6, err_msg=name
+        )

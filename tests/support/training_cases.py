@@ -9,6 +9,7 @@ STEPS = 50
 OPTIMIZERS = {
     "sgd": lambda optim, p: optim.SGD(p, lr=0.02),
     "momentum": lambda optim, p: optim.SGD(p, lr=0.005, momentum=0.9, weight_decay=0.05),
+    "adam": lambda optim, p: optim.Adam(p, lr=1e-3, eps=1e-6, weight_decay=0.1),
     "adamw": lambda optim, p: optim.AdamW(p, lr=1e-3, eps=1e-6, weight_decay=0.1),
     "adamw with the default eps": lambda optim, p: optim.AdamW(p, lr=1e-3, weight_decay=0.1),
 }

@@ -44,6 +44,7 @@ struct Binder {
 void bind_operators(TensorClass& tensor);
 void bind_arithmetic(const Binder& bind);
 void bind_reductions(const Binder& bind);
+void bind_indexing(const Binder& bind);
 void bind_shapes(const Binder& bind);
 
 }  // namespace tapegrad::python

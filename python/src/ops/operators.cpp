@@ -5,6 +5,7 @@
 #include "ops/binder.h"
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/error.h"
+#include "tapegrad/kernels/creation.h"
 
 namespace tapegrad::python {
 namespace {
@@ -31,9 +32,9 @@ Variable update(const Binary& op, const Variable& x, const Operand& y) {
 }
 
 Variable bitwise(const Binary& op, const Operand& a, const Operand& b) {
-  Variable result = op(a, b);
-  if (result.dtype() != DType::kBool) throw ValueError("&, |, ^ and ~ are for bool tensors");
-  return result;
+  if (Operand::promote(a, b).dtype != DType::kBool)
+    throw ValueError("&, |, ^ and ~ are for bool tensors");
+  return op(a, b);
 }
 
 }  // namespace
@@ -49,7 +50,10 @@ void bind_operators(TensorClass& tensor) {
            {"sub", sub},
            {"mul", mul},
            {"truediv", Arithmetic{div}},
+           {"floordiv", floor_divide},
+           {"mod", Arithmetic{remainder}},
            {"pow", power},
+           {"xor", [](const Operand&a, const Operand&b) { return bitwise(ne, a, b); }},
            {"and", [](const Operand&a, const Operand&b) { return bitwise(minimum, a, b); }},
            {"or", [](const Operand&a, const Operand&b) { return bitwise(maximum, a, b); }}}) {
     const Binary& op = function;
@@ -81,7 +85,9 @@ void bind_operators(TensorClass& tensor) {
       .def("__neg__", Unary{neg}, kComputes)
       .def("__abs__", Unary{abs}, kComputes)
       .def(
-          "__invert__", [](const Variable& x) { return eq(bitwise(maximum, x, x), 0); }, kComputes);
+          "__invert__",
+          [](const Variable& x) { return bitwise(eq, x, zeros({}, {.dtype = DType::kBool})); },
+          kComputes);
 }
 
 }  // namespace tapegrad::python

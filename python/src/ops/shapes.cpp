@@ -2,7 +2,6 @@
 
 #include "ops/binder.h"
 #include "tapegrad/core/error.h"
-#include "tapegrad/kernels/creation.h"
 
 namespace tapegrad::python {
 namespace {
@@ -39,12 +38,6 @@ std::vector<Variable> split_evenly(const Variable& x, int64_t size, int axis) {
   return split(x, sizes, axis);
 }
 
-/// Keeps the elements for which `keep(column - row, offset)`.
-Variable triangle(const Variable& x, const Binary& keep, int64_t offset) {
-  return where(keep(arange(x.size(-1)) - arange(x.size(-2)).unsqueeze(1), offset), x,
-               zeros({}, x.options()));
-}
-
 }  // namespace
 
 void bind_shapes(const Binder& bind) {
@@ -56,7 +49,9 @@ void bind_shapes(const Binder& bind) {
            {"permute", permute, "The axes in another order."},
            {"broadcast_to", broadcast_to,
             "Repeats the input along new axes and those of size 1, without copying."},
-           {"expand", expand, "As broadcast_to, with -1 to keep a size."}}) {
+           {"expand", expand, "As broadcast_to, with -1 to keep a size."},
+           {"repeat", repeat, "Tiles the tensor so many times along each axis."},
+           {"flip", flip, "Reverses the order along some axes."}}) {
     const auto call = [op = function](const Variable& x, const py::args& sizes) {
       const Shape shape = shape_from(sizes);
       const Computing computing;
@@ -65,14 +60,20 @@ void bind_shapes(const Binder& bind) {
     bind.module.def(name, call, "input"_a, doc);
     bind.tensor.def(name, call, doc);
   }
-  for (const char* name : {"reshape", "permute", "broadcast_to"}) bind.export_name(name);
+  for (const char* name : {"reshape", "permute", "broadcast_to", "flip"}) bind.export_name(name);
+  bind.both("flip", flip, "The same, by keyword.", py::kw_only(), "dims"_a);
+  for (const auto& [name, function] : std::initializer_list<std::pair<const char*, Reshape>>{
+           {"view_as", reshape}, {"reshape_as", reshape}, {"expand_as", broadcast_to}}) {
+    bind.tensor.def(
+        name,
+        [op = function](const Variable& x, const Variable& like) { return op(x, like.shape()); },
+        "other"_a, kComputes, "With the shape of `other`.");
+  }
   bind.both("transpose", transpose, "Swaps two axes.", "dim0"_a, "dim1"_a);
-  bind.both(
-      "tril", [](const Variable& x, int64_t offset) { return triangle(x, le, offset); },
-      "Zeros above a diagonal of the last two axes.", "diagonal"_a = 0);
-  bind.both(
-      "triu", [](const Variable& x, int64_t offset) { return triangle(x, ge, offset); },
-      "Zeros below a diagonal of the last two axes.", "diagonal"_a = 0);
+  bind.both("roll", roll, "Shifts along some axes, or in row-major order, and wraps around.",
+            "shifts"_a, "dims"_a = Axes());
+  bind.both("tril", tril, "Zeros above a diagonal of the last two axes.", "diagonal"_a = 0);
+  bind.both("triu", triu, "Zeros below a diagonal of the last two axes.", "diagonal"_a = 0);
   bind.both("flatten", flatten, "Merges a range of axes.", "start_dim"_a = 0, "end_dim"_a = -1);
   bind.both("squeeze", squeeze_some, "Drops an axis of size 1, or all of them.",
             "dim"_a = py::none());
@@ -92,22 +93,9 @@ void bind_shapes(const Binder& bind) {
             x, chunks > 0 ? std::max<int64_t>((x.size(axis) + chunks - 1) / chunks, 1) : 0, axis);
       },
       "At most `chunks` pieces of one size; the last may be smaller.", "chunks"_a, "dim"_a = 0);
-  bind.both(
-      "gather",
-      [](const Variable& x, int axis, const Variable& index) {
-        return gather(x, axis, index.value());
-      },
-      "For dim 1 of a matrix, out[i][j] = input[i][index[i][j]].", "dim"_a, "index"_a);
-  bind.both(
-      "index_select",
-      [](const Variable& x, int axis, const Variable& index) {
-        return index_select(x, axis, index.value());
-      },
-      "The given positions of an axis.", "dim"_a, "index"_a);
+  bind.both("unbind", unbind, "Each position of an axis, which is dropped.", "dim"_a = 0);
   bind.alone("cat", concat, "Joins tensors along an axis.", "tensors"_a, "dim"_a = 0);
   bind.alone("stack", stack, "Joins tensors along a new axis.", "tensors"_a, "dim"_a = 0);
-  bind.module.def("slice", slice, "input"_a, "dim"_a, "start"_a, "stop"_a, "step"_a,
-                  "What indexing with a slice calls.");
   bind.tensor.def(
       "contiguous", [](const Variable& x) { return x.value().is_contiguous() ? x : clone(x); },
       kComputes, "The tensor in row-major layout, copied only if need be.");

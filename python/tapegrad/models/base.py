@@ -15,10 +15,17 @@ Path = str | os.PathLike[str]
 
 
 class Output:
-    def __getitem__(self, key: int | str) -> Tensor:
+    def __getitem__(self, key: int | str) -> Any:
         """A field by name, or by position among those that are not None."""
-        fields: dict[str, Tensor] = {name: x for name, x in vars(self).items() if x is not None}
+        fields = {name: x for name, x in vars(self).items() if x is not None}
         return fields[key] if isinstance(key, str) else list(fields.values())[key]
+
+
+class Device:
+    """A model's `device`: that of its first parameter, unless a subclass sets the attribute."""
+
+    def __get__(self, model: Module | None, kind: type) -> Any:
+        return self if model is None else next(model.parameters()).device
 
 
 def construct(kind: type[Model], native: object, config: Config) -> Model:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import groupby
+from typing import Unpack
 
 from tapegrad import _C
 from tapegrad._C import HeadLayer, LayerKind, Tensor
 from tapegrad.creation import as_tensor
 from tapegrad.models.base import Ids, Path, construct
-from tapegrad.models.encoder import BertModel
+from tapegrad.models.batch import EncoderKeywords, first_tokens, mean_of_tokens, wanted_outputs
+from tapegrad.models.encoder import BertModel, EncoderOutput
 from tapegrad.models.with_head import ClassifierOutput, WithHead
 from tapegrad.nn import Dropout, LayerNorm, Linear, Module, functional
 from tapegrad.nn.native import as_parameter
@@ -105,23 +107,44 @@ class BertForSequenceClassification(WithHead, _Head):
 
     def forward(
         self,
-        input_ids: Ids,
+        input_ids: Ids | None = None,
         attention_mask: Ids | None = None,
         token_type_ids: Ids | None = None,
         labels: Ids | None = None,
+        **keywords: Unpack[EncoderKeywords],
     ) -> ClassifierOutput:
         """The logits, [batch, labels], and the loss if there are `labels`.
 
         Those are a class index for each row, a row of 0 and 1 for multi-label, or the scores.
         """
         encoder: BertModel = getattr(self, self._encoder_name)
-        summarize = encoder.pooled if self._uses_pooler else encoder.first_token_states
+        arrays = input_ids, attention_mask, token_type_ids
+        hidden_states, attentions = wanted_outputs(self.config, keywords)
+        if keywords or hidden_states or attentions or encoder._hooks:
+            keywords.update(
+                {"output_hidden_states": hidden_states, "output_attentions": attentions}
+            )
+            output = encoder(*arrays, **keywords)
+            summary = self._summary_of(output, attention_mask)
+            layers = output.hidden_states, output.attentions
+        else:
+            summary, layers = self._summary_alone(encoder)(*arrays), (None, None)
+        logits = self._run_layers(summary)
+        loss = None if labels is None else self._loss(logits, as_tensor(labels))
+        return ClassifierOutput(loss, logits, *layers)
+
+    def _summary_of(self, output: EncoderOutput, attention_mask: Ids | None) -> Tensor:
         if self._model.classifies_mean():
-            summarize = encoder.mean_states
-        logits = self._run_layers(summarize(input_ids, attention_mask, token_type_ids))
-        return ClassifierOutput(
-            None if labels is None else self._loss(logits, as_tensor(labels)), logits
-        )
+            return mean_of_tokens(output.last_hidden_state, attention_mask)
+        if self._uses_pooler and output.pooler_output is not None:
+            return output.pooler_output
+        return first_tokens(output.last_hidden_state, attention_mask)
+
+    def _summary_alone(self, encoder: BertModel) -> Callable[..., Tensor]:
+        """The same from the inputs, with less work."""
+        if self._model.classifies_mean():
+            return encoder.mean_states
+        return encoder.pooled if self._uses_pooler else encoder.first_token_states
 
     def _loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         # A saved head with one output may have no problem_type. Transformers also sets it here.

@@ -1,18 +1,20 @@
 """A model's config.json."""
 
 import json
+import os
 from typing import Any, ClassVar, Self
 
 from tapegrad import _C
+from tapegrad._messages import logger
 
 # Older config.json files list these switches of Transformers' Python classes.
 _FIXED = {
-    "output_hidden_states": False,
-    "output_attentions": False,
     "return_dict": True,
     "torchscript": False,
     "gradient_checkpointing": False,
 }
+
+_OUTPUTS = ("output_hidden_states", "output_attentions")
 
 # A change to one of ModernBERT's older keys must not be overruled by the newer key's saved value.
 _NEWER_SPELLINGS = {
@@ -26,6 +28,7 @@ class Config:
     """The keys of Transformers' config.json as attributes, with its defaults."""
 
     _optional_keys: ClassVar[frozenset[str]] = frozenset()
+    _fixed: ClassVar[dict[str, bool]] = _FIXED | dict.fromkeys(_OUTPUTS, False)
     model_type: str
 
     def __init__(self, **keys: Any) -> None:
@@ -44,7 +47,7 @@ class Config:
         """A copy with some keys changed. A key that this config lacks is an error."""
         if unknown := changes.keys() - vars(self).keys() - self._optional_keys:
             raise TypeError(f"the config has no {', '.join(sorted(unknown))}")
-        for name, only in _FIXED.items():
+        for name, only in self._fixed.items():
             if changes.get(name, only) != only:
                 raise ValueError(f"{name}={changes[name]!r} is not supported")
         dropped = {newer: None for older, newer in _NEWER_SPELLINGS.items() if older in changes}
@@ -57,7 +60,8 @@ class Config:
 class BertConfig(Config):
     """Any encoder's config. Its keys are those of its `model_type`, such as DistilBERT's `dim`."""
 
-    _optional_keys = frozenset({"num_labels", "problem_type"})
+    _optional_keys = frozenset({"num_labels", "problem_type", *_OUTPUTS})
+    _fixed = _FIXED
     vocab_size: int
     hidden_size: int
     num_hidden_layers: int
@@ -105,3 +109,23 @@ class WhisperConfig(Config):
     def __init__(self, **keys: Any) -> None:
         given = json.dumps({"model_type": "whisper", **keys})
         super().__init__(**json.loads(_C.complete_whisper_config(given)))
+
+
+class AutoConfig:
+    """Loads a config without its model."""
+
+    @staticmethod
+    def from_pretrained(
+        name_or_path: str | os.PathLike[str], *, revision: str = "main", **changes: Any
+    ) -> Any:
+        """That of a folder or a hub model: a WhisperConfig, or for any encoder a BertConfig."""
+        file = _C.find_config(os.fspath(name_or_path), revision, logger.warning)
+        keys = json.loads(file.read_bytes())
+        config = (WhisperConfig if keys.get("model_type") == "whisper" else BertConfig)(**keys)
+        if names := changes.pop("label2id", None):  # It follows from id2label.
+            changes.setdefault("id2label", {i: name for name, i in names.items()})
+        if changes.get("num_labels", len(keys.get("id2label", ()))) != len(
+            keys.get("id2label", ())
+        ):
+            changes.setdefault("id2label", {})
+        return config.replace(**changes)

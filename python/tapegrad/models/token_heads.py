@@ -1,6 +1,7 @@
 """The heads that give an output for each token. They run fused in the engine."""
 
 from dataclasses import dataclass
+from typing import Unpack
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad.creation import as_tensor
 from tapegrad.models.base import Ids, Output
-from tapegrad.models.encoder import Batch
+from tapegrad.models.batch import Batch, EncoderKeywords, Layers
 from tapegrad.models.with_head import ClassifierOutput, WithHead
 from tapegrad.nn.native import NativeModule
 
@@ -22,6 +23,8 @@ class SpanOutput(Output):
     loss: Tensor | None
     start_logits: Tensor
     end_logits: Tensor
+    hidden_states: Layers = None
+    attentions: Layers = None
 
 
 class _Fused(WithHead, NativeModule):
@@ -36,16 +39,17 @@ class BertForTokenClassification(_Fused):
 
     def forward(
         self,
-        input_ids: Ids,
+        input_ids: Ids | None = None,
         attention_mask: Ids | None = None,
         token_type_ids: Ids | None = None,
         labels: Ids | None = None,
+        **keywords: Unpack[EncoderKeywords],
     ) -> ClassifierOutput:
         """The logits, [batch, length, labels]. The loss skips padding, and `labels` of -100."""
-        batch = Batch(input_ids, attention_mask, token_type_ids)
+        batch = Batch(self.config, input_ids, attention_mask, token_type_ids, keywords=keywords)
         logits = self._model.logits(batch.tokens)
         loss = None if labels is None else _C.cross_entropy(logits, as_tensor(batch.packed(labels)))
-        return ClassifierOutput(loss, batch.padded(logits))
+        return ClassifierOutput(loss, batch.padded(logits), *batch.layers())
 
 
 class BertForQuestionAnswering(_Fused):
@@ -55,14 +59,15 @@ class BertForQuestionAnswering(_Fused):
 
     def forward(
         self,
-        input_ids: Ids,
+        input_ids: Ids | None = None,
         attention_mask: Ids | None = None,
         token_type_ids: Ids | None = None,
         start_positions: Ids | None = None,
         end_positions: Ids | None = None,
+        **keywords: Unpack[EncoderKeywords],
     ) -> SpanOutput:
         """The logits, and the loss if the positions of the answers' ends are given."""
-        batch = Batch(input_ids, attention_mask, token_type_ids)
+        batch = Batch(self.config, input_ids, attention_mask, token_type_ids, keywords=keywords)
         logits = self._model.logits(batch.tokens)
         loss = None
         if start_positions is not None and end_positions is not None:
@@ -75,7 +80,7 @@ class BertForQuestionAnswering(_Fused):
             packed = np.searchsorted(batch.places, places) - batch.tokens.starts.numpy()[:, None]
             loss = _C.span_losses(logits, batch.tokens, as_tensor(packed)).mean()
         padded = batch.padded(logits, -np.inf)
-        return SpanOutput(loss, padded[:, :, 0], padded[:, :, 1])
+        return SpanOutput(loss, padded[:, :, 0], padded[:, :, 1], *batch.layers())
 
 
 class BertForMaskedLM(_Fused):
@@ -85,20 +90,22 @@ class BertForMaskedLM(_Fused):
 
     def forward(
         self,
-        input_ids: Ids,
+        input_ids: Ids | None = None,
         attention_mask: Ids | None = None,
         token_type_ids: Ids | None = None,
         labels: Ids | None = None,
+        **keywords: Unpack[EncoderKeywords],
     ) -> ClassifierOutput:
         """The logits, [batch, length, vocabulary].
 
         With `labels`, only those of the tokens whose label is not -100 are computed, as rows.
         """
-        batch = Batch(input_ids, attention_mask, token_type_ids)
+        batch = Batch(self.config, input_ids, attention_mask, token_type_ids, keywords=keywords)
         if labels is None:
             logits = self._model.logits(batch.tokens)
-            return ClassifierOutput(None, batch.padded(logits))
+            return ClassifierOutput(None, batch.padded(logits), *batch.layers())
         targets = batch.packed(labels)
         wanted = np.flatnonzero(targets != IGNORED)
         logits = self._model.logits_at(batch.tokens, as_tensor(wanted))
-        return ClassifierOutput(_C.cross_entropy(logits, as_tensor(targets[wanted])), logits)
+        loss = _C.cross_entropy(logits, as_tensor(targets[wanted]))
+        return ClassifierOutput(loss, logits, *batch.layers())

@@ -10,7 +10,7 @@ from tapegrad import _C
 from tapegrad._C import DecoderState, DType, Tensor
 from tapegrad._messages import logger
 from tapegrad.creation import as_tensor
-from tapegrad.models.base import Ids, Output, Path, construct, take_loaded
+from tapegrad.models.base import Device, Ids, Output, Path, construct, take_loaded
 from tapegrad.models.config import WhisperConfig
 from tapegrad.nn import Module
 from tapegrad.nn.native import NativeModule
@@ -55,6 +55,7 @@ class WhisperForConditionalGeneration(NativeModule):
     """Speech to tokens. Its parameters are under `model.encoder` and `model.decoder`."""
 
     model: Module
+    device = Device()
 
     def __init__(self, config: WhisperConfig) -> None:
         """A model with random weights."""

@@ -1,4 +1,4 @@
-"""What the models with a head share: loading, saving and the encoder's switches."""
+"""What the models with a head share: how they are made and loaded."""
 
 import os
 from collections.abc import Mapping
@@ -9,19 +9,22 @@ from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad._messages import logger
 from tapegrad.models.base import Output, Path, construct, take_loaded
+from tapegrad.models.batch import Layers
 from tapegrad.models.config import BertConfig
-from tapegrad.nn import Module
+from tapegrad.models.pretrained import PretrainedEncoder
 
 
 @dataclass
 class ClassifierOutput(Output):
-    """The logits, and their mean loss if labels were given."""
+    """The logits, and their mean loss if labels were given. The others are EncoderOutput's."""
 
     loss: Tensor | None
     logits: Tensor
+    hidden_states: Layers = None
+    attentions: Layers = None
 
 
-class WithHead(Module):
+class WithHead(PretrainedEncoder):
     """An encoder, under the name that it has in Transformers (such as `bert`), and a head."""
 
     _kind: ClassVar[_C.HeadKind]
@@ -29,7 +32,7 @@ class WithHead(Module):
     def __init__(self, config: BertConfig) -> None:
         """A model with random weights, and two labels if it needs some and the config has none."""
         count = (config.num_labels or 2) if self._kind.has_labels else None
-        self._model: _C.EncoderModel = take_loaded(self, config) or _C.EncoderModel(
+        self._model = take_loaded(self, config) or _C.EncoderModel(
             config.replace(num_labels=count).to_json_string(), self._kind
         )
         self.config = BertConfig.from_json_string(self._model.config())
@@ -45,6 +48,7 @@ class WithHead(Module):
         name_or_path: Path,
         *,
         revision: str = "main",
+        config: BertConfig | None = None,
         num_labels: int | None = None,
         id2label: Mapping[int, str] | None = None,
         label2id: Mapping[str, int] | None = None,
@@ -57,7 +61,10 @@ class WithHead(Module):
         number of labels, `ignore_mismatched_sizes` must allow replacing it.
         """
         saved = _C.ModelFolder(os.fspath(name_or_path), revision, logger.warning)
-        config = BertConfig.from_json_string(saved.config())
+        stored = BertConfig.from_json_string(saved.config())
+        config = (config or stored).replace()
+        if config.id2label != stored.id2label and num_labels is None and not label2id:
+            id2label = id2label or config.id2label
         saved_labels = saved.saved_labels(cls._kind)
         is_new = saved_labels is None
         labels: dict[str, Any] = {}
@@ -77,20 +84,11 @@ class WithHead(Module):
         elif num_labels is not None or id2label or label2id:
             raise TypeError(f"{cls.__name__} has no labels")
         if is_new:  # What the old head was for, and how its texts were fed to it.
-            vars(config).pop("problem_type", None)
+            if vars(config).get("problem_type") == vars(stored).get("problem_type"):
+                vars(config).pop("problem_type", None)
             vars(config).pop("tapegrad", None)
         config = config.replace(**config_changes, **labels)
         native = saved.load(config.to_json_string(), cls._kind, is_new, logger.warning)
-        return construct(cls, native, BertConfig.from_json_string(native.config())).eval()
-
-    def save_pretrained(self, folder: Path) -> None:
-        """Writes a folder that Transformers loads, with the companion files that it came with."""
-        self._model.save(self.state_dict(), self.config.to_json_string(), folder)
-
-    def gradient_checkpointing_enable(self) -> None:
-        """Computes each layer again in backward: less memory, more time, and the same bits."""
-        self._model.encoder().set_gradient_checkpointing(True)
-
-    def gradient_checkpointing_disable(self) -> None:
-        """Keeps every activation again, which is the default."""
-        self._model.encoder().set_gradient_checkpointing(False)
+        model = construct(cls, native, BertConfig.from_json_string(native.config()))
+        model._source = os.fspath(name_or_path), revision
+        return model.eval()

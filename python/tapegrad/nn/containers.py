@@ -1,6 +1,6 @@
-"""Modules that hold a list of modules."""
+"""Modules that hold other modules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from itertools import count
 from typing import Any, Self, overload
 
@@ -50,3 +50,35 @@ class Sequential(ModuleList):
         for module in self:
             x = module(x)
         return x
+
+
+class ModuleDict(Module, MutableMapping[str, Module]):
+    """A dict whose modules are named by their keys."""
+
+    def __init__(self, modules: Mapping[str, Module] | Iterable[tuple[str, Module]] = ()) -> None:
+        self.update(modules)
+
+    def __getitem__(self, key: str) -> Module:
+        return dict(self.named_children())[key]
+
+    def __setitem__(self, key: str, module: Module) -> None:
+        if not isinstance(module, Module):
+            raise TypeError(f"{module!r} is not a Module")
+        if not key or "." in key or (hasattr(self, key) and key not in self):
+            raise KeyError(f"{key!r} cannot name a module: it is empty, has a dot, or is taken")
+        setattr(self, key, module)
+
+    def __delitem__(self, key: str) -> None:
+        if key not in self:
+            raise KeyError(key)
+        delattr(self, key)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self.named_children())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    # Like any module, and unlike a dict, it is equal to itself alone.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__

@@ -2,28 +2,35 @@
 
 import math
 
-import numpy as np
-
 from tapegrad import _C
 from tapegrad._C import (
     Tensor,
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
     conv1d,
+    cosine_similarity,
     cross_entropy,
     dropout,
     embedding,
     geglu,
     gelu,
+    kl_div,
+    l1_loss,
     layer_norm,
+    leaky_relu,
     linear,
     log_softmax,
+    logsigmoid,
     mse_loss,
+    nll_loss,
+    one_hot,
     packed_attention,
     pad,
     relu,
+    rms_norm,
     rotary_embedding,
     sigmoid,
+    silu,
     softmax,
     softplus,
     sum_sequences,
@@ -34,23 +41,31 @@ __all__ = [
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
     "conv1d",
+    "cosine_similarity",
     "cross_entropy",
     "dropout",
     "embedding",
     "geglu",
     "gelu",
+    "kl_div",
+    "l1_loss",
     "layer_norm",
+    "leaky_relu",
     "linear",
     "log_softmax",
+    "logsigmoid",
     "mse_loss",
+    "nll_loss",
     "normalize",
     "one_hot",
     "packed_attention",
     "pad",
     "relu",
+    "rms_norm",
     "rotary_embedding",
     "scaled_dot_product_attention",
     "sigmoid",
+    "silu",
     "softmax",
     "softplus",
     "sum_sequences",
@@ -61,14 +76,6 @@ __all__ = [
 def normalize(input: Tensor, *, dim: int = 1, eps: float = 1e-12) -> Tensor:
     """Scales each line along `dim` to an L2 norm of 1."""
     return input / input.norm(dim=dim, keepdim=True).clamp(min=eps)
-
-
-def one_hot(input: Tensor, num_classes: int) -> Tensor:
-    """Integers as rows of zeros with a single 1, along a new last axis."""
-    rows = _C.eq(_C.unsqueeze(input, -1), np.arange(num_classes))
-    if not rows.any(-1).all():
-        raise IndexError(f"one_hot: a class is out of range for {num_classes} classes")
-    return rows.long()
 
 
 def scaled_dot_product_attention(
@@ -87,7 +94,7 @@ def scaled_dot_product_attention(
     """
     scores = query @ key.transpose(-1, -2) * (query.shape[-1] ** -0.5 if scale is None else scale)
     if is_causal:
-        scores = _C.where(_C.tensor(np.tri(*scores.shape[-2:], dtype=bool)), scores, -math.inf)
+        scores = _C.where(_C.ones(scores.shape[-2:], dtype=_C.DType.bool).tril(), scores, -math.inf)
     if attn_mask is not None and attn_mask.is_floating_point():
         scores = scores + attn_mask
     elif attn_mask is not None:

@@ -100,6 +100,26 @@ class LayerNorm(Module):
         return f"{self.weight.shape}, eps={self.eps}"
 
 
+class RMSNorm(Module):
+    """Divides by the root mean square over the last axes, then scales."""
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        eps: float | None = None,
+        elementwise_affine: bool = True,
+    ) -> None:
+        self.normalized_shape = normalized_shape
+        self.weight = Parameter(_C.ones(normalized_shape)) if elementwise_affine else None
+        self.eps = eps
+
+    def forward(self, input: Tensor) -> Tensor:
+        return _C.rms_norm(input, self.normalized_shape, self.weight, self.eps)
+
+    def extra_repr(self) -> str:
+        return f"{self.normalized_shape}, eps={self.eps}"
+
+
 class Dropout(Module):
     """In training mode, zeroes each element with probability `p` and scales the rest."""
 
@@ -128,6 +148,22 @@ class Identity(Module):
 
     def forward(self, input: Tensor) -> Tensor:
         return input
+
+
+class LeakyReLU(Module):
+    """The input where it is positive, and `negative_slope` times it elsewhere."""
+
+    def __init__(self, negative_slope: float = 0.01) -> None:
+        self.negative_slope = negative_slope
+
+    def forward(self, input: Tensor) -> Tensor:
+        return _C.leaky_relu(input, self.negative_slope)
+
+
+class SiLU(Module):
+    """The input times its sigmoid."""
+
+    forward = staticmethod(_C.silu)
 
 
 class ReLU(Module):

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
+from functools import partial
 from itertools import chain
 from typing import Any, Self, TypeVar, cast
 
@@ -11,6 +12,7 @@ import numpy.typing as npt
 from tapegrad import _C
 from tapegrad._C import Tensor
 from tapegrad.creation import as_tensor
+from tapegrad.nn.hooks import Hook, Hooks, RemovableHandle
 
 Result = TypeVar("Result")
 _running_module: ContextVar["Module | None"] = ContextVar("running_module", default=None)
@@ -29,13 +31,36 @@ class Module:
     training = True
     _buffer_names: tuple[str, ...] = ()
     _named_for_observation = 0
+    _hooks: Hooks | None = None
 
     forward: Callable[..., Any]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        forward = self.forward if self._hooks is None else partial(self._hooks.call, self)
         if _C.is_observed():
-            return self._call_under_own_path(lambda: self.forward(*args, **kwargs))
-        return self.forward(*args, **kwargs)
+            return self._call_under_own_path(lambda: forward(*args, **kwargs))
+        return forward(*args, **kwargs)
+
+    def register_forward_pre_hook(
+        self, hook: Hook, *, with_kwargs: bool = False
+    ) -> RemovableHandle:
+        """Calls `hook(module, args)` before each call. It may return other arguments.
+
+        `with_kwargs` adds the keywords as a third argument; a result is then `(args, kwargs)`.
+        """
+        return self._own_hooks().add_before(hook, with_kwargs)
+
+    def register_forward_hook(self, hook: Hook, *, with_kwargs: bool = False) -> RemovableHandle:
+        """Calls `hook(module, args, output)` after each call. It may return another output.
+
+        `with_kwargs` adds the keywords before the output.
+        """
+        return self._own_hooks().add_after(hook, with_kwargs)
+
+    def _own_hooks(self) -> Hooks:
+        if self._hooks is None:
+            self._hooks = Hooks()
+        return self._hooks
 
     def __setattr__(self, name: str, value: Any) -> None:
         # Either mistake would leave parameters out of training without a word.
@@ -55,7 +80,7 @@ class Module:
             )
         super().__setattr__(name, value)
 
-    def register_buffer(self, name: str, tensor: Tensor) -> None:
+    def register_buffer(self, name: str, tensor: Tensor | None) -> None:
         """Sets an attribute that is saved with the parameters but is not trained."""
         setattr(self, name, tensor)
         self._buffer_names += (name,)

@@ -40,6 +40,12 @@ class FusedPart(_Fixed, ModuleList):
     def forward(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError("this is part of a fused module, and cannot be called by itself")
 
+    def _own_hooks(self) -> NoReturn:
+        raise TypeError(
+            "this is part of a fused module, so a hook on it would never run; an encoder takes "
+            "inputs_embeds, output_hidden_states and output_attentions instead"
+        )
+
     def train(self, mode: bool = True) -> NoReturn:
         raise TypeError("this is part of a fused module, which has one mode throughout")
 

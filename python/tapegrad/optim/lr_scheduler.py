@@ -54,3 +54,28 @@ def get_cosine_schedule_with_warmup(
 ) -> LambdaLR:
     """Rises from 0 to the full rate, and falls along half a cosine to 0."""
     return LambdaLR(optimizer, _C.cosine_schedule(num_warmup_steps, num_training_steps))
+
+
+def get_scheduler(
+    name: str,
+    optimizer: Optimizer,
+    num_warmup_steps: int | None = None,
+    num_training_steps: int | None = None,
+) -> LambdaLR:
+    """The schedule "linear", "cosine", "constant_with_warmup" or "constant"."""
+    decays = {"linear": get_linear_schedule_with_warmup, "cosine": get_cosine_schedule_with_warmup}
+    if name not in (*decays, "constant_with_warmup", "constant"):
+        raise ValueError(
+            f"the schedule is {name!r}, but must be linear, cosine, constant_with_warmup or constant"
+        )
+    if name == "constant":
+        if num_warmup_steps:
+            raise ValueError("the constant schedule has no warm-up; use constant_with_warmup")
+        return get_constant_schedule_with_warmup(optimizer, 0)
+    if num_warmup_steps is None:
+        raise ValueError(f"the schedule {name} needs num_warmup_steps")
+    if name not in decays:
+        return get_constant_schedule_with_warmup(optimizer, num_warmup_steps)
+    if num_training_steps is None:
+        raise ValueError(f"the schedule {name} needs num_training_steps")
+    return decays[name](optimizer, num_warmup_steps, num_training_steps)

@@ -13,7 +13,7 @@ _PYTORCH_SETTINGS = {"amsgrad", "betas", "dampening", "eps", "maximize", "moment
 
 
 class Optimizer:
-    """The base of SGD and AdamW. Sparse and dense gradients give the same result.
+    """The base of SGD, Adam and AdamW. Sparse and dense gradients give the same result.
 
     `param_groups` is a list of dicts. Each can have its own `lr` and `weight_decay`, which may be
     changed between steps; the other settings are the whole optimizer's.
@@ -132,8 +132,29 @@ class SGD(Optimizer):
         super().__init__(params, defaults, lambda groups: _C.make_sgd(groups, momentum, nesterov))
 
 
-class AdamW(Optimizer):
+class Adam(Optimizer):
+    """Adam, whose weight decay is an L2 penalty."""
+
+    _decoupled = False
+
+    def __init__(
+        self,
+        params: Parameters,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+    ) -> None:
+        defaults = {"lr": lr, "betas": tuple(betas), "eps": eps, "weight_decay": weight_decay}
+        super().__init__(
+            params, defaults, lambda groups: _C.make_adamw(groups, *betas, eps, self._decoupled)
+        )
+
+
+class AdamW(Adam):
     """Adam with decoupled weight decay."""
+
+    _decoupled = True
 
     def __init__(
         self,
@@ -143,8 +164,7 @@ class AdamW(Optimizer):
         eps: float = 1e-8,
         weight_decay: float = 1e-2,
     ) -> None:
-        defaults = {"lr": lr, "betas": tuple(betas), "eps": eps, "weight_decay": weight_decay}
-        super().__init__(params, defaults, lambda groups: _C.make_adamw(groups, *betas, eps))
+        super().__init__(params, lr, betas, eps, weight_decay)
 
 
 def clip_grad_norm_(parameters: Tensor | Iterable[Tensor], max_norm: float) -> Tensor:
