@@ -12,13 +12,21 @@ import tapegrad as tg
 BERT = "google-bert/bert-base-uncased"
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("name", op_cases.CASES)
 def test_values_and_gradients(name, dtype):
     for seed in range(25):
         ours, theirs = (op_cases.evaluate(library, name, seed, dtype) for library in (tg, torch))
         assert [x.dtype for x in ours] == [x.dtype for x in theirs]
         op_cases.assert_agree(ours, theirs, dtype)
+
+
+@pytest.mark.parametrize("dtype", op_cases.EXACT_DTYPES)
+@pytest.mark.parametrize("name", op_cases.EXACT_CASES)
+def test_integers_and_bools(name, dtype):
+    for seed in range(8):
+        theirs = op_cases.evaluate_unless_refused(torch, name, seed, dtype)
+        op_cases.assert_agree_unless_refused(name, seed, dtype, theirs)
 
 
 @pytest.mark.parametrize("name", training_cases.OPTIMIZERS)
@@ -44,7 +52,7 @@ def test_an_lstm_loads_pytorchs_weights_and_agrees_at_the_benchmarks_sizes(time,
     op_cases.assert_agree(
         [output.numpy(), *(x.grad.numpy() for x in (our_input, *ours.parameters()))],
         [expected.detach().numpy(), *(x.grad.numpy() for x in (their_input, *theirs.parameters()))],
-        np.float32,
+        "float32",
     )
 
 
