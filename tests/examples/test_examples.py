@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.fixtures import ROOT, TINY
+
+import tapegrad as tg
 
 
 def output_of(*command):
@@ -46,3 +49,35 @@ def test_the_mlp_builds_against_an_installed_tapegrad_and_learns(tmp_path):
     output_of("cmake", "--build", "mlp")
     assert float(output_of("mlp/mlp").removeprefix("accuracy ")) > 0.95
     assert output_of("prefix/bin/bert_finetune", "--version")[0].isdigit()
+
+
+def test_the_gpt_learns_a_text_and_samples_it():
+    line = "the quick brown fox jumps over the lazy dog. "
+    Path("text.txt").write_text(line * 20)
+    flags = "--text text.txt --steps 100 --top_k 1".split()
+    progress, sample = output_of(sys.executable, ROOT / "examples/gpt.py", *flags).splitlines()
+    assert float(progress.split()[-1]) < 0.1
+    assert line * 3 in sample
+
+
+def test_integrated_gradients_add_up_to_the_change_in_the_logit():
+    flags = ["--model", TINY, "--text", "the plot is very bad"]
+    lines = output_of(
+        sys.executable, ROOT / "examples/integrated_gradients.py", *flags
+    ).splitlines()
+    total, change = map(float, re.findall(r"-?\d+\.\d+", lines[-1]))
+    assert abs(change) > 0.01
+    assert total == pytest.approx(change, rel=1e-3)
+    assert [float(line.split()[1]) != 0 for line in lines[:-1]] == [False, *[True] * 5, False]
+
+
+def test_the_loop_written_for_transformers_tags_entities():
+    # The tiny vocabulary has none of the example's words, and needs one to tell its rows apart.
+    tokenizer, model = tg.Tokenizer(TINY), tg.models.AutoModel.from_pretrained(TINY)
+    tokenizer.add_tokens("flew")
+    model.resize_token_embeddings(len(tokenizer))
+    model.save_pretrained("model")
+    tokenizer.save_pretrained("model")
+    flags = "--model model --epochs 60 --lr 1e-2".split()
+    printed = output_of(sys.executable, ROOT / "examples/entity_tagging.py", *flags)
+    assert float(printed.split()[-1]) > 0.9
