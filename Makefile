@@ -19,7 +19,7 @@ define environment
 	@touch $@
 endef
 
-.PHONY: build demo test lint sanitize races stress parity bench bench-ranks gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
+.PHONY: build demo test lint sanitize races stress parity bench bench-ops bench-ranks gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
 
 build: configure
 	$(BUILD) --target bert_finetune whisper_transcribe _C
@@ -69,6 +69,9 @@ parity: build $(PEER)/installed
 bench: build $(PEER)/installed
 	$(BUILD) --target fma_peak
 	$(PEER)/bin/python benchmarks/bench.py $(ARGS)
+
+bench-ops: build $(PEER)/installed
+	PYTHONPATH=tests $(PEER)/bin/python benchmarks/ops.py $(ARGS)
 
 bench-ranks: test-tools build $(PEER)/installed
 	$(PEER)/bin/python benchmarks/ranks.py $(ARGS)
