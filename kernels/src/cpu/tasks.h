@@ -47,13 +47,18 @@ void for_each_task_and_next(int64_t count, int64_t grain, int64_t size, const Bo
   const int64_t threads = std::min<int64_t>(divide_up(count, grain), num_threads());
   std::atomic<int64_t> unclaimed = 0;
   for_each_task(threads, 1, size, [&](int64_t /*thread*/, float* scratch) {
-    for (int64_t task = unclaimed++; task < count;) {
-      poll_interrupt();
-      // The last tasks go to whoever is free.
-      const bool claims_early = unclaimed + threads <= count;
-      const int64_t next = claims_early ? std::min(unclaimed++, count) : count;
-      body(task, next, scratch);
-      task = claims_early ? next : unclaimed++;
+    try {
+      for (int64_t task = unclaimed++; task < count;) {
+        poll_interrupt();
+        // The last tasks go to whoever is free.
+        const bool claims_early = unclaimed + threads <= count;
+        const int64_t next = claims_early ? std::min(unclaimed++, count) : count;
+        body(task, next, scratch);
+        task = claims_early ? next : unclaimed++;
+      }
+    } catch (...) {
+      unclaimed = count;  // Or the other threads would do all that is left.
+      throw;
     }
   });
 }
