@@ -87,8 +87,10 @@ void AtomicFile::overwrite(int64_t offset, std::string_view bytes) {
   file_->write(offset, bytes);
 }
 
+void AtomicFile::sync() const { file_->sync(); }
+
 void AtomicFile::commit() {
-  file_->sync();
+  sync();
   rename_file(temporary_, destination_);
 }
 

@@ -2,8 +2,11 @@
 // exit. So it never touches the disk. It lays the file out in memory, with room set aside for the
 // datasets but nothing written to them, and we write that image and the tensors ourselves.
 
+#include <deque>
+#include <future>
 #include <set>
 
+#include "tapegrad/core/threads.h"
 #include "tapegrad/io/checkpoint_file.h"
 #include "tapegrad/io/digest.h"
 #include "tapegrad/io/files.h"
@@ -154,6 +157,24 @@ Layout lay_out(const Tree& tree, const fs::path& path) try {
   fail<IoError>("{}: cannot write: {}", path, failure.what());
 }
 
+/// All that follows the seal, in order. `between` keeps the parts that are not datasets.
+std::vector<std::string_view> pieces_of(const Layout& layout, std::deque<std::string>& between) {
+  std::vector<std::string_view> pieces;
+  int64_t size = kSealBytes;
+  const auto add_image_up_to = [&](int64_t end) {
+    std::string& bytes = between.emplace_back(end - size, '\0');
+    if (size < std::ssize(layout.image)) layout.image.copy(bytes.data(), bytes.size(), size);
+    pieces.emplace_back(bytes);
+  };
+  for (const auto& [offset, bytes] : layout.data) {
+    add_image_up_to(offset);
+    pieces.push_back(bytes);
+    size = offset + std::ssize(bytes);
+  }
+  add_image_up_to(std::max(layout.size, size));
+  return pieces;
+}
+
 }  // namespace
 
 void write_checkpoint_file(const fs::path& path, const CheckpointFile& checkpoint) {
@@ -162,27 +183,20 @@ void write_checkpoint_file(const fs::path& path, const CheckpointFile& checkpoin
   require_outside_hub_cache(path);
   const Layout layout = lay_out(tree_of(checkpoint, path), path);
 
-  AtomicFile file(path);
-  Digest digest(Digest::Algorithm::kSha256);
-  const auto write = [&](std::string_view bytes) {
-    digest.add(bytes);
-    file.write(bytes);
-  };
-  const auto write_image_up_to = [&](int64_t end) {
-    std::string bytes(end - file.size(), '\0');
-    if (file.size() < std::ssize(layout.image)) {
-      layout.image.copy(bytes.data(), bytes.size(), file.size());
-    }
-    write(bytes);
-  };
+  std::deque<std::string> between;
+  const std::vector<std::string_view> pieces = pieces_of(layout, between);
 
+  // The digest takes about as long as the writing, so the two run side by side.
+  AtomicFile file(path);
+  auto digest = std::async(num_threads() > 1 ? std::launch::async : std::launch::deferred, [&] {
+    Digest sha256(Digest::Algorithm::kSha256);
+    for (const std::string_view piece : pieces) sha256.add(piece);
+    return sha256.finish();
+  });
   file.write(make_seal("pending"));
-  for (const auto& [offset, bytes] : layout.data) {
-    write_image_up_to(offset);
-    write(bytes);
-  }
-  write_image_up_to(std::max(layout.size, file.size()));
-  file.overwrite(0, make_seal(digest.finish()));
+  for (const std::string_view piece : pieces) file.write(piece);
+  file.sync();
+  file.overwrite(0, make_seal(digest.get()));
   file.commit();
 }
 

@@ -45,6 +45,8 @@ class AtomicFile {
   void overwrite(int64_t offset, std::string_view bytes);
   int64_t size() const { return size_; }
 
+  /// Waits for the disk now, which leaves `commit` little to wait for.
+  void sync() const;
   void commit();
 
  private:
