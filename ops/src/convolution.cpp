@@ -5,6 +5,7 @@
 #include "tapegrad/kernels/tensor_math.h"
 #include "tapegrad/ops/arithmetic.h"
 #include "tapegrad/ops/concat.h"
+#include "tapegrad/ops/copy.h"
 #include "tapegrad/ops/matmul.h"
 #include "tapegrad/ops/views.h"
 
@@ -44,7 +45,8 @@ Variable conv1d(const Variable& x, const Variable& weight, const Variable& bias,
           bias_shape, weight.shape());
   require(stride > 0 && padding >= 0, "conv1d: the stride cannot be {} and the padding {}", stride,
           padding);
-  const Variable padded = padding > 0 ? pad(x, {padding, padding}) : x;
+  const Variable input = cast(x, kernel_dtype(x));
+  const Variable padded = padding > 0 ? pad(input, {padding, padding}) : input;
   const int64_t width = weight.size(2);
   require(width > 0 && width <= padded.size(2),
           "conv1d: a filter of {} does not fit a length of {}", width, padded.size(2));

@@ -2,6 +2,8 @@
 
 #include "checks.h"
 #include "tapegrad/autograd/record.h"
+#include "tapegrad/core/rounding.h"
+#include "tapegrad/core/threads.h"
 #include "tapegrad/kernels/integer_product.h"
 #include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -16,6 +18,8 @@ using kernels::converted;
 using kernels::IntegerFormat;
 using kernels::Lifetime;
 using kernels::Unary;
+
+constexpr int64_t kSlabElements = 1 << 16;
 
 Tensor transposed(const Tensor& x) { return x.transpose(-1, -2); }
 
@@ -65,6 +69,41 @@ void add_product(const Tensor& a, const Tensor& b, const GradSink& sink, Factors
   }
   const auto [target, write] = sink.target();
   multiply(a, b, {.write = write, .row_sums = row_sums}, target.view(shape), factors);
+}
+
+/// Whether it is a transposed matrix, or a batch of them.
+bool is_column_major(const Tensor& x) {
+  return x.stride(-2) == 1 && x.stride(-1) > 1 && x.size(-2) > 1 && x.size(-1) > 1;
+}
+
+/// The same for an operand that may be transposed. Its gradient then is too, and so arrives
+/// contiguous at the tensor that it is a view of.
+void add_product_like(bool column_major, const Tensor& a, const Tensor& b, const GradSink& sink) {
+  if (!column_major || !a.device().is_cpu()) return add_product(a, b, sink);
+  sink.add(transposed(product(transposed(b), transposed(a))));
+}
+
+/// A factor in `dtype`. A copy keeps its layout.
+Tensor as_factor(const Tensor& x, DType dtype) {
+  return is_column_major(x) ? transposed(converted(transposed(x), dtype)) : converted(x, dtype);
+}
+
+/// A narrow matrix times a vector takes as long as it takes to read. So it is widened a slab at a
+/// time, which stays in cache.
+Tensor product_by_slabs(const Tensor& matrix, const Tensor& column) {
+  const int axis = matrix.size(0) > 1 && !is_column_major(matrix) ? 0 : 1;
+  const int64_t lines = divide_up(kSlabElements, matrix.size(1 - axis) + axis);
+  const int64_t slabs = divide_up(matrix.size(axis), lines);
+  const Tensor results = Tensor::empty({axis == 0 ? 1 : slabs, matrix.size(0), 1});
+  parallel_for(matrix.size(axis), lines, [&](int64_t begin, int64_t end) {
+    backend_of(results).matmul(
+        as_factor(matrix.slice(axis, begin, end), DType::kFloat32),
+        kernels::clone(axis == 0 ? column : column.slice(0, begin, end), DType::kFloat32),
+        Lifetime::kOneCall, {},
+        axis == 0 ? results.select(0, 0).slice(0, begin, end) : results.select(0, begin / lines));
+  });
+  Op::count_flops(2 * matrix.numel());
+  return kernels::reduce(kernels::Reduction::kSum, results, {0}).select(0, 0);
 }
 
 struct LinearRounding {
@@ -126,14 +165,19 @@ Variable matmul(const Variable& a, const Variable& b) {
   }
 
   const Op op("matmul");
-  const Tensor left = converted(a.value(), dtype);
-  const Tensor right = converted(b.value(), dtype);
-  return record_op(
-      op, product(left, right), {a, b},
-      [a = save_for(b, left), b = save_for(a, right)](const Tensor& grad, GradSinks inputs) {
-        if (inputs[0]) add_product(grad, transposed(*b), inputs[0]);
-        if (inputs[1]) add_product(transposed(*a), grad, inputs[1]);
-      });
+  if (is_narrow(a.dtype()) && a.device().is_cpu() && a.rank() == 2 && b.rank() == 2 &&
+      b.size(1) == 1 && a.numel() > kSlabElements && !wants_grad({a, b})) {
+    return record_constant(op, product_by_slabs(a.value(), b.value()), {a, b});
+  }
+  const Tensor left = as_factor(a.value(), dtype);
+  const Tensor right = as_factor(b.value(), dtype);
+  return record_op(op, product(left, right), {a, b},
+                   [a = save_for(b, left), b = save_for(a, right),
+                    layouts = std::array{is_column_major(left), is_column_major(right)}](
+                       const Tensor& grad, GradSinks inputs) {
+                     if (inputs[0]) add_product_like(layouts[0], grad, transposed(*b), inputs[0]);
+                     if (inputs[1]) add_product_like(layouts[1], transposed(*a), grad, inputs[1]);
+                   });
 }
 
 Variable bmm(const Variable& a, const Variable& b) {

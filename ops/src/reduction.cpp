@@ -50,6 +50,13 @@ Variable extreme_positions(const char* name, kernels::Reduction kernel, const Va
   const Op op(name);
   const Plan plan(name, x.shape(), axis ? Axes{*axis} : Axes{}, keepdim);
   require(plan.count > 0, "{}: there is no element along an empty axis of {}", name, x.shape());
+  if (axis && x.value().is_broadcast()) {  // Each distinct line once.
+    const Variable once =
+        extreme_positions(name, kernel, kernels::unbroadcast(x.value()), axis, true);
+    const Tensor all =
+        kernels::reshaped(once.value().broadcast_to(plan.kept_shape), plan.result_shape);
+    return record_constant(op, all, {x});
+  }
   const Tensor in = axis ? kernels::around_axes(x.value(), static_cast<int>(plan.axes[0]),
                                                 static_cast<int>(plan.axes[0]))
                          : kernels::reshaped(x.value(), {1, x.numel(), 1});
@@ -121,7 +128,8 @@ Variable all(const Variable& x, const Axes& axes, bool keepdim) {
 Variable norm(const Variable& x, const Axes& axes, bool keepdim) {
   const Op op("norm");
   const Plan plan("norm", x.shape(), axes, keepdim);
-  const Tensor values = kernels::converted(x.value(), promote(x.dtype(), DType::kFloat32));
+  const Tensor values =
+      is_floating(x.dtype()) ? x.value() : kernels::converted(x.value(), DType::kFloat32);
   const Variable lengths =
       plan.axes.empty()
           ? abs(values)

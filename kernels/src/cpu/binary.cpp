@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "cpu/binary.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/vectors-inl.h"
+#include "cpu/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tapegrad::kernels::HWY_NAMESPACE {
@@ -59,6 +59,32 @@ HWY_INLINE Division<float> floored_division(double a, double b) {
   return {static_cast<float>(quotient), static_cast<float>(remainder)};
 }
 
+/// exp(b * log(a)), in doubles, since floats would lose digits. Special cases go to std::pow.
+void power_run(const Run& run) {
+  constexpr hn::ScalableTag<double> kDoubles;
+  constexpr hn::Half<decltype(kTag)> kHalf;
+  const auto power = [&](auto a, auto b) HWY_ATTR {
+    const auto exponent =
+        hn::PromoteTo(kDoubles, b) * hn::Log(kDoubles, hn::PromoteTo(kDoubles, a));
+    const auto bound = hn::Set(kDoubles, 200);
+    return hn::DemoteTo(kHalf, hn::Exp(kDoubles, hn::Clamp(exponent, hn::Neg(bound), bound)));
+  };
+  for_each_vector(run.length, [&](Lanes at) HWY_ATTR {
+    const Floats a = at.load(run.in(0), 1);
+    const Floats b = at.load(run.in(1));
+    Floats result = hn::Combine(kTag, power(hn::UpperHalf(kHalf, a), hn::UpperHalf(kHalf, b)),
+                                power(hn::LowerHalf(kHalf, a), hn::LowerHalf(kHalf, b)));
+    const auto usual = hn::And(a > splat(0), hn::And(hn::IsFinite(a), hn::IsFinite(b)));
+    if (!hn::AllTrue(kTag, usual)) {
+      std::array<float, kLanes> special{};
+      for (int64_t i = 0; i < at.count; ++i)
+        special[i] = std::pow(run.in(0)[at.index + i], run.in(1)[at.index + i]);
+      result = hn::IfThenElse(usual, result, hn::LoadU(kTag, special.data()));
+    }
+    at.store(result, run.out());
+  });
+}
+
 template <class T>
 void combine_numbers(Binary op, const Run& run) {
   switch (op) {
@@ -74,8 +100,7 @@ void combine_numbers(Binary op, const Run& run) {
   if constexpr (std::is_same_v<T, float>) {
     if (op == Binary::kDivide) return OF_PAIRS(T, a / b);
     if (op == Binary::kLeakyRelu) return OF_PAIRS(T, a * (a > 0 ? 1 : b));
-    // exp(b * log(a)) in float32 would lose digits. The common exponents never get here.
-    OF_PAIRS(T, std::pow(a, b));
+    power_run(run);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "cpu/cpu_backend.h"
 #include "cpu/runs.h"
+#include "tapegrad/kernels/tensor_math.h"
 
 #define HWY_TARGET_INCLUDE "cpu/copy.cpp"
 #include <hwy/foreach_target.h>
@@ -24,6 +25,24 @@ HWY_INLINE void copy_pieces(const void* source, void* target, int64_t bytes) {
   std::memmove(to + bytes - Piece, from + bytes - Piece, Piece);
 }
 
+/// Rows of `Piece` to twice as many bytes. Their strides are in bytes too.
+template <int64_t Piece>
+void copy_short_rows(const void* source, int64_t from_stride, void* target, int64_t to_stride,
+                     int64_t rows, int64_t bytes) {
+  if constexpr (Piece > 2) {
+    if (bytes < Piece)
+      return copy_short_rows<Piece / 2>(source, from_stride, target, to_stride, rows, bytes);
+  }
+  const auto* from = static_cast<const std::byte*>(source);
+  auto* to = static_cast<std::byte*>(target);
+#pragma GCC unroll 2
+  for (int64_t row = 0; row < rows; ++row) {
+    std::memmove(to + row * to_stride, from + row * from_stride, Piece);
+    std::memmove(to + row * to_stride + bytes - Piece, from + row * from_stride + bytes - Piece,
+                 Piece);
+  }
+}
+
 template <class T>
 HWY_INLINE void copy_line(const T* from, int64_t from_step, T* to, int64_t to_step,
                           int64_t length) {
@@ -38,6 +57,9 @@ HWY_INLINE void copy_line(const T* from, int64_t from_step, T* to, int64_t to_st
   } else if (from_step == -1 && to_step == 1) {
 #pragma omp simd
     for (int64_t i = 0; i < length; ++i) to[i] = from[-i];
+  } else if (from_step == 2 && to_step == 1) {
+#pragma omp simd
+    for (int64_t i = 0; i < length; ++i) to[i] = from[2 * i];
   } else {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < length; ++i) to[i * to_step] = from[i * from_step];
@@ -61,7 +83,11 @@ void copy_tile_of(const void* source, Steps from_steps, void* target, Steps to_s
                   int64_t columns) {
   const auto* from = static_cast<const T*>(source);
   auto* to = static_cast<T*>(target);
-  const int64_t fewest_columns = from_steps.column == 1 ? std::max<int64_t>(8 / sizeof(T), 4) : 8;
+  constexpr int64_t kSize = sizeof(T);
+  if (from_steps.column == 1 && to_steps.column == 1 && columns > 1 && columns * kSize <= 32) {
+    return copy_short_rows<16>(from, from_steps.row * kSize, to, to_steps.row * kSize, rows,
+                               columns * kSize);
+  }
   const bool transposes = from_steps.row == 1 && from_steps.column > 1;
   if constexpr (sizeof(T) == sizeof(float)) {
     if (transposes && to_steps.column == 1 && rows >= 4 && columns >= 4) {
@@ -69,7 +95,8 @@ void copy_tile_of(const void* source, Steps from_steps, void* target, Steps to_s
                        static_cast<float*>(target), to_steps.row, rows, columns);
     }
   }
-  if (rows >= 8 && (columns < fewest_columns || (transposes && to_steps.row < from_steps.column))) {
+  if (rows >= 8 && (columns < (from_steps.column == 1 ? 4 : 8) ||
+                    (transposes && to_steps.row < from_steps.column))) {
     std::swap(rows, columns);
     from_steps = from_steps.transposed();
     to_steps = to_steps.transposed();
@@ -225,7 +252,26 @@ void CpuBackend::keep_band(int64_t first, int64_t last, const Tensor& out) const
 }
 
 void CpuBackend::copy(const Tensor& x, const Tensor& out) const {
+  // A short pattern that repeats is first made into a long one.
+  constexpr int64_t kRepeats = 128;
+  if (out.rank() > 1 && out.numel() > kGrain && x.stride(0) == 0 && out.size(0) > 2 * kRepeats &&
+      out.is_contiguous() && out.numel() < kRepeats * out.size(0)) {
+    const int64_t patterns = out.size(0) / kRepeats;
+    const int64_t length = out.numel() / out.size(0) * kRepeats;
+    const Tensor pattern = clone(x.slice(0, 0, kRepeats), out.dtype());
+    copy(pattern.slice(0, 0, out.size(0) % kRepeats),
+         out.slice(0, patterns * kRepeats, out.size(0)));
+    return copy(pattern.view({1, length}).broadcast_to({patterns, length}),
+                out.slice(0, 0, patterns * kRepeats).view({patterns, length}));
+  }
   if (x.dtype() == out.dtype()) return copy_strided(x.bytes(), x.strides(), out);
+  if (x.is_contiguous() && out.is_contiguous()) {
+    std::byte* const to = out.mutable_bytes();
+    return parallel_for(x.numel(), kGrain, [&](int64_t begin, int64_t end) {
+      convert(x.bytes() + begin * size_of(x.dtype()), x.dtype(), to + begin * size_of(out.dtype()),
+              out.dtype(), end - begin);
+    });
+  }
   for_each_run({{x, x.dtype()}}, {out, out.dtype()}, [&](const Run& run) {
     convert(run.inputs[0], x.dtype(), run.output, out.dtype(), run.length);
   });

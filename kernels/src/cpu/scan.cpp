@@ -1,5 +1,6 @@
 // Kernels that pass along each line of [outer, length, inner] in order, and carry something.
 
+#include <cmath>
 #include <functional>
 
 #include "cpu/cpu_backend.h"
@@ -13,6 +14,7 @@ namespace {
 /// Lines that lie side by side are walked together, this many at a time.
 constexpr int64_t kLinesTogether = 256;
 constexpr int64_t kFewLines = 8;
+constexpr int64_t kLongLine = 64;
 
 /// Calls `body(first element, number of the first line, lines)` for each such group, in parallel.
 template <class Body>
@@ -42,14 +44,19 @@ void find_first_extrema(const Tensor& x, Holds holds, int64_t* results) {
   const auto beats = [holds](T value, T best) {
     return !holds(best, value) & (best == best);  // NOLINT(misc-redundant-expression)
   };
+  const auto extremum = [](T best, T value) {
+    return Holds()(1, 0) ? std::max(best, value) : std::min(best, value);
+  };
   for_each_group(x, [=](int64_t first, int64_t line, int64_t lines) {
     const T* row = values + first;
     if (lines < kFewLines) {
       for (int64_t k = 0; k < lines; ++k, ++row) {
         T best = *row;
         int64_t place = 0;
-        for (int64_t i = 1; i < length; ++i) {
-          if (beats(row[i * inner], best)) std::tie(best, place) = std::pair(row[i * inner], i);
+        for (int64_t i = 1; i < length; ++i) {  // Without a branch, which would be a guess.
+          const T value = row[i * inner];
+          place += beats(value, best) * (i - place);
+          best = std::isnan(value) ? value : extremum(best, value);
         }
         results[line + k] = place;
       }
@@ -70,6 +77,23 @@ void find_first_extrema(const Tensor& x, Holds holds, int64_t* results) {
   });
 }
 
+/// Where each line first has its element of `extrema`, or a NaN.
+template <class T>
+void locate(const Tensor& x, const Tensor& extrema, int64_t* results) {
+  const int64_t inner = x.size(2);
+  const auto* values = reinterpret_cast<const T*>(x.bytes());
+  const auto* wanted = reinterpret_cast<const T*>(extrema.bytes());
+  for_each_group(x, [=](int64_t first, int64_t line, int64_t lines) {
+    for (int64_t k = 0; k < lines; ++k) {
+      const T* start = values + first + k;
+      const T* at = start;
+      const T extremum = wanted[line + k];
+      while (*at != extremum && !std::isnan(*at)) at += inner;
+      results[line + k] = (at - start) / inner;
+    }
+  });
+}
+
 /// As in PyTorch, floats add up as doubles.
 template <class T, class Total>
 void add_up(Order order, const Tensor& x, const Tensor& out) {
@@ -78,14 +102,17 @@ void add_up(Order order, const Tensor& x, const Tensor& out) {
   const int64_t start = order == Order::kAscending ? 0 : (length - 1) * x.size(2);
   const T* values = x.data<T>();
   T* sums = out.mutable_data<T>();
+  if (x.size(2) == 1) {
+    return parallel_for(x.size(0), rows_per_task(length), [=](int64_t begin, int64_t end) {
+      for (int64_t line = begin; line < end; ++line) {
+        Total total = 0;
+        for (int64_t i = 0, at = line * length + start; i < length; ++i, at += step)
+          sums[at] = static_cast<T>(total += values[at]);
+      }
+    });
+  }
   for_each_group(x, [=](int64_t first, int64_t /*line*/, int64_t lines) {
     int64_t at = first + start;
-    if (lines == 1) {
-      Total total = 0;
-      for (int64_t i = 0; i < length; ++i, at += step)
-        sums[at] = static_cast<T>(total += values[at]);
-      return;
-    }
     std::array<Total, kLinesTogether> totals;
     std::fill_n(totals.data(), lines, 0);
     for (int64_t i = 0; i < length; ++i, at += step) {
@@ -102,6 +129,12 @@ void CpuBackend::find_extrema(Reduction op, const Tensor& x, const Tensor& out) 
   const Tensor wide = converted(x, widen(x.dtype()));
   auto* results = out.mutable_data<int64_t>();
   visit_computed(wide.dtype(), [&]<class T>(T) {
+    // Along one line each comparison waits for the last, so two passes are faster than one.
+    if (x.size(2) < kFewLines && x.size(1) >= kLongLine) {
+      const Tensor extrema = Tensor::empty(out.shape(), wide.options());
+      reduce(op, wide, extrema);
+      return locate<T>(wide, extrema, results);
+    }
     if (op == Reduction::kMax) return find_first_extrema<T>(wide, std::greater_equal(), results);
     find_first_extrema<T>(wide, std::less_equal(), results);
   });

@@ -59,6 +59,10 @@ struct Lanes {
 
   HWY_INLINE Floats load(const float* array, float padding = 0) const {
     if (count == kLanes) return hn::LoadU(kTag, array + index);
+    if constexpr (!HWY_MEM_OPS_MIGHT_FAULT) {
+      const auto inside = hn::FirstN(kTag, count);
+      return hn::IfThenElse(inside, hn::MaskedLoad(inside, kTag, array + index), splat(padding));
+    }
     std::array<float, kLanes> buffer;
     buffer.fill(padding);
     std::copy_n(array + index, count, buffer.data());
@@ -67,6 +71,8 @@ struct Lanes {
 
   HWY_INLINE void store(Floats x, float* array) const {
     if (count == kLanes) return hn::StoreU(x, kTag, array + index);
+    if constexpr (!HWY_MEM_OPS_MIGHT_FAULT)
+      return hn::BlendedStore(x, hn::FirstN(kTag, count), kTag, array + index);
     std::array<float, kLanes> buffer;
     hn::StoreU(x, kTag, buffer.data());
     std::copy_n(buffer.data(), count, array + index);

@@ -87,10 +87,16 @@ class Product {
     constexpr int64_t kMaxPacked = int64_t{4} << 20;
     const int64_t panels = batches_ * panels_in_batch_;
     const int64_t panel_size = Tiles::size(panel_rows_, words_);
-    const int64_t at_once = std::min(panels, 1 + kMaxPacked / (panel_size + 1));
-    const Tensor buffer = Tensor::empty({at_once, panel_size});
+    // A left operand that all batches share is packed once, if it fits.
+    const int64_t most = 1 + kMaxPacked / (panel_size + 1);
+    const bool is_shared = panels_in_batch_ <= most && batches_ > 1 &&
+                           unbroadcast(a_).shape().range(0, -2).numel() == 1;
+    const int64_t packed = is_shared ? panels_in_batch_ : std::min(panels, most);
+    const int64_t at_once = is_shared ? panels : packed;
+    const Tensor buffer = Tensor::empty({packed, panel_size});
     for (int64_t first = 0; first < panels; first += at_once) {
-      const Panels some{first, std::min(at_once, panels - first), buffer.mutable_data<float>(),
+      const int64_t count = std::min(at_once, panels - first);
+      const Panels some{first, count, std::min(packed, count), buffer.mutable_data<float>(),
                         panel_size};
       pack_panels(some);
       multiply_panels(some);
@@ -102,6 +108,7 @@ class Product {
   struct Panels {
     int64_t first;
     int64_t count;
+    int64_t distinct;  // The others repeat these.
     float* data;
     int64_t stride;
   };
@@ -163,7 +170,7 @@ class Product {
                           scratch);
       }
     };
-    for_each_task(panels.count * parts,
+    for_each_task(panels.distinct * parts,
                   rows_per_task(std::min(panel_rows_, part_rows) * a_.size(-1)), scratch_size_,
                   pack_part);
   }
@@ -185,7 +192,7 @@ class Product {
       const int64_t panel = panels.first + index / column_blocks_;
       const int64_t batch = panel / panels_in_batch_;
       const int64_t column = index % column_blocks_ * kBlockColumns;
-      return Task{.tiles = panels.data + index / column_blocks_ * panels.stride,
+      return Task{.tiles = panels.data + index / column_blocks_ % panels.distinct * panels.stride,
                   .first_row = batch * m_ + panel % panels_in_batch_ * panel_rows_,
                   .rows = rows_of(panel).rows,
                   .column = column,
