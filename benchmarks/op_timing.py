@@ -118,9 +118,9 @@ def best_seconds(step: Callable[[], object], budget: float) -> float:
 
 
 def time_case(library: ModuleType, case: Case, variant: Variant, budget: float) -> dict[str, float]:
-    """Seconds for the forward pass, and in float32 for both passes. None if the dtype is refused."""
+    """Seconds for forward, and in float32 for both passes. Empty if the dtype is refused."""
     operands = Operands(library, variant)
-    recording = library.Tape if operands.is_ours else contextlib.nullcontext
+    recording: Any = library.Tape if operands.is_ours else contextlib.nullcontext
     try:
         with recording():
             result = case(operands)

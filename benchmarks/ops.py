@@ -56,8 +56,9 @@ class Timing:
     def __str__(self) -> str:
         v = self.variant
         return (
-            f"{1 / self.speed:6.2f}  {self.name}, {self.passes}: {v.shape} {v.sizes}, axis {v.axis},"
-            f" {v.layout}, {v.dtype}: {self.ours * 1e6:.1f} against {self.theirs * 1e6:.1f} µs"
+            f"{1 / self.speed:6.2f}  {self.name}, {self.passes}: {v.shape} {v.sizes},"
+            f" axis {v.axis}, {v.layout}, {v.dtype}:"
+            f" {self.ours * 1e6:.1f} against {self.theirs * 1e6:.1f} µs"
         )
 
 

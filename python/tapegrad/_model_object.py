@@ -67,7 +67,7 @@ def saved_copy(model: PretrainedEncoder, tokenizer: Tokenizer | None) -> Iterato
 
 
 def take_trained_weights(model: PretrainedEncoder, folder: Path) -> None:
-    """An encoder alone gets its own layers back; the head that was trained is only in the folder."""
+    """An encoder alone gets its own layers back; the trained head is only in the folder."""
     trained = _kind_of(model).from_pretrained(folder)
     model.load_state_dict(trained.state_dict(), strict=_kind_of(model) in _TASKS)
     if _kind_of(model) in _TASKS:

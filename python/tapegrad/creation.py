@@ -57,9 +57,10 @@ def randint(
 ) -> Tensor:
     """Random integers below `high`: `randint(high, size)`, or `randint(low, high, size)`."""
     if isinstance(high, Sequence) and size is None:
-        low, high, size = 0, low, high
+        size = high
+        high, low = low, 0
     elif high is None:
-        low, high = 0, low
+        high, low = low, 0
     if size is None or isinstance(high, Sequence):
         raise TypeError("randint takes (high, size) or (low, high, size)")
     return _C.randint(low, high, size).to(dtype or _C.DType.int64).to(device)

@@ -114,7 +114,7 @@ class Tokenizer:
         text gives one list. `text` and `text_pair` are Transformers' names for the first arguments.
 
         Texts are cut to `max_length` tokens, if that is given, or with `truncation` to the model's
-        limit. `return_overflowing_tokens` puts the rest into further rows, which overlap by `stride`.
+        limit. `return_overflowing_tokens` puts the rest into more rows, which overlap by `stride`.
 
         `offset_mapping`, if asked for, has each token's start and end in its text, in characters.
         """

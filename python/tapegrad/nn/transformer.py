@@ -85,7 +85,7 @@ class TransformerEncoderLayer(Module):
         if src.ndim not in (2, 3):
             raise ValueError(f"a Transformer layer needs two or three axes, got {src.shape}")
         is_time_first = src.ndim == 3 and not self.batch_first
-        x = src.transpose(0, 1) if is_time_first else src[None] if src.ndim == 2 else src
+        x: Tensor = src.transpose(0, 1) if is_time_first else src[None] if src.ndim == 2 else src
         bias = self._score_bias(src_mask, src_key_padding_mask, *x.shape[:2])
         if self.norm_first:
             x = x + self.dropout1(self.self_attn(self.norm1(x), bias, is_causal))

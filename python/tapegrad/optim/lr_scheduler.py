@@ -66,7 +66,7 @@ def get_scheduler(
     decays = {"linear": get_linear_schedule_with_warmup, "cosine": get_cosine_schedule_with_warmup}
     if name not in (*decays, "constant_with_warmup", "constant"):
         raise ValueError(
-            f"the schedule is {name!r}, but must be linear, cosine, constant_with_warmup or constant"
+            f"the schedule {name!r} is not linear, cosine, constant_with_warmup or constant"
         )
     if name == "constant":
         if num_warmup_steps:
