@@ -114,8 +114,9 @@ void detail::run_tasks(int64_t count, int threads, const void* task,
       bool has_worked = false;
       for (int64_t i = 0; i < share_count; ++i) {
         Share& share = shares[(worker + i) % share_count];
-        for (int64_t index = 0;
-             !failed && share.next < share.end && (index = share.next++) < share.end;) {
+        while (!failed && share.next < share.end) {
+          const int64_t index = share.next++;
+          if (index >= share.end) break;
           has_worked = true;
           run(index, worker);
         }

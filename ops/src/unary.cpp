@@ -21,7 +21,7 @@ Variable apply(const char* name, Unary kernel, Variable x) {
   backend_of(out).unary(kernel, x.value(), out);
 
   return record_op(
-      op, out, {x},
+      op, out, {std::move(x)},
       [kernel, saved = uses_output ? Saved(out) : input](const Tensor& grad, GradSinks inputs) {
         const Tensor result = reuse_or_empty(grad);
         backend_of(grad).unary_backward(kernel, *saved, grad, result);

@@ -5,7 +5,7 @@
 namespace tapegrad::testing {
 
 OpRecords loss_records() {
-  const Tensor scores = doubles({-1, -2, -3, -INFINITY, -5, -6}, {3, 2});
+  const Tensor scores = doubles({-1, -2, -3, -HUGE_VAL, -5, -6}, {3, 2});
   const Tensor classes = ints({1, -100, 0});
   const Tensor weights = doubles({2, 0.5});
   const CrossEntropyOptions summed{.weight = weights, .reduction = Reduction::kSum};
@@ -29,7 +29,7 @@ OpRecords loss_records() {
       {"kl_div",
        {{{{3, 4}, {3, 4}}, CALL(kl_div(x[0], x[1])), 0.1, 1},
         {{{3, 4}, {3, 4}}, CALL(kl_div(x[0], x[1], {.log_target = true}))}},
-       {{{doubles({-1, -INFINITY}), doubles({0.5, 0})},
+       {{{doubles({-1, -HUGE_VAL}), doubles({0.5, 0})},
          CALL(kl_div(x[0], x[1], {.reduction = Reduction::kNone})),
          doubles({0.15342641, 0})}},
        {{{{3, 1}, {3}}, CALL(kl_div(x[0], x[1])), "but the targets are"}}},

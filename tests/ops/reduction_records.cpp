@@ -6,7 +6,7 @@ namespace tapegrad::testing {
 
 OpRecords reduction_records() {
   const Tensor six = doubles({1, 2, 3, 4, 5, 6}, {2, 3});
-  const Tensor ties = doubles({2, NAN, -0.0, 2, 0, -INFINITY});
+  const Tensor ties = doubles({2, NAN, -0.0, 2, 0, -HUGE_VAL});
   const auto bools = [](const std::vector<bool>& values) { return Tensor::from(values); };
   return {
       {"sum",
@@ -94,7 +94,7 @@ OpRecords reduction_records() {
 
       {"sort",
        {{{{2, 7, 3}}, CALL(sort(x[0], 1).values)}, {{{9, 301}}, CALL(sort(x[0]).values)}},
-       {{{ties}, CALL(sort(x[0]).values), doubles({-INFINITY, 0, 0, 2, 2, NAN})}}},
+       {{{ties}, CALL(sort(x[0]).values), doubles({-HUGE_VAL, 0, 0, 2, 2, NAN})}}},
 
       {"topk",
        {{{{3, 7}}, CALL(topk(x[0], 2).values)},

@@ -54,7 +54,7 @@ HWY_INLINE void copy_line(const T* from, int64_t from_step, T* to, int64_t to_st
     const T value = *from;
 #pragma omp simd
     for (int64_t i = 0; i < length; ++i) to[i] = value;
-  } else if (from_step == -1 && to_step == 1) {
+  } else if (from_step == -1 && to_step == 1) {  // NOLINT(bugprone-branch-clone)
 #pragma omp simd
     for (int64_t i = 0; i < length; ++i) to[i] = from[-i];
   } else if (from_step == 2 && to_step == 1) {

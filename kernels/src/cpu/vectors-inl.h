@@ -35,11 +35,11 @@ HWY_INLINE Floats nan_or(Floats x, Floats fallback) { return hn::IfThenElse(x ==
 /// For plain loops. These pass on a NaN, and have no branch.
 template <class T>
 HWY_INLINE T larger(T a, T b) {
-  return (a > b) | (a != a) ? a : b;  // NOLINT(misc-redundant-expression)
+  return ((a > b) | (a != a)) ? a : b;  // NOLINT(misc-redundant-expression)
 }
 template <class T>
 HWY_INLINE T smaller(T a, T b) {
-  return (a < b) | (a != a) ? a : b;  // NOLINT(misc-redundant-expression)
+  return ((a < b) | (a != a)) ? a : b;  // NOLINT(misc-redundant-expression)
 }
 
 /// Integers wrap around, which only unsigned arithmetic may do.
