@@ -9,7 +9,7 @@ import tapegrad as tg
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="distilbert/distilbert-base-uncased-finetuned-sst-2-english")
 parser.add_argument("--text", default="the plot is dull, but the cast is wonderful")
-parser.add_argument("--steps", type=int, default=64)
+parser.add_argument("--steps", type=int, default=512, help="more bring the sum closer")
 args = parser.parse_args()
 
 tokenizer = tg.Tokenizer.from_pretrained(args.model)
