@@ -99,3 +99,13 @@ def test_a_call_that_cannot_be_followed_is_refused(arguments, message):
 def test_split_words_need_a_prefix_space_from_a_byte_level_tokenizer():
     with pytest.raises(ValueError, match="add_prefix_space"):
         tg.Tokenizer(FAMILIES["roberta"])(["a", "film"], is_split_into_words=True)
+
+
+def test_a_tokenizer_saved_without_its_model_names_its_class_and_its_special_tokens():
+    """Or Transformers would take its generic class, which knows no roles."""
+    tokenizer = tg.Tokenizer(FAMILIES["roberta"])
+    tokenizer.add_tokens("<turn>", special_tokens=True)
+    tokenizer.save_pretrained("saved")
+    config = json.loads(Path("saved/tokenizer_config.json").read_text())
+    assert config["tokenizer_class"] == "RobertaTokenizer"
+    assert config["additional_special_tokens"] == ["<turn>"]

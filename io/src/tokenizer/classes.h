@@ -27,8 +27,8 @@ struct TokenizerClass {
   std::string_view name;
   Algorithm algorithm;
   SpecialTokens special_tokens;
-  Framing framing = Framing::kBert;
-  /// If this is set, a folder of that model type need not name the class.
+  Framing framing;
+  /// A folder of this model type need not name the class.
   std::string_view implied_by;
   /// Its ids are those of spm.model, followed by any special tokens that the file lacks. Other
   /// classes renumber SentencePiece's pieces.
@@ -40,15 +40,15 @@ constexpr SpecialTokens kAngleTokens{"<unk>", "</s>", "<pad>", "<s>", "<mask>", 
 
 /// The first class of each algorithm is its default.
 constexpr auto kTokenizerClasses = std::to_array<TokenizerClass>({
-    {"BertTokenizer", Algorithm::kWordPiece, kSquareTokens},
-    {"DistilBertTokenizer", Algorithm::kWordPiece, kSquareTokens},
-    {"ElectraTokenizer", Algorithm::kWordPiece, kSquareTokens},
+    {"BertTokenizer", Algorithm::kWordPiece, kSquareTokens, Framing::kBert, "bert"},
+    {"DistilBertTokenizer", Algorithm::kWordPiece, kSquareTokens, Framing::kBert, "distilbert"},
+    {"ElectraTokenizer", Algorithm::kWordPiece, kSquareTokens, Framing::kBert, "electra"},
     {"MPNetTokenizer",
      Algorithm::kWordPiece,
      {"[UNK]", "</s>", "<pad>", "<s>", "<mask>", "<s>", "</s>"},
      Framing::kRoberta,
      "mpnet"},
-    {"RobertaTokenizer", Algorithm::kBytePairs, kAngleTokens, Framing::kRoberta},
+    {"RobertaTokenizer", Algorithm::kBytePairs, kAngleTokens, Framing::kRoberta, "roberta"},
     {"WhisperTokenizer",
      Algorithm::kBytePairs,
      {kEndOfText, "", kEndOfText, "", "", kEndOfText, kEndOfText},
@@ -59,8 +59,8 @@ constexpr auto kTokenizerClasses = std::to_array<TokenizerClass>({
      {kEndOfText, "", "", "", "", kEndOfText, kEndOfText},
      Framing::kNone,
      "gpt2"},
-    {"XLMRobertaTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta},
-    {"CamembertTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta},
+    {"XLMRobertaTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta, "xlm-roberta"},
+    {"CamembertTokenizer", Algorithm::kUnigram, kAngleTokens, Framing::kRoberta, "camembert"},
     {"DebertaV2Tokenizer",
      Algorithm::kUnigram,
      {"[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]", "[CLS]", "[SEP]"},

@@ -55,10 +55,16 @@ TokenizerFiles files_with_tokens(TokenizerFiles files, const Pipeline& pipeline,
   if (added.empty()) return files;
 
   edit_file(files, kTokenizerConfigFile, [&](SortedJson& config) {
-    // Transformers reads the other lists only if the config has none.
-    if (!config.contains("added_tokens_decoder")) return;
-    for (const auto& [id, token] : added)
-      config["added_tokens_decoder"][std::to_string(id)] = entry_for(token, special);
+    const char* const list =
+        config.contains("extra_special_tokens") && config["extra_special_tokens"].is_array()
+            ? "extra_special_tokens"
+            : "additional_special_tokens";
+    for (const auto& [id, token] : added) {
+      if (special) config[list].push_back(token);
+      // Transformers reads the other files' lists only if the config has none.
+      if (config.contains("added_tokens_decoder"))
+        config["added_tokens_decoder"][std::to_string(id)] = entry_for(token, special);
+    }
   });
   if (files.contains(kPipelineFile)) {
     edit_file(files, kPipelineFile, [&](SortedJson& description) {
@@ -73,11 +79,6 @@ TokenizerFiles files_with_tokens(TokenizerFiles files, const Pipeline& pipeline,
     // A token that only the config names would otherwise come after the new ones.
     for (const auto& [id, is_marked] : pipeline.added_ids) ids[pipeline.vocabulary.token(id)] = id;
     for (const auto& [id, token] : added) ids[token] = id;
-  });
-  edit_file(files, kTokenizerConfigFile, [&](SortedJson& config) {
-    for (const auto& [id, token] : added) {
-      if (special) config["additional_special_tokens"].push_back(token);
-    }
   });
   return files;
 }

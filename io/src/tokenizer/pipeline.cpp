@@ -85,9 +85,9 @@ class Loader {
             "{}: {} is read only for a DebertaV2Tokenizer; this tokenizer needs a {}", folder_,
             kDebertaVocabularyFile, kPipelineFile);
     if (!config_["tokenizer_class"]) {
-      pipeline_.implied_class = class_name()
-                                    ? class_name().text()
-                                    : std::string(class_->implied_by.empty() ? "" : class_->name);
+      pipeline_.implied_class =
+          class_name() ? class_name().text()
+                       : std::string(has_model_type(class_->implied_by) ? class_->name : "");
     }
     apply_config(description);
     read_added_tokens(description["added_tokens"]);
@@ -151,7 +151,7 @@ class Loader {
   const TokenizerClass& choose_class() const {
     const Setting name = class_name();
     for (const TokenizerClass& kind : kTokenizerClasses) {
-      if (kind.algorithm != algorithm() || (!name && kind.implied_by.empty())) continue;
+      if (kind.algorithm != algorithm()) continue;
       if (name ? names_class(name, kind) : has_model_type(kind.implied_by)) return kind;
     }
     return *std::ranges::find(kTokenizerClasses, algorithm(), &TokenizerClass::algorithm);
