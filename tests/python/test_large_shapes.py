@@ -12,7 +12,7 @@ def draw():
     return lambda *shape: random.integers(-4, 5, shape).astype(np.float32)
 
 
-@pytest.mark.parametrize("shape", [(9, 3), (9, 500), (2, 500, 3), (2, 5, 40)])
+@pytest.mark.parametrize("shape", [(9, 3), (9, 500), (2, 500, 3), (2, 5, 40), (2, 901, 40)])
 def test_argmax_and_argmin_give_the_first_extremum_or_nan(shape, draw):
     x = draw(*shape)
     x[1, -2:] = np.nan
@@ -57,3 +57,14 @@ def test_short_rows_are_copied_whole_and_no_further(width, dtype, draw):
     np.testing.assert_array_equal(tg.cat([ours[1], ours[0]], 1).numpy(), np.hstack([x[1], x[0]]))
     repeated = ours[0, :1].expand(9001, width).contiguous()
     np.testing.assert_array_equal(repeated.numpy(), x[0, [0] * 9001])
+
+
+def test_many_wide_rows_add_up_in_the_gradient_of_a_table(draw):
+    ids, seed = np.arange(700) % 9 * 2, draw(700, 70)
+    table = tg.zeros(20, 70).requires_grad_()
+    with tg.Tape() as tape:
+        rows = table.index_select(0, tg.tensor(ids))
+    tape.backward(rows, tg.tensor(seed))
+    expected = np.zeros((20, 70), np.float32)
+    np.add.at(expected, ids, seed)
+    np.testing.assert_array_equal(table.grad.to_dense().numpy(), expected)

@@ -153,7 +153,25 @@ void CpuBackend::gather_rows(const Tensor& table, const Tensor& ids, const Tenso
 
 void CpuBackend::scatter_add_rows(const Tensor& rows, const Tensor& ids,
                                   const Tensor& table) const {
-  scatter(Write::kAccumulate, rows, 0, index_along(0, ids, rows.shape()), table);
+  constexpr int64_t kWideRow = 64;
+  const int64_t width = rows.size(1);
+  if (table.dtype() != DType::kFloat32 || width < kWideRow || rows.numel() < 2 * kGrain)
+    return scatter(Write::kAccumulate, rows, 0, index_along(0, ids, rows.shape()), table);
+
+  // Threads divide the table's rows, and so share no cache line.
+  auto* const sums = table.mutable_data<float>();
+  const int64_t share = divide_up(table.size(0), num_threads());
+  parallel_for(table.size(0), share, [&](int64_t begin, int64_t end) {
+    const auto* row = rows.data<float>();
+    for (const int64_t id : std::span(ids.data<int64_t>(), ids.numel())) {
+      if (id >= begin && id < end) {
+        float* const sum = sums + id * width;
+#pragma omp simd
+        for (int64_t i = 0; i < width; ++i) sum[i] += row[i];
+      }
+      row += width;
+    }
+  });
 }
 
 }  // namespace tapegrad::kernels

@@ -1,5 +1,6 @@
 // Kernels that pass along each line of [outer, length, inner] in order, and carry something.
 
+#include <bit>
 #include <cmath>
 #include <functional>
 
@@ -77,21 +78,45 @@ void find_first_extrema(const Tensor& x, Holds holds, int64_t* results) {
   });
 }
 
-/// Where each line first has its element of `extrema`, or a NaN.
+/// Where each line first has its element of `extrema`, or a NaN. Fewer than 64 lie side by side.
 template <class T>
 void locate(const Tensor& x, const Tensor& extrema, int64_t* results) {
+  const int64_t length = x.size(1);
   const int64_t inner = x.size(2);
-  const auto* values = reinterpret_cast<const T*>(x.bytes());
-  const auto* wanted = reinterpret_cast<const T*>(extrema.bytes());
-  for_each_group(x, [=](int64_t first, int64_t line, int64_t lines) {
-    for (int64_t k = 0; k < lines; ++k) {
-      const T* start = values + first + k;
-      const T* at = start;
-      const T extremum = wanted[line + k];
-      while (*at != extremum && !std::isnan(*at)) at += inner;
-      results[line + k] = (at - start) / inner;
-    }
-  });
+  // In long lines, a few rows at a time are first tested for any match at all.
+  const bool skips = length * inner > 4 * kLinesTogether;
+  const int64_t rows = skips ? kLinesTogether / inner : length;
+  const auto matches = [](T value, T wanted) { return (value == wanted) | std::isnan(value); };
+  parallel_for(x.size(0), rows_per_task(length * inner),
+               [=, &x, &extrema](int64_t begin, int64_t end) {
+                 std::array<T, kLinesTogether> repeated;
+                 for (int64_t outer = begin; outer < end; ++outer) {
+                   const T* wanted = reinterpret_cast<const T*>(extrema.bytes()) + outer * inner;
+                   for (int64_t i = 0; skips && i < rows * inner; ++i)
+                     repeated[i] = i < inner ? wanted[i] : repeated[i - inner];
+                   uint64_t missing = (uint64_t{1} << inner) - 1;  // A bit for each line.
+                   for (int64_t first = 0; missing != 0; first += rows) {
+                     const T* values =
+                         reinterpret_cast<const T*>(x.bytes()) + (outer * length + first) * inner;
+                     const int64_t count = std::min(rows, length - first);
+                     if (skips) {
+                       int hits = 0;
+#pragma omp simd reduction(+ : hits)
+                       for (int64_t i = 0; i < count * inner; ++i)
+                         hits += matches(values[i], repeated[i]);
+                       if (hits == 0) continue;
+                     }
+                     for (uint64_t rest = missing; rest != 0; rest &= rest - 1) {
+                       const int line = std::countr_zero(rest);
+                       int64_t row = 0;
+                       while (row < count && !matches(values[row * inner + line], wanted[line]))
+                         ++row;
+                       results[outer * inner + line] = first + row;
+                       if (row < count) missing ^= uint64_t{1} << line;
+                     }
+                   }
+                 }
+               });
 }
 
 /// As in PyTorch, floats add up as doubles.
@@ -130,7 +155,8 @@ void CpuBackend::find_extrema(Reduction op, const Tensor& x, const Tensor& out) 
   auto* results = out.mutable_data<int64_t>();
   visit_computed(wide.dtype(), [&]<class T>(T) {
     // Along one line each comparison waits for the last, so two passes are faster than one.
-    if (x.size(2) < kFewLines && x.size(1) >= kLongLine) {
+    if (out.numel() > 0 && x.size(2) < kLongLine &&
+        x.size(1) >= kLongLine * divide_up(x.size(2), kFewLines)) {
       const Tensor extrema = Tensor::empty(out.shape(), wide.options());
       reduce(op, wide, extrema);
       return locate<T>(wide, extrema, results);
