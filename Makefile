@@ -19,7 +19,7 @@ define environment
 	@touch $@
 endef
 
-.PHONY: build demo test lint sanitize races stress parity bench bench-ops bench-ranks gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
+.PHONY: build demo test lint sanitize races stress parity bench bench-ops bench-ranks gpu-counts gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
 
 build: configure
 	$(BUILD) --target bert_finetune whisper_transcribe _C
@@ -75,6 +75,10 @@ bench-ops: build $(PEER)/installed
 
 bench-ranks: test-tools build $(PEER)/installed
 	$(PEER)/bin/python benchmarks/ranks.py $(ARGS)
+
+gpu-counts: configure
+	$(BUILD) --target gpu_counts
+	@build/bin/gpu_counts $(ARGS)
 
 gpu-bundle: configure
 	$(BUILD) --target bert_finetune gpu_steps gpu_test gpu_model_test

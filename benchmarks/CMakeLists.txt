@@ -11,3 +11,9 @@ endif()
 
 add_executable(gpu_steps gpu_steps.cpp)
 target_link_libraries(gpu_steps PRIVATE tapegrad::tapegrad)
+
+if(TAPEGRAD_BUILD_CUDA)
+  add_executable(gpu_counts gpu_counts.cpp idle_cuda.cpp $<TARGET_OBJECTS:cuda_kernels>)
+  target_link_libraries(gpu_counts PRIVATE cuda_host tapegrad::tapegrad CUDA::cudart CUDA::cublasLt)
+  set_target_properties(gpu_counts PROPERTIES CUDA_RUNTIME_LIBRARY None)
+endif()

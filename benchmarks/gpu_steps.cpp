@@ -6,67 +6,31 @@
 // batches before it, and prints the seconds that this took.
 
 #include <chrono>
+#include <cmath>
 #include <iostream>
+#include <iterator>
 #include <sstream>
 
-#include <cmath>
-#include "tapegrad/autograd/tape.h"
-#include "tapegrad/core/random.h"
-#include "tapegrad/models/encoder_model.h"
-#include "tapegrad/ops/ops.h"
-#include "tapegrad/optim/adamw.h"
-#include "tapegrad/optim/clip.h"
+#include "bert_steps.h"
 
 namespace {
 
 using namespace tapegrad;
-using Batch = std::vector<io::Encoding>;
-
-Batch random_batch(const std::string& lengths, int64_t vocabulary) {
-  const Philox stream = next_random_stream();
-  uint64_t drawn = 0;
-  Batch batch;
-  std::istringstream words(lengths);
-  for (size_t length = 0; words >> length;) {
-    io::Encoding& text = batch.emplace_back();
-    text.type_ids.resize(length);
-    while (text.ids.size() < length)
-      text.ids.push_back(static_cast<int32_t>(1 + stream.word(drawn++) % (vocabulary - 1)));
-  }
-  return batch;
-}
+using benchmarks::BertSteps;
 
 void serve(Device device, Precision precision, int64_t layers) {
-  const PrecisionScope scope(choose_precision(precision, device, Phase::kTraining));
-  auto config =
-      models::ModelConfig::parse(R"({"num_hidden_layers": )" + std::to_string(layers) + "}");
-  config.labels = {"0", "1"};
-  models::EncoderModel model(config, models::HeadKind::kSequenceClassification);
-  model.to(device);
-  const std::vector<Variable> parameters = model.parameters();
-  optim::AdamW optimizer(parameters, {.lr = 2e-5, .weight_decay = 0});
-
-  const auto step = [&](const Batch& batch) {
-    std::vector<int64_t> labels;
-    for (const io::Encoding& text : batch) labels.push_back(text.ids[0] % 2);
-    Tape tape;
-    tape.backward(tape.record([&] {
-      return cross_entropy(model(models::TokenBatch::pack(batch)), Tensor::from(labels));
-    }));
-    optim::clip_grad_norm_(parameters, 1);
-    optimizer.step();
-    optimizer.zero_grad();
-  };
-
-  std::vector<Batch> batches;
+  BertSteps bert(device, precision, layers);
+  std::vector<BertSteps::Batch> batches;
   for (std::string line; std::getline(std::cin, line);) {
     if (!line.empty()) {
-      batches.push_back(random_batch(line, config.spec().vocab_size));
+      std::istringstream words(line);
+      const std::vector<size_t> lengths(std::istream_iterator<size_t>(words), {});
+      batches.push_back(BertSteps::random_batch(lengths));
       continue;
     }
     const auto start = std::chrono::steady_clock::now();
-    for (const Batch& batch : std::exchange(batches, {})) step(batch);
-    const double weight = sum(parameters.back()).item();  // Which waits for the last update.
+    for (const BertSteps::Batch& batch : std::exchange(batches, {})) bert.step(batch);
+    const double weight = bert.sum_of_last_parameter();
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     if (!std::isfinite(weight)) throw std::runtime_error("the weights are not finite");
     std::cout << time.count() << std::endl;
