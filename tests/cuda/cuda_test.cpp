@@ -82,14 +82,13 @@ TEST_F(Cuda, TheNormSpansDtypesAndDevices) {
 }
 
 TEST_F(Cuda, ACopyLargerThanThePinnedBuffersArrivesWhole) {
-  const Tensor x = arange(2'500'003);
+  const Tensor x = arange(4'500'003);
   EXPECT_EQ(x.to(kGpu).to_vector<int64_t>(), x.to_vector<int64_t>());
 }
 
 TEST_F(Cuda, UploadsDoNotOverwriteWhatQueuedKernelsHaveYetToRead) {
-  // Enough small ones to go round the inbox and the pinned buffers, and some too large for the
-  // inbox.
-  for (const auto& [elements, count] : {std::pair(100'000, 90), {200'000, 4}}) {
+  // Enough small ones to go round the pinned buffers, and some too large to go up with others.
+  for (const auto& [elements, count] : {std::pair(100'000, 90), {300'000, 4}}) {
     Variable total = zeros({}, kFloats);
     for (int i = 1; i <= count; ++i) total = total + select(full({elements}, i).to(kGpu), 0, -1);
     EXPECT_EQ(total.item(), count * (count + 1) / 2);

@@ -90,7 +90,7 @@ def test_the_trace_has_a_track_for_each_stream_with_kernels_and_copies(backend):
         ("cpu", "main", "linear backward"),
         ("cuda:0", "compute", "linear backward"),
         ("cuda:0", "compute", "device to host"),
-        ("cuda:0", "uploads", "host to device"),
+        ("cuda:0", "compute", "host to device"),
     } <= slices
 
     # One launch updates every parameter, and the table has its time on the GPU.

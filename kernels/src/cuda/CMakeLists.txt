@@ -2,8 +2,8 @@
 # with and without a GPU.
 
 set(host_sources
-  call.cpp context.cpp device_arena.cpp matmul.cpp module.cpp nccl_group.cpp status.cpp stream.cpp
-  uploader.cpp)
+  call.cpp context.cpp device_arena.cpp matmul.cpp module.cpp nccl_group.cpp product_plan.cpp
+  queue.cpp status.cpp stream.cpp switches.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS *.cu)
 
 add_library(cuda_host OBJECT ${host_sources})

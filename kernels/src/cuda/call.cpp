@@ -34,8 +34,8 @@ void* Call::scratch(int64_t bytes) {
   return kept_.emplace_back(std::make_shared<Storage>(bytes, gpu_))->mutable_data();
 }
 
-void Call::run(const std::function<void(cudaStream_t)>& enqueue) const {
-  Context::of(gpu_).compute().run(enqueue);
+void Call::submit(std::function<void(cudaStream_t)> launch) const {
+  Context::of(gpu_).compute().submit(std::move(launch));
 }
 
 Floats Call::as_floats(Array array) {

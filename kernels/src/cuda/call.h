@@ -24,7 +24,7 @@ struct Array {
 /// One call to the backend: it finds its operands on a GPU, and queues work there.
 class Call {
  public:
-  explicit Call(Device gpu) : gpu_(gpu), scope_(gpu.index()) {}
+  explicit Call(Device gpu) : gpu_(gpu) {}
 
   // An operand's first element, or null for an undefined one. Each throws for another device's, and
   // for a dtype that its result cannot point to.
@@ -46,21 +46,20 @@ class Call {
   /// Memory for this call, aligned to 256 bytes.
   void* scratch(int64_t bytes);
 
-  /// Gives `enqueue` the stream, for a library's kernels.
-  void run(const std::function<void(cudaStream_t)>& enqueue) const;
+  /// For a library's kernels. See Queue::submit.
+  void submit(std::function<void(cudaStream_t)> launch) const;
 
   /// On at least `threads` threads, in whole blocks.
   template <class... Parameters, class... Arguments>
   void launch(int64_t threads, void (*kernel)(Parameters...), Arguments... arguments) const {
     if (threads == 0) return;
-    const auto enqueue = [&](cudaStream_t stream) {
+    submit([=, blocks = count_blocks(threads)](cudaStream_t stream) {
       cudaLaunchConfig_t config{};
-      config.gridDim = count_blocks(threads);
+      config.gridDim = blocks;
       config.blockDim = kBlockThreads;
       config.stream = stream;
       check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
-    };
-    run(std::cref(enqueue));
+    });
   }
 
  private:
@@ -70,7 +69,6 @@ class Call {
   const void* upload(const void* data, int64_t bytes);
 
   Device gpu_;
-  DeviceScope scope_;
   std::vector<std::shared_ptr<Storage>> kept_;
 };
 

@@ -23,49 +23,43 @@ Context& Context::of(Device gpu) {
 void Context::report_all_work() {
   for (Context* context : contexts) {
     if (context == nullptr) continue;
-    context->compute_.report_work();
-    context->copies_.report_work();
+    context->compute_.stream().report_work();
     context->sums_.report_work();
   }
 }
 
 Context::Context(Device gpu)
-    : gpu_(gpu),
-      compute_(gpu, "compute"),
-      copies_(gpu, "uploads"),
-      sums_(gpu, "communication"),
-      arena_(gpu.index()),
-      uploader_(gpu, copies_, compute_, arena_) {}
+    : gpu_(gpu), arena_(gpu.index()), compute_(gpu, arena_), sums_(gpu, "communication") {}
 
-void Context::release(std::byte* block, int64_t bytes) {
-  if (!uploader_.take_back(block, bytes)) arena_.release(block, bytes);
-}
-
-std::byte* Context::upload(const std::byte* source, int64_t bytes) {
-  return uploader_.upload(source, bytes);
+std::byte* Context::allocate(int64_t bytes) {
+  std::byte* const block = arena_.try_to_allocate(bytes);
+  return block != nullptr ? block : compute_.allocate_after_sending(bytes);
 }
 
 std::byte* Context::copy_from(Context& other, const std::byte* source, int64_t bytes) {
   std::byte* block = allocate(bytes);
-  compute_.wait_for(other.compute_);
-  compute_.run(
+  Stream& ours = compute_.stream();
+  Stream& theirs = other.compute_.stream();
+  ours.wait_for(theirs);
+  ours.run(
       [&](cudaStream_t stream) {
         check(cudaMemcpyPeerAsync(block, gpu_.index(), source, other.gpu_.index(), bytes, stream),
               "copy between GPUs");
       },
       "peer to peer", bytes);
-  other.compute_.wait_for(compute_);  // Or it could reuse the source's block too soon.
+  theirs.wait_for(ours);  // Or it could reuse the source's block too soon.
   return block;
 }
 
 void Context::download(const std::byte* source, std::byte* destination, int64_t bytes) {
-  compute_.run(
+  Stream& compute = compute_.stream();
+  compute.run(
       [&](cudaStream_t stream) {
         check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDeviceToHost, stream),
               "copy from a GPU");
       },
       "device to host", bytes);
-  compute_.synchronize();
+  compute.synchronize();
 }
 
 }  // namespace tapegrad::kernels::cuda

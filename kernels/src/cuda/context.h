@@ -1,8 +1,6 @@
 #pragma once
 
-#include "cuda/device_arena.h"
-#include "cuda/stream.h"
-#include "cuda/uploader.h"
+#include "cuda/queue.h"
 
 namespace tapegrad::kernels::cuda {
 
@@ -15,15 +13,14 @@ class Context {
   /// Of every GPU that has been used.
   static void report_all_work();
 
-  /// All but uploads and sums with other processes run here, in order.
-  Stream& compute() { return compute_; }
+  /// All but sums with other processes run here, in order.
+  Queue& compute() { return compute_; }
   Stream& sums() { return sums_; }
 
-  std::byte* allocate(int64_t bytes) { return arena_.allocate(bytes); }
-  void release(std::byte* block, int64_t bytes);
+  std::byte* allocate(int64_t bytes);
+  void release(std::byte* block, int64_t bytes) { arena_.release(block, bytes); }
 
-  /// These two return a new block.
-  std::byte* upload(const std::byte* source, int64_t bytes);
+  /// Returns a new block.
   std::byte* copy_from(Context& other, const std::byte* source, int64_t bytes);
   void download(const std::byte* source, std::byte* destination, int64_t bytes);
 
@@ -31,11 +28,9 @@ class Context {
   explicit Context(Device gpu);
 
   Device gpu_;
-  Stream compute_;
-  Stream copies_;
-  Stream sums_;
   DeviceArena arena_;
-  Uploader uploader_;
+  Queue compute_;
+  Stream sums_;
 };
 
 }  // namespace tapegrad::kernels::cuda

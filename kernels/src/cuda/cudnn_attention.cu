@@ -214,7 +214,9 @@ void CudnnAttention::run(const Attention& attention, Tensors tensors) const {
   }
 
   void* workspace = call.scratch(graph_->workspace_bytes());
-  call.run([&](cudaStream_t stream) { graph_->execute(operands, workspace, stream); });
+  call.submit([graph = graph_, operands, workspace](cudaStream_t stream) {
+    graph->execute(operands, workspace, stream);
+  });
   for (const Padding& padding : padded_results)
     call.launch(padding.threads(), move_tokens<false>, padding);
 }

@@ -1,8 +1,7 @@
 #include "cuda/device_arena.h"
 
-#include <sanitizer/asan_interface.h>
-
 #include "cuda/status.h"
+#include "cuda/switches.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/core/rounding.h"
 
@@ -14,39 +13,58 @@ constexpr int64_t kChunkBytes = int64_t{256} << 20;
 
 }  // namespace
 
-int64_t DeviceArena::block_size(int64_t bytes) { return round_up(bytes, kAlignment) + kAlignment; }
+int64_t DeviceArena::block_size(int64_t bytes) {
+  return round_up(std::max<int64_t>(bytes, 1), kAlignment);
+}
 
-std::byte* DeviceArena::allocate(int64_t bytes) {
+std::byte* DeviceArena::try_to_allocate(int64_t bytes) {
+  if (switches().separate_blocks) return try_to_malloc(std::max<int64_t>(bytes, 1));
   const int64_t needed = block_size(bytes);
   const std::lock_guard lock(mutex_);
-  if (!free_.has_room(needed) && !try_to_grow(std::max(needed, kChunkBytes))) {
-    free_idle_chunks();
-    require<OutOfMemoryError>(try_to_grow(needed),
-                              "out of memory on cuda:{}: cannot add {} MiB; lower the batch size "
-                              "or the sequence length",
-                              index_, (needed >> 20) + 1);
-  }
-  std::byte* block = free_.take(needed);
-  ASAN_UNPOISON_MEMORY_REGION(block, bytes);
-  return block;
+  if (free_.has_room(needed) || try_to_grow(std::max(needed, kChunkBytes)))
+    return free_.take(needed);
+  return nullptr;
+}
+
+std::byte* DeviceArena::allocate(int64_t bytes) {
+  if (std::byte* const block = try_to_allocate(bytes)) return block;
+  const int64_t needed = block_size(bytes);
+  const std::lock_guard lock(mutex_);
+  free_idle_chunks();
+  require<OutOfMemoryError>(!switches().separate_blocks && try_to_grow(needed),
+                            "out of memory on cuda:{}: cannot add {} MiB; lower the batch size "
+                            "or the sequence length",
+                            index_, (needed >> 20) + 1);
+  return free_.take(needed);
 }
 
 void DeviceArena::release(std::byte* block, int64_t bytes) {
-  ASAN_POISON_MEMORY_REGION(block, block_size(bytes));
+  if (switches().separate_blocks) {
+    // Destructors call this. Whatever makes it fail also fails the next call, which is checked.
+    const DeviceScope scope(index_);
+    static_cast<void>(cudaDeviceSynchronize());
+    static_cast<void>(cudaFree(block));
+    return;
+  }
   const std::lock_guard lock(mutex_);
   free_.add(block, block_size(bytes));
 }
 
-bool DeviceArena::try_to_grow(int64_t bytes) {
+std::byte* DeviceArena::try_to_malloc(int64_t bytes) const {
   const DeviceScope scope(index_);
-  // The extra unit is never handed out, so that no block spans chunks that happen to be adjacent.
-  void* chunk = nullptr;
-  const cudaError_t status = cudaMalloc(&chunk, bytes + kAlignment);
-  if (status == cudaErrorMemoryAllocation) return false;
+  void* memory = nullptr;
+  const cudaError_t status = cudaMalloc(&memory, bytes);
+  if (status == cudaErrorMemoryAllocation) return nullptr;
   check(status, "allocate memory");
-  ASAN_POISON_MEMORY_REGION(chunk, bytes + kAlignment);
-  chunks_.emplace(static_cast<std::byte*>(chunk), bytes);
-  free_.add(static_cast<std::byte*>(chunk), bytes);
+  return static_cast<std::byte*>(memory);
+}
+
+bool DeviceArena::try_to_grow(int64_t bytes) {
+  // The extra unit is never handed out, so that no block spans chunks that happen to be adjacent.
+  std::byte* const chunk = try_to_malloc(bytes + kAlignment);
+  if (chunk == nullptr) return false;
+  chunks_.emplace(chunk, bytes);
+  free_.add(chunk, bytes);
   return true;
 }
 
@@ -58,7 +76,6 @@ void DeviceArena::free_idle_chunks() {
     if (block == free_.blocks().end() || block->second != bytes) continue;
     free_.remove(chunk);
     chunks_.erase(chunk);
-    ASAN_UNPOISON_MEMORY_REGION(chunk, bytes + kAlignment);
     check(cudaFree(chunk), "free memory");
   }
 }

@@ -12,13 +12,17 @@ class DeviceArena {
  public:
   explicit DeviceArena(int index) : index_(index) {}
 
-  /// Aligned, and with a spare unit, which is ASan's red zone when the kernels are emulated.
+  /// A multiple of 256. A block may be released in parts of such sizes.
   static int64_t block_size(int64_t bytes);
 
+  /// Null if the GPU has no room for another chunk.
+  std::byte* try_to_allocate(int64_t bytes);
+  /// If need be it frees idle chunks, so no launch may be held back.
   std::byte* allocate(int64_t bytes);
   void release(std::byte* block, int64_t bytes);
 
  private:
+  std::byte* try_to_malloc(int64_t bytes) const;
   bool try_to_grow(int64_t bytes);
   void free_idle_chunks();
 

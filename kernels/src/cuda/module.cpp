@@ -1,6 +1,7 @@
 #include "cuda/context.h"
 #include "cuda/cuda_backend.h"
 #include "cuda/nccl_group.h"
+#include "cuda/switches.h"
 #include "tapegrad/core/accelerator.h"
 #include "tapegrad/core/require.h"
 
@@ -15,6 +16,7 @@ class CudaAccelerator final : public Accelerator {
             "no NVIDIA driver for CUDA {} is installed", CUDART_VERSION / 1000);
     require(status != cudaErrorNoDevice, "the NVIDIA driver sees no GPU");
     check(status, "count the GPUs");
+    switches();  // Which throws for an unknown one.
   }
 
   int device_count() const override { return std::min(count_, Context::kMaxDevices); }
@@ -28,7 +30,7 @@ class CudaAccelerator final : public Accelerator {
   }
 
   std::byte* copy_to_gpu(Device from, const std::byte* source, Device gpu, int64_t bytes) override {
-    if (from.is_cpu()) return Context::of(gpu).upload(source, bytes);
+    if (from.is_cpu()) return Context::of(gpu).compute().upload(source, bytes);
     return Context::of(gpu).copy_from(Context::of(from), source, bytes);
   }
   void copy_to_cpu(Device gpu, const std::byte* source, std::byte* destination,

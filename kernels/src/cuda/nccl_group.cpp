@@ -46,7 +46,7 @@ NcclGroup::NcclGroup(Device gpu, const std::string& ticket, int rank, int size)
 void NcclGroup::begin_sum(const Tensor& x) {
   std::byte* const data = x.storage()->mutable_data() + x.offset() * size_of(x.dtype());
   in_flight_.push_back(x);
-  context_.sums().wait_for(context_.compute());
+  context_.sums().wait_for(context_.compute().stream());
   context_.sums().run(
       [&](cudaStream_t stream) {
         check_nccl(nccl().all_reduce(data, data, x.numel(), nccl_type(x.dtype()), Nccl::kSum,
@@ -58,7 +58,7 @@ void NcclGroup::begin_sum(const Tensor& x) {
 
 void NcclGroup::finish_sums() {
   if (in_flight_.empty()) return;
-  context_.compute().wait_for(context_.sums());
+  context_.compute().stream().wait_for(context_.sums());
   in_flight_.clear();
 }
 

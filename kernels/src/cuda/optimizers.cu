@@ -1,6 +1,7 @@
 // Kernels on many tensors at once. A table lists the tensors, and each block finds its own there.
 
 #include "adamw_factors.h"
+#include "cuda/context.h"
 #include "cuda/cuda_backend.h"
 #include "cuda/threads.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -134,6 +135,7 @@ void update_all(std::span<const Update> updates, const RuleOf& rule_of) {
                .rule = rule_of(update)});
   }
   call.launch(table.threads(), update_elements<Rule>, table.upload(call));
+  Context::of(updates[0].value.device()).compute().send();  // The step is complete.
 }
 
 struct SgdRule {

@@ -19,6 +19,8 @@ class Stream {
  public:
   Stream(Device gpu, std::string_view name);
 
+  Device gpu() const { return gpu_; }
+
   /// Calls `enqueue(cudaStream_t)` with our GPU current. For a copy, say which kind and how large.
   template <class Enqueue>
   void run(const Enqueue& enqueue, std::string_view copy = {}, int64_t bytes = 0) {

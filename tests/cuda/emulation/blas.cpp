@@ -138,7 +138,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t description, cublasLtMatrixLayout_t /*a*/,
     cublasLtMatrixLayout_t /*b*/, cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t d,
     cublasLtMatmulPreference_t /*preference*/, int /*wanted*/,
-    cublasLtMatmulHeuristicResult_t /*results*/[], int* found) {
+    cublasLtMatmulHeuristicResult_t results[], int* found) {
+  results[0].workspaceSize = 256;
   *found =
       inside<Description>(description).bias != nullptr && inside<Layout>(d).rows % 2 == 1 ? 0 : 1;
   return CUBLAS_STATUS_SUCCESS;
@@ -169,6 +170,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
     expect(emulation::is_on_current_device(pointer),
            "a product's operand is not the current GPU's");
   }
+
+  expect(reinterpret_cast<uintptr_t>(how.bias) % 16 == 0, "an epilogue's vector is not aligned");
 
   const float scale = *static_cast<const float*>(alpha);
   const float kept = *static_cast<const float*>(beta);

@@ -53,7 +53,7 @@ cudaError_t cudaMalloc(void** pointer, size_t bytes) {
   size_t used = 0;
   for (const auto& [start, size] : allocations[current]) used += size;
   if (used + bytes > kCapacity) return cudaErrorMemoryAllocation;
-  *pointer = std::aligned_alloc(256, bytes);
+  if (posix_memalign(pointer, 256, bytes) != 0) return cudaErrorMemoryAllocation;
   allocations[current].emplace(static_cast<const char*>(*pointer), bytes);
   return cudaSuccess;
 }

@@ -1,7 +1,5 @@
 // Streams, events and copies. Work is put off for as long as CUDA may, except that every other
 // upload is done as early as it may. So a wait that is missing in either direction shows.
-//
-// Under ASan, kernels run at once instead: their blocks are poisoned as soon as they are released.
 
 #include <chrono>
 #include <cstring>
@@ -55,12 +53,6 @@ void wait_on_cpu(cudaStream_t stream, size_t position) {
   stalls += kernels_run > before ? 1 : 0;
 }
 
-/// The block may have been released, and so poisoned, since its copy was queued.
-__attribute__((no_sanitize_address)) void copy_unchecked(void* to, const void* from, size_t bytes) {
-  for (size_t i = 0; i < bytes; ++i)
-    static_cast<volatile char*>(to)[i] = static_cast<const char*>(from)[i];
-}
-
 }  // namespace
 
 void enqueue(cudaStream_t stream, std::function<void()> kernel) {
@@ -70,9 +62,6 @@ void enqueue(cudaStream_t stream, std::function<void()> kernel) {
     work();
     ++kernels_run;
   });
-#ifdef __SANITIZE_ADDRESS__
-  stream->run_until(stream->end());
-#endif
 }
 
 }  // namespace emulation
@@ -95,7 +84,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
              is_on_current_device(from) == (kind == cudaMemcpyDeviceToHost),
          "a copy's pointers do not match its direction and stream");
   const std::lock_guard lock(streams_mutex);
-  stream->queue.emplace_back([=] { copy_unchecked(to, from, bytes); });
+  stream->queue.emplace_back([=] { std::memcpy(to, from, bytes); });
   if (kind == cudaMemcpyHostToDevice && ++uploads % 2 == 0) stream->run_until(stream->end());
   return cudaSuccess;
 }
