@@ -105,16 +105,13 @@ Storage::Home Storage::home() const {
 
 std::shared_ptr<Storage> Storage::cached_copy(
     const CopyKey& key, const std::function<std::shared_ptr<Storage>()>& make) {
-  Copies evicted;
-  std::unique_lock lock(copies_mutex);
-  if (const auto found = copies_.find(key); found != copies_.end()) return found->second;
-
-  lock.unlock();
+  if (std::shared_ptr<Storage> found = find_cached_copy(key)) return found;
   const uint64_t version_read = version();
   std::shared_ptr<Storage> copy = make();
   if (mapping_ && version_read == 0) return_pages_to_file();
-  lock.lock();
 
+  Copies evicted;
+  const std::lock_guard lock(copies_mutex);
   // Overlapping views could otherwise pile up copies without end.
   int64_t kept_bytes = 0;
   for (const auto& [other_key, other] : copies_) kept_bytes += other->bytes();
@@ -122,6 +119,13 @@ std::shared_ptr<Storage> Storage::cached_copy(
   has_copies_ = true;
   if (version() == version_read) copies_.try_emplace(key, copy);
   return copy;
+}
+
+std::shared_ptr<Storage> Storage::find_cached_copy(const CopyKey& key) const {
+  if (!has_copies_) return nullptr;
+  const std::lock_guard lock(copies_mutex);
+  const auto found = copies_.find(key);
+  return found != copies_.end() ? found->second : nullptr;
 }
 
 void Storage::clear_copies() {

@@ -17,7 +17,30 @@ Tensor as_operand(const Variable& x, DType dtype) {
                                                         : kernels::clone(x.value(), dtype);
 }
 
-Tensor empty_like(const Tensor& x) { return Tensor::empty(x.shape(), x.options()); }
+/// Whether they are the neighbouring columns of one matrix, as a joint projection leaves them.
+bool lie_side_by_side(std::span<const Tensor> parts) {
+  const Tensor& first = parts[0];
+  const int64_t width = first.size(1) * first.size(2);
+  const Strides strides{width * std::ssize(parts), first.size(2), 1};
+  int64_t offset = first.offset();
+  return std::ranges::all_of(parts, [&](const Tensor& x) {
+    return x.storage() == first.storage() && x.shape() == first.shape() && x.strides() == strides &&
+           x.offset() == std::exchange(offset, offset + width);
+  });
+}
+
+/// Room for the gradients of the query, key and value. Those that came from one projection share a
+/// buffer, which is then that projection's gradient.
+std::array<Tensor, 3> empty_gradients(std::array<Tensor, 3> operands) {
+  for (std::span<Tensor> rest = operands; !rest.empty();) {
+    const int64_t count = lie_side_by_side(rest) ? std::ssize(rest) : 1;
+    const Tensor& x = rest[0];
+    const Tensor buffer = Tensor::empty({x.size(0), count, x.size(1), x.size(2)}, x.options());
+    for (int64_t i = 0; i < count; ++i) rest[i] = buffer.select(1, i);
+    rest = rest.subspan(count);
+  }
+  return operands;
+}
 
 /// One side's `bias`, with a row for each of its `tokens`.
 Tensor checked_bias(const Variable& bias, const Variable& tokens) {
@@ -96,7 +119,7 @@ Variable attention(const Variable& query, const Variable& key, const Variable& v
   const DType stored = reads_halves ? DType::kFloat16 : dtype;
   const kernels::AttentionOperands in{as_operand(query, dtype), as_operand(key, stored),
                                       as_operand(value, stored), query_bias, key_bias};
-  const Tensor out = empty_like(in.query);
+  const Tensor out = Tensor::empty(query.shape(), in.query.options());
   const Tensor log_sum_exp =
       Tensor::empty(query.shape().without(2), query.options().with(widen(dtype)));
   backend_of(out).attention(problem, in, out, log_sum_exp);
@@ -106,9 +129,10 @@ Variable attention(const Variable& query, const Variable& key, const Variable& v
                    [problem, log_sum_exp, q = Saved(in.query), k = Saved(in.key),
                     v = Saved(in.value), q_bias = Saved(query_bias), k_bias = Saved(key_bias),
                     out = Saved(out)](const Tensor& grad, GradSinks sinks) {
-                     const kernels::AttentionOperands grads{
-                         empty_like(*q), empty_like(*k), empty_like(*v),
-                         zeros_if_wanted(sinks[3], *q_bias), zeros_if_wanted(sinks[4], *k_bias)};
+                     const auto [q_grad, k_grad, v_grad] = empty_gradients({*q, *k, *v});
+                     const kernels::AttentionOperands grads{q_grad, k_grad, v_grad,
+                                                            zeros_if_wanted(sinks[3], *q_bias),
+                                                            zeros_if_wanted(sinks[4], *k_bias)};
                      backend_of(grad).attention_backward(problem, {*q, *k, *v, *q_bias, *k_bias},
                                                          *out, log_sum_exp,
                                                          kernels::contiguous(grad), grads);

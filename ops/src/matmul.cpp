@@ -4,6 +4,7 @@
 #include "tapegrad/autograd/record.h"
 #include "tapegrad/core/rounding.h"
 #include "tapegrad/core/threads.h"
+#include "tapegrad/kernels/cached.h"
 #include "tapegrad/kernels/integer_product.h"
 #include "tapegrad/kernels/precision.h"
 #include "tapegrad/kernels/tensor_math.h"
@@ -136,10 +137,7 @@ Tensor rotatable(const Tensor& x) {
 Tensor converted_weight(const Tensor& weight, DType dtype, Lifetime lifetime) {
   if (weight.dtype() == dtype || lifetime == Lifetime::kOneCall || !weight.is_contiguous())
     return converted(weight, dtype);
-  const auto copy = weight.storage()->cached_copy(
-      {"converted", {static_cast<int64_t>(dtype), weight.offset(), weight.numel()}},
-      [&] { return converted(weight, dtype).storage(); });
-  return Tensor::on(copy, weight.shape(), weight.options().with(dtype));
+  return kernels::cached_conversion(weight, dtype);
 }
 
 /// As [rows, last axis], without a copy if it already is a matrix.
@@ -202,8 +200,11 @@ Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
   require(bias_shape == Shape{weight.size(0)}, "linear: a bias of {} does not fit a weight of {}",
           bias_shape, weight.shape());
 
-  // In training a weight is about to change, and the memory is needed for activations.
-  const Lifetime lifetime = Tape::current() != nullptr ? Lifetime::kOneCall : Lifetime::kManyCalls;
+  // In training a weight is about to change, and the memory is needed for activations. On a GPU,
+  // backward needs the copy anyway, and the optimizer keeps it up to date.
+  const Lifetime lifetime = Tape::current() != nullptr && weight.device().is_cpu()
+                                ? Lifetime::kOneCall
+                                : Lifetime::kManyCalls;
   if (lifetime == Lifetime::kOneCall) weight.value().storage()->drop_cached_copies();
   const Tensor matrix = converted_weight(weight.value(), dtype, lifetime);
   const Tensor rows = as_matrix(converted(x.value(), dtype));
@@ -229,15 +230,17 @@ Variable linear(const Variable& x, const Variable& weight, const Variable& bias,
       [kernel, factors = Factors{rounding.backward}, saved = Saved(for_derivative),
        rows = save_for(weight, rows),
        weight = save_for(x, matrix)](const Tensor& output_grad, GradSinks inputs) {
-        Tensor grad = kernel ? reuse_or_empty(output_grad) : output_grad;
-        if (kernel) {
-          backend_of(grad).unary_backward(*kernel, saved->view(grad.shape()), output_grad, grad);
-        }
-        grad = as_matrix(grad);
-        Tensor sums;  // The weight's product can find the bias's gradient on its way.
-        if (inputs[1] && inputs[2])
-          sums = Tensor::empty({grad.size(1)}, grad.options().with(widen(grad.dtype())));
-        if (inputs[1]) add_product(transposed(grad), *rows, inputs[1], factors, sums);
+        const Tensor grad = as_matrix(kernel ? reuse_or_empty(output_grad) : output_grad);
+        if (kernel)
+          backend_of(grad).activation_backward(*kernel, *saved, as_matrix(output_grad), grad);
+        // The bias's gradient is found on the way: by the kernel that wrote `grad`, or by the
+        // weight's product.
+        Tensor sums = kernels::find_column_sums(grad);
+        Tensor for_product;
+        if (inputs[1] && inputs[2] && !sums.defined())
+          sums = for_product =
+              Tensor::empty({grad.size(1)}, grad.options().with(widen(grad.dtype())));
+        if (inputs[1]) add_product(transposed(grad), *rows, inputs[1], factors, for_product);
         inputs[2].add(sums.defined() ? sums : grad);
         if (inputs[0]) add_product(grad, *weight, inputs[0], factors);
       });

@@ -20,24 +20,38 @@ Variable partial_view(const char* op, const Variable& x, const View& view) {
   });
 }
 
+using Cut = std::function<std::vector<Tensor>(const Tensor&)>;
+
+/// The contiguous tensor of `shape` that `pieces` were cut from, or an undefined one.
+Tensor rejoined(std::span<const Tensor> pieces, const Shape& shape, const Cut& pieces_of) {
+  const Tensor& first = pieces[0];
+  if (!first.defined() || first.storage()->bytes() != shape.numel() * size_of(first.dtype()))
+    return {};
+  const Tensor whole = Tensor::on(first.storage(), shape, first.options());
+  const auto is_same_view = [](const Tensor& a, const Tensor& b) {
+    return a.storage() == b.storage() && a.offset() == b.offset() && a.strides() == b.strides();
+  };
+  return std::ranges::equal(pieces_of(whole), pieces, is_same_view) ? whole : Tensor();
+}
+
 /// An op that cuts all of its input into the views that `pieces_of` gives.
-std::vector<Variable> partition(
-    const char* op, const Variable& x,
-    const std::function<std::vector<Tensor>(const Tensor&)>& pieces_of) {
-  return record_outputs(op, pieces_of(x.value()), {&x, 1},
-                        [pieces_of](std::span<const Tensor> grads, GradSinks inputs) {
-                          const auto [whole, write] = inputs[0].target();
-                          const std::vector<Tensor> pieces = pieces_of(whole);
-                          for (size_t i = 0; i < pieces.size(); ++i) {
-                            if (write == kernels::Write::kAccumulate) {
-                              if (grads[i].defined()) kernels::add_into(grads[i], pieces[i]);
-                            } else if (grads[i].defined()) {
-                              kernels::copy_into(grads[i], pieces[i]);
-                            } else {
-                              kernels::backend_of(whole).fill(0, pieces[i]);
-                            }
-                          }
-                        });
+std::vector<Variable> partition(const char* op, const Variable& x, const Cut& pieces_of) {
+  const auto backward = [pieces_of](std::span<const Tensor> grads, GradSinks inputs) {
+    if (const Tensor ready = rejoined(grads, inputs[0].shape(), pieces_of); ready.defined())
+      return inputs[0].add(ready);
+    const auto [whole, write] = inputs[0].target();
+    const std::vector<Tensor> pieces = pieces_of(whole);
+    for (size_t i = 0; i < pieces.size(); ++i) {
+      if (write == kernels::Write::kAccumulate) {
+        if (grads[i].defined()) kernels::add_into(grads[i], pieces[i]);
+      } else if (grads[i].defined()) {
+        kernels::copy_into(grads[i], pieces[i]);
+      } else {
+        kernels::backend_of(whole).fill(0, pieces[i]);
+      }
+    }
+  };
+  return record_outputs(op, pieces_of(x.value()), {&x, 1}, backward);
 }
 
 Shape with_inferred_size(const Shape& from, Shape to) {

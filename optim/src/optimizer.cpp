@@ -8,6 +8,7 @@
 #include "by_kind.h"
 #include "tapegrad/core/instrument.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/kernels/cached.h"
 #include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
 
@@ -134,6 +135,10 @@ void Optimizer::step() {
   for (const auto& alike : by_kind(updates, &kernels::Update::value)) {
     apply(kernels::backend_of(alike[0].value), alike);
   }
+  writing.clear();
+  for (const kernels::Update& update : updates) {
+    if (update.rounded.defined()) kernels::keep_cached_conversion(update.value, update.rounded);
+  }
   for (size_t i = 0; i < values.size(); ++i) {
     if (!values[i].is_contiguous()) kernels::copy_into(updates[i].value, values[i]);
   }
@@ -187,6 +192,8 @@ kernels::Update Optimizer::plan_update(const Variable& parameter, double lr, dou
                          .weight_decay = weight_decay,
                          .step = ++state.count};
   std::ranges::copy(state.moments, update.moments.begin());
+  if (!parameter.device().is_cpu())
+    update.rounded = kernels::find_cached_conversion(update.value, DType::kBFloat16);
   if (grad.is_sparse()) {
     const Rows ids = grad.ids().to_vector<int64_t>();
     const Rows rows = state.active_rows ? merged(*state.active_rows, ids)

@@ -34,6 +34,11 @@ void* Call::scratch(int64_t bytes) {
   return kept_.emplace_back(std::make_shared<Storage>(bytes, gpu_))->mutable_data();
 }
 
+unsigned* Call::counters(int64_t count) {
+  return reinterpret_cast<unsigned*>(
+      kept_.emplace_back(Context::of(gpu_).counters(count))->mutable_data());
+}
+
 void Call::submit(std::function<void(cudaStream_t)> launch) const {
   Context::of(gpu_).compute().submit(std::move(launch));
 }

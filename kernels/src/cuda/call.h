@@ -45,6 +45,8 @@ class Call {
   }
   /// Memory for this call, aligned to 256 bytes.
   void* scratch(int64_t bytes);
+  /// Zeros, which a kernel has to leave as it finds them.
+  unsigned* counters(int64_t count);
 
   /// For a library's kernels. See Queue::submit.
   void submit(std::function<void(cudaStream_t)> launch) const;

@@ -3,6 +3,8 @@
 #include <array>
 #include <atomic>
 
+#include "tapegrad/kernels/creation.h"
+
 namespace tapegrad::kernels::cuda {
 namespace {
 
@@ -34,6 +36,13 @@ Context::Context(Device gpu)
 std::byte* Context::allocate(int64_t bytes) {
   std::byte* const block = arena_.try_to_allocate(bytes);
   return block != nullptr ? block : compute_.allocate_after_sending(bytes);
+}
+
+std::shared_ptr<Storage> Context::counters(int64_t count) {
+  const std::lock_guard lock(counters_mutex_);
+  if (!counters_.defined() || counters_.numel() < count)
+    counters_ = zeros({2 * count}, {DType::kInt32, gpu_});
+  return counters_.storage();
 }
 
 std::byte* Context::copy_from(Context& other, const std::byte* source, int64_t bytes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/queue.h"
+#include "tapegrad/core/tensor.h"
 
 namespace tapegrad::kernels::cuda {
 
@@ -20,6 +21,9 @@ class Context {
   std::byte* allocate(int64_t bytes);
   void release(std::byte* block, int64_t bytes) { arena_.release(block, bytes); }
 
+  /// At least `count` zeros of 32 bits, which all kernels share.
+  std::shared_ptr<Storage> counters(int64_t count);
+
   /// Returns a new block.
   std::byte* copy_from(Context& other, const std::byte* source, int64_t bytes);
   void download(const std::byte* source, std::byte* destination, int64_t bytes);
@@ -31,6 +35,8 @@ class Context {
   DeviceArena arena_;
   Queue compute_;
   Stream sums_;
+  std::mutex counters_mutex_;
+  Tensor counters_;
 };
 
 }  // namespace tapegrad::kernels::cuda

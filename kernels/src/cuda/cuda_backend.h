@@ -10,6 +10,9 @@ namespace tapegrad::kernels::cuda {
 class CudaBackend final : public Backend {
  public:
 #include "backend_overrides-inl.h"
+
+  void activation_backward(Unary op, const Tensor& saved, const Tensor& grad,
+                           const Tensor& out) const override;
 };
 
 }  // namespace tapegrad::kernels::cuda

@@ -1,6 +1,8 @@
+#include "cuda/column_sums.h"
 #include "cuda/cuda_backend.h"
 #include "cuda/dropout.h"
 #include "cuda/formulas.h"
+#include "tapegrad/kernels/cached.h"
 
 namespace tapegrad::kernels::cuda {
 namespace {
@@ -122,6 +124,20 @@ __global__ void drop_elements(Dropout mask, int64_t count, Floats x, Floats out)
     out.set_four(first, count - first, mask.apply(x.four(first, count - first), first));
 }
 
+__global__ void differentiate_activation(const UnaryGradientFormula formula, Floats saved,
+                                         Floats grad, Floats out,
+                                         const __grid_constant__ ColumnSums<1> sums) {
+  sums.add_up([&](int64_t /*row*/, Place at, Four(&terms)[1]) {
+    const Four x = at.get(saved);
+    Four result = at.get(grad);
+    for (int i = 0; i < 4; ++i) {
+      const float operands[] = {x[i], result[i]};
+      result[i] = formula(operands);
+    }
+    at.set(out, terms[0] = out.rounded(result));
+  });
+}
+
 }  // namespace
 
 void CudaBackend::fill(double value, const Tensor& out) const {
@@ -139,6 +155,17 @@ void CudaBackend::unary(Unary op, const Tensor& x, const Tensor& out) const {
 void CudaBackend::unary_backward(Unary op, const Tensor& saved, const Tensor& grad,
                                  const Tensor& out) const {
   map_floats(UnaryGradientFormula{op}, {out, saved, grad});
+}
+
+void CudaBackend::activation_backward(Unary op, const Tensor& saved, const Tensor& grad,
+                                      const Tensor& out) const {
+  if (!grad.is_contiguous()) return unary_backward(op, saved, grad, out);
+  Call call(out.device());
+  const Tensor bias_grad = Tensor::empty({out.size(1)}, out.options().with(DType::kFloat32));
+  const ColumnSums<1> sums(call, out, kTileColumns, {bias_grad});
+  call.launch(sums.threads(), differentiate_activation, UnaryGradientFormula{op},
+              call.in_floats(saved), call.in_floats(grad), call.out_floats(out), sums);
+  keep_column_sums(out, bias_grad);
 }
 
 void CudaBackend::gate(Unary op, const Tensor& x, const Tensor& y, const Tensor& out) const {

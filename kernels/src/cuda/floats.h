@@ -3,9 +3,10 @@
 // Kernels are compiled once for float32 and bfloat16. They are bound by memory, and all threads
 // take the same side of the branch that tells the two apart.
 
+#include <cuda_bf16.h>
 #include <cuda_runtime.h>
 
-#include "tapegrad/core/bfloat16.h"
+#include <cstdint>
 
 namespace tapegrad::kernels::cuda {
 
@@ -26,27 +27,44 @@ struct Floats {
 
   __host__ __device__ explicit operator bool() const { return data != nullptr; }
 
-  __device__ float operator[](int64_t i) const { return narrow ? *at<BFloat16>(i) : *at<float>(i); }
+  __device__ float operator[](int64_t i) const {
+    return narrow ? __bfloat162float(*at<__nv_bfloat16>(i)) : *at<float>(i);
+  }
   __device__ void set(int64_t i, float value) const {
     if (narrow) {
-      *at<BFloat16>(i) = BFloat16(value);
+      *at<__nv_bfloat16>(i) = __float2bfloat16_rn(value);
     } else {
       *at<float>(i) = value;
     }
   }
 
-  /// What would be read back after writing `value`.
-  __device__ float rounded(float value) const { return narrow ? BFloat16(value) : value; }
+  /// What would be read back after writing `values`.
+  __device__ Four rounded(const Four& values) const {
+    return narrow ? as_floats(as_bfloat16(values)) : values;
+  }
 
   /// From element `i` on, of which `count` exist. Those that do not are zero.
   __device__ Four four(int64_t i, int64_t count) const {
-    return narrow ? read(at<BFloat16>(i), count) : read(at<float>(i), count);
+    return narrow ? as_floats(read(at<__nv_bfloat16>(i), count)) : read(at<float>(i), count);
   }
   __device__ void set_four(int64_t i, int64_t count, const Four& values) const {
-    narrow ? write(values, at<BFloat16>(i), count) : write(values, at<float>(i), count);
+    if (narrow) return write(as_bfloat16(values), at<__nv_bfloat16>(i), count);
+    write(values, at<float>(i), count);
   }
 
  private:
+  __device__ static Four as_floats(const FourOf<__nv_bfloat16>& x) {
+    return {{__bfloat162float(x[0]), __bfloat162float(x[1]), __bfloat162float(x[2]),
+             __bfloat162float(x[3])}};
+  }
+
+  /// From Ampere on, one instruction rounds two.
+  __device__ static FourOf<__nv_bfloat16> as_bfloat16(const Four& x) {
+    const __nv_bfloat162 low = __floats2bfloat162_rn(x[0], x[1]);
+    const __nv_bfloat162 high = __floats2bfloat162_rn(x[2], x[3]);
+    return {{low.x, low.y, high.x, high.y}};
+  }
+
   template <class T>
   __device__ T* at(int64_t i) const {
     return static_cast<T*>(data) + i;
@@ -58,7 +76,7 @@ struct Floats {
   }
 
   template <class T>
-  __device__ static Four read(const T* first, int64_t count) {
+  __device__ static FourOf<T> read(const T* first, int64_t count) {
     FourOf<T> stored{};
     if (is_whole(first, count)) {
       stored = *reinterpret_cast<const FourOf<T>*>(first);
@@ -67,12 +85,11 @@ struct Floats {
         if (i < count) stored[i] = first[i];
       }
     }
-    return {{stored[0], stored[1], stored[2], stored[3]}};
+    return stored;
   }
 
   template <class T>
-  __device__ static void write(const Four& values, T* first, int64_t count) {
-    const FourOf<T> stored{{T(values[0]), T(values[1]), T(values[2]), T(values[3])}};
+  __device__ static void write(const FourOf<T>& stored, T* first, int64_t count) {
     if (is_whole(first, count)) {
       *reinterpret_cast<FourOf<T>*>(first) = stored;
       return;

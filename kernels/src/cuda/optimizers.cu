@@ -84,6 +84,7 @@ __global__ void sum_squares(const Table<ScaledFloats>::OnGpu table, double* of_w
 template <class Rule>
 struct Parameter {
   Floats values;
+  Floats rounded;
   ScaledFloats grad;
   Floats moments[2];
   const int64_t* rows;  // Null for a dense gradient.
@@ -110,6 +111,7 @@ __global__ void update_elements(const typename Table<Parameter<Rule>>::OnGpu tab
       moments[m] = all.moments[m] ? all.moments[m].four(first, count) : Four{};
     for (int i = 0; i < 4; ++i) all.rule(values[i], grad[i], moments[0][i], moments[1][i]);
     all.values.set_four(first, count, values);
+    if (all.rounded) all.rounded.set_four(first, count, values);
     for (int m = 0; m < 2; ++m) {
       if (all.moments[m]) all.moments[m].set_four(first, count, moments[m]);
     }
@@ -127,6 +129,7 @@ void update_all(std::span<const Update> updates, const RuleOf& rule_of) {
     const int64_t width = sparse ? update.value.size(1) : 0;
     table.add(sparse ? update.rows.numel() * round_up(width, 4) : update.value.numel(),
               {.values = call.out_floats(update.value),
+               .rounded = call.out_floats(update.rounded),
                .grad = {call, update.grad},
                .moments = {call.out_floats(update.moments[0]), call.out_floats(update.moments[1])},
                .rows = call.indices(update.rows),

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cuda/arrays.h"
+#include "cuda/column_sums.h"
 #include "cuda/cuda_backend.h"
 
 namespace tapegrad::kernels::cuda {
@@ -46,6 +47,10 @@ __global__ void reduce_pieces(Reduction op, const Pieces all) {
   if (lane() % Team == 0) store(total, all.out, result);
 }
 
+__global__ void sum_columns(Floats x, const __grid_constant__ ColumnSums<1> sums) {
+  sums.add_up([&](int64_t /*row*/, Place at, Four(&terms)[1]) { terms[0] = at.get(x); });
+}
+
 template <class T>
 __global__ void find_in_lines(Reduction op, Array x, int64_t results, int64_t length, int64_t inner,
                               Array out) {
@@ -84,12 +89,18 @@ __global__ void add_up_lines(Order order, Array x, int64_t lines, int64_t length
 
 void CudaBackend::reduce(Reduction op, const Tensor& x, const Tensor& out) const {
   const int64_t inner = x.size(2);
+  Call call(out.device());
+  if (op == Reduction::kSum && x.size(0) == 1 && inner >= kWarp &&
+      (x.dtype() == DType::kFloat32 || x.dtype() == DType::kBFloat16)) {  // A bias's gradient.
+    const ColumnSums<1> sums(call, x.select(0, 0), kTileColumns, {out});
+    return call.launch(sums.threads(), sum_columns, call.in_floats(x), sums);
+  }
+
   const int64_t piece_length = inner == 1 ? 64 * kWarp : 64;
   const int64_t pieces = std::max<int64_t>(divide_up(x.size(1), piece_length), 1);
   const Tensor partial =
       pieces == 1 ? out : Tensor::empty({x.size(0), pieces, inner}, out.options());
 
-  const Call call(out.device());
   const Pieces all{call.in_any(x), call.out_any(partial), partial.numel(), x.size(1),
                    inner,          piece_length,          pieces};
   visit_arithmetic(x.dtype(), [&]<class T>(T) {

@@ -142,7 +142,13 @@ void enqueue_grid(const cudaLaunchConfig_t& config, std::function<void()> thread
   enqueue(config.stream, [config, body = std::move(thread)] {
     running_kernel = &body;
     blockDim = config.blockDim;
-    for (blockIdx.x = 0; blockIdx.x < config.gridDim.x; ++blockIdx.x) run_block();
+    // Every other grid runs backwards, so that a result which depends on the order shows.
+    static bool backwards = false;
+    backwards = !backwards;
+    for (unsigned i = 0; i < config.gridDim.x; ++i) {
+      blockIdx.x = backwards ? config.gridDim.x - 1 - i : i;
+      run_block();
+    }
   });
 }
 

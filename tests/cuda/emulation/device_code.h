@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <utility>
 
 // NOLINTBEGIN(readability-identifier-naming): these are CUDA's names.
 
@@ -40,6 +41,16 @@ cudaError_t launch(const cudaLaunchConfig_t* config, void (*kernel)(Parameters..
 }  // namespace emulation
 
 inline void __syncthreads() { emulation::wait_for_block(); }
+inline void __threadfence() {}
+inline float4 __ldcg(const float4* address) {
+  float4 x;
+  std::memcpy(&x, address, sizeof(x));
+  return x;
+}
+
+inline unsigned atomicInc(unsigned* counter, unsigned last) {
+  return std::exchange(*counter, *counter >= last ? 0 : *counter + 1);
+}
 
 template <class T>
 T __shfl_xor_sync(unsigned mask, T value, int flip) {

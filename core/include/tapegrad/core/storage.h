@@ -57,6 +57,8 @@ class Storage {
   using CopyKey = std::pair<std::string_view, std::array<int64_t, 5>>;  // A kind, and its details.
   std::shared_ptr<Storage> cached_copy(const CopyKey& key,
                                        const std::function<std::shared_ptr<Storage>()>& make);
+  /// Null if there is none.
+  std::shared_ptr<Storage> find_cached_copy(const CopyKey& key) const;
   void drop_cached_copies() {
     if (has_copies_) clear_copies();
   }

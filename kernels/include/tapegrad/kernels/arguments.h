@@ -159,6 +159,9 @@ struct Update {
   Tensor grad_rows;
   /// AdamW has both. SGD has the first, if it has momentum.
   std::array<Tensor, 2> moments;
+  /// Only on a GPU: the bfloat16 copy of `value`, if products have made one. It gets the new
+  /// values.
+  Tensor rounded;
   double learning_rate = 0;
   double weight_decay = 0;
   int64_t step = 0;  ///< From 1.

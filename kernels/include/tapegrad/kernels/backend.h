@@ -74,6 +74,12 @@ class Backend {
   virtual void softmax(Softmax form, const Tensor& x, const Tensor& out) const = 0;
   virtual void softmax_backward(Softmax form, const Tensor& output, const Tensor& grad,
                                 const Tensor& out) const = 0;
+  /// unary_backward for a linear layer; `grad` has any strides. Like layer_norm_backward, it may
+  /// leave the column sums of its result for find_column_sums.
+  virtual void activation_backward(Unary op, const Tensor& saved, const Tensor& grad,
+                                   const Tensor& out) const {
+    unary_backward(op, saved, grad, out);
+  }
   /// `state` is left undefined when no backward will follow. `norm.x` may be `state.normalized`,
   /// or `out` if there is no state.
   virtual void layer_norm(const LayerNorm& norm, const Tensor& out,
@@ -103,7 +109,8 @@ class Backend {
   /// keys and values may be float16 beside float32 queries.
   virtual void attention(const Attention& attention, const AttentionOperands& in, const Tensor& out,
                          const Tensor& log_sum_exp) const = 0;
-  /// It adds to the gradients of the biases, which are never narrow.
+  /// It adds to the gradients of the biases, which are never narrow. The other three are
+  /// contiguous, or lie side by side as their operands do, in a buffer that they fill.
   virtual void attention_backward(const Attention& attention, const AttentionOperands& in,
                                   const Tensor& output, const Tensor& log_sum_exp,
                                   const Tensor& grad, const AttentionOperands& out) const = 0;
