@@ -18,6 +18,7 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 string(APPEND CMAKE_SHARED_LINKER_FLAGS " -Wl,-Bsymbolic-functions")
 
 include(GNUInstallDirs)
+set(library_folder ${CMAKE_INSTALL_LIBDIR})
 include(cmake/layers.cmake)
 
 add_subdirectory(core)

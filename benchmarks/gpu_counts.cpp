@@ -31,7 +31,7 @@ std::vector<size_t> short_lengths(std::mt19937& random) {
 void count(bool is_long) {
   constexpr int kWarmUp = 10;
   const int steps = is_long ? 20 : 200;
-  install_accelerator(*tapegrad_cuda_module_4());
+  install_accelerator(*tapegrad_cuda_module_5());
   BertSteps bert(Device::cuda(), Precision::kBFloat16, 12);
   std::mt19937 random(0);
 

@@ -48,8 +48,17 @@ class IdleGraph final : public Graph {
   }
 };
 
-std::unique_ptr<Graph> build(const Problem& /*problem*/, std::string_view /*described_gpu*/) {
-  return std::make_unique<IdleGraph>();
+class IdleLibrary final : public Library {
+  size_t version() const override { return 91900; }
+  std::unique_ptr<Graph> build(const Problem& /*problem*/,
+                               std::string_view /*described_gpu*/) const override {
+    return std::make_unique<IdleGraph>();
+  }
+};
+
+const Library& library() {
+  static const IdleLibrary idle;
+  return idle;
 }
 
 }  // namespace tapegrad::kernels::cuda::cudnn
@@ -58,6 +67,11 @@ std::unique_ptr<Graph> build(const Problem& /*problem*/, std::string_view /*desc
 
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = 1;
+  return succeed();
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
+  *value = attribute == cudaDevAttrComputeCapabilityMajor ? 9 : 0;
   return succeed();
 }
 

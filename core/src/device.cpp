@@ -1,7 +1,5 @@
 #include "tapegrad/core/device.h"
 
-#include <dlfcn.h>
-
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
@@ -19,9 +17,7 @@ std::atomic<Accelerator*> installed = nullptr;
 
 fs::path module_path() {
   if (const char* chosen = std::getenv("TAPEGRAD_CUDA_MODULE")) return chosen;
-  Dl_info library{};
-  dladdr(&installed, &library);
-  return fs::absolute(library.dli_fname).parent_path() / "libtapegrad_cuda.so";
+  return path_beside(&installed, "libtapegrad_cuda.so");
 }
 
 Accelerator& load_module() {
@@ -31,7 +27,7 @@ Accelerator& load_module() {
           "later is on the PATH",
           path);
   const SharedLibrary module(path, RTLD_LOCAL, "the CUDA backend cannot be loaded");
-  const decltype(&tapegrad_cuda_module_4) entry = module["tapegrad_cuda_module_4"];
+  const decltype(&tapegrad_cuda_module_5) entry = module["tapegrad_cuda_module_5"];
   return *entry();
 }
 

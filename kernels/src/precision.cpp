@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "tapegrad/core/accelerator.h"
 #include "tapegrad/core/require.h"
 #include "tapegrad/kernels/instruction_set.h"
 
@@ -13,6 +14,16 @@ constexpr std::array<std::string_view, 7> kNames{"float32", "tf32", "bfloat16", 
                                                  "int16",   "int8", "auto"};
 
 thread_local Precision current_precision = Precision::kFloat32;
+
+/// Tensor cores have had TF32 and bfloat16 since Ampere.
+void require_capable(Device device, Precision precision) {
+  if (device.is_cpu()) return;
+  const int capability = accelerator_of(device).compute_capability(device);
+  require(capability >= 80 || (precision != Precision::kTf32 && precision != Precision::kBFloat16),
+          "{} needs a GPU of compute capability 8.0 or more, and {} has {}.{}; choose the "
+          "precision float32",
+          to_string(precision), device, capability / 10, capability % 10);
+}
 
 }  // namespace
 
@@ -54,7 +65,7 @@ Precision choose_precision(Precision wanted, Device device, Phase phase,
   require(has_effect(chosen, device), "{} is {}", to_string(chosen),
           device.is_cpu() ? "for GPUs; choose the device cuda, or the precision int16"
                           : "not for GPUs; choose the precision bfloat16");
-  require_available(device);
+  require_capable(device, chosen);
   return chosen;
 }
 
@@ -69,6 +80,7 @@ Precision PrecisionScope::exchange(Precision precision) {
 }
 
 DType product_dtype(TensorOptions operand) {
+  require_capable(operand.device, current_precision);
   const bool lowers = operand.dtype == DType::kFloat32 && !operand.device.is_cpu() &&
                       current_precision == Precision::kBFloat16;
   return lowers ? DType::kBFloat16 : operand.dtype;

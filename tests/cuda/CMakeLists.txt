@@ -24,18 +24,17 @@ function(cuda_test name)
 endfunction()
 
 cuda_test(emulated_cuda cuda_cases cuda_emulation)
-cuda_test(gpu cuda_cases cuda_kernels cuda_cudnn)
-cuda_test(gpu_model reference_step cuda_kernels cuda_cudnn)
+cuda_test(gpu cuda_cases cuda_kernels cudnn_loader)
+cuda_test(gpu_model reference_step cuda_kernels cudnn_loader)
 target_sources(gpu_model_test PRIVATE model_test.cpp)
 set_tests_properties(gpu gpu_model PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU to test on")
 
 # The real cuDNN plans and compiles our graphs for GPUs that are only described to it.
-get_target_property(has_cudnn cuda_cudnn FOUND)
-if(has_cudnn)
+if(TARGET cudnn_graphs)
   add_library(described_driver SHARED described/driver.cpp)
   set_target_properties(described_driver PROPERTIES
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY described)
-  cuda_test(cudnn_plans cuda_kernels cuda_cudnn tapegrad_kernels test_support)
+  cuda_test(cudnn_plans cuda_kernels cudnn_graphs tapegrad_kernels test_support)
   target_sources(cudnn_plans_test PRIVATE described/plans_test.cpp)
   target_link_options(cudnn_plans_test PRIVATE LINKER:--wrap=cudaGetDevice,--wrap=cudaGetDeviceProperties)
   add_dependencies(cudnn_plans_test described_driver)

@@ -13,7 +13,7 @@ inline const Device kGpu = Device::cuda();
 class OnGpu : public ::testing::Test {
  protected:
   void SetUp() override try {
-    install_accelerator(*tapegrad_cuda_module_4());
+    install_accelerator(*tapegrad_cuda_module_5());
   } catch (const ValueError& missing) {
     GTEST_SKIP() << "no GPU to test on: " << missing.what();
   }

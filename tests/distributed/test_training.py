@@ -143,5 +143,5 @@ def test_on_emulated_gpus_each_rank_takes_its_own_and_sums_through_nccl():
         }
         assert any(e["name"] == "all-reduce" and e["cat"] == "copy" for e in events)
 
-    for ranks, device, message in (3, "cuda", "the last GPU is"), (2, "cuda:1", "a GPU of its own"):
+    for ranks, device, message in (4, "cuda", "the last GPU is"), (2, "cuda:1", "a GPU of its own"):
         assert message in train(ranks, "no", 3, f"--device {device}", env=emulated, status=1).stderr

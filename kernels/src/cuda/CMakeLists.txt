@@ -22,31 +22,38 @@ set_target_properties(cuda_kernels PROPERTIES
   CUDA_ARCHITECTURES "75-real;80-real;90"
   EXPORT_COMPILE_COMMANDS OFF)
 
-# Compiled in every build, so that it cannot rot.
-add_library(cuda_without_cudnn OBJECT no_cudnn.cpp)
-target_link_libraries(cuda_without_cudnn PRIVATE cuda_host)
+add_library(cudnn_loader OBJECT cudnn_loader.cpp)
+target_link_libraries(cudnn_loader PRIVATE cuda_host)
+
+# Modules lie beside the library.
+function(cuda_module name)
+  add_library(${name} MODULE)
+  target_link_libraries(${name} PRIVATE ${ARGN} tapegrad::tapegrad)
+  target_link_options(${name} PRIVATE LINKER:--no-undefined)
+  set_target_properties(${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    INSTALL_RPATH $ORIGIN
+    INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${name} DESTINATION ${library_folder})
+endfunction()
+
+cuda_module(tapegrad_cuda cuda_host cuda_kernels cudnn_loader)
 
 # cuDNN's frontend is headers only, and comes as the Python package nvidia-cudnn-frontend.
-file(GLOB packages ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/include)
-find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h HINTS ${packages})
+file(GLOB packages ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages)
+find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h HINTS ${packages} PATH_SUFFIXES include)
 find_path(CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 find_library(CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
-if(CUDNN_FRONTEND_INCLUDE_DIR AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
-  add_library(cuda_cudnn OBJECT cudnn.cpp)
-  target_include_directories(cuda_cudnn SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR})
-  target_compile_definitions(cuda_cudnn PRIVATE CUDNN_FRONTEND_SKIP_JSON_LIB)
-  target_compile_options(cuda_cudnn PRIVATE -O1)
-  target_link_libraries(cuda_cudnn PRIVATE cuda_host INTERFACE ${CUDNN_LIBRARY})
-  set_target_properties(cuda_cudnn PROPERTIES FOUND ON)
-else()
+if(NOT (CUDNN_FRONTEND_INCLUDE_DIR AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY))
   message(STATUS "cuDNN or its frontend was not found, so attention will not use tensor cores")
-  add_library(cuda_cudnn ALIAS cuda_without_cudnn)
+  return()
 endif()
 
-add_library(tapegrad_cuda MODULE)
-target_link_libraries(tapegrad_cuda PRIVATE cuda_host cuda_kernels cuda_cudnn tapegrad::tapegrad)
-target_link_options(tapegrad_cuda PRIVATE LINKER:--no-undefined)
-set_target_properties(tapegrad_cuda PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-  INSTALL_RPATH "$ORIGIN;${CUDAToolkit_LIBRARY_DIR}")
-install(TARGETS tapegrad_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR})
+add_library(cudnn_graphs OBJECT cudnn.cpp)
+target_include_directories(cudnn_graphs SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR})
+target_compile_definitions(cudnn_graphs PRIVATE CUDNN_FRONTEND_SKIP_JSON_LIB)
+target_compile_options(cudnn_graphs PRIVATE -O1)
+target_link_libraries(cudnn_graphs PRIVATE cuda_host INTERFACE ${CUDNN_LIBRARY} CUDA::cudart_static)
+# cuDNN compiles its kernels with NVRTC, which it finds more surely when that is already loaded.
+cuda_module(tapegrad_cudnn cudnn_graphs fmt::fmt -Wl,--no-as-needed CUDA::nvrtc -Wl,--as-needed)
+add_dependencies(tapegrad_cuda tapegrad_cudnn)

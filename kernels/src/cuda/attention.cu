@@ -254,7 +254,7 @@ __global__ void differentiate_keys(const Problem all, const Backward saved, Drop
 void CudaBackend::attention(const Attention& attention, const AttentionOperands& in,
                             const Tensor& out, const Tensor& log_sum_exp) const {
   if (const auto fused = CudnnAttention::find(attention, in, CudnnAttention::Pass::kForward)) {
-    return fused->run(attention, {in.query, in.key, in.value, out, log_sum_exp.unsqueeze(2)});
+    return fused->run({in.query, in.key, in.value, out, log_sum_exp.unsqueeze(2)});
   }
   Call call(out.device());
   const Problem all(call, attention, in);
@@ -266,8 +266,8 @@ void CudaBackend::attention_backward(const Attention& attention, const Attention
                                      const Tensor& output, const Tensor& log_sum_exp,
                                      const Tensor& grad, const AttentionOperands& out) const {
   if (const auto fused = CudnnAttention::find(attention, in, CudnnAttention::Pass::kBackward)) {
-    return fused->run(attention, {in.query, in.key, in.value, output, log_sum_exp.unsqueeze(2),
-                                  grad, out.query, out.key, out.value});
+    return fused->run({in.query, in.key, in.value, output, log_sum_exp.unsqueeze(2), grad,
+                       out.query, out.key, out.value});
   }
   Call call(grad.device());
   const Problem all(call, attention, in);

@@ -82,18 +82,21 @@ class Description {
   Node input(int role) { return describe(graph_.tensor({}), role); }
 
   Node describe(Node node, int role) {
-    const auto& [sizes, strides] = problem_.layouts[role];
+    const auto& [sizes, strides] = problem_.layout(role);
     node->set_uid(kData + role)
         .set_dim({sizes.begin(), sizes.end()})
         .set_stride({strides.begin(), strides.end()});
     if (role == kLogSumExp) node->set_data_type(fe::DataType_t::FLOAT);
-    if (problem_.packed)
-      node->set_ragged_offset(list(kStarts + role, sequences() + 1, fe::DataType_t::INT64));
+    if (!problem_.packed) return node;
+    Node& starts = starts_[operand_of(role)];
+    if (!starts) starts = list(kStarts + operand_of(role), sequences() + 1, fe::DataType_t::INT64);
+    node->set_ragged_offset(starts);
     return node;
   }
 
   const Problem& problem_;
   fe::graph::Graph& graph_;
+  std::array<Node, kGrad> starts_;
 };
 
 class FrontendGraph final : public Graph {
@@ -103,7 +106,7 @@ class FrontendGraph final : public Graph {
   }
 
   /// By cuDNN's rules, and never by timing.
-  bool try_build(std::string_view described_gpu) {
+  void build(std::string_view described_gpu) {
     if (described_gpu.empty()) {
       cudnnHandle_t handle = nullptr;
       check(cudnnCreate(&handle), "start");
@@ -114,12 +117,14 @@ class FrontendGraph final : public Graph {
             "read a GPU's properties");
       graph_.set_device_properties(gpu);
     }
-    return graph_.validate().is_good() && graph_.build_operation_graph(handle_.get()).is_good() &&
-           graph_.create_execution_plans({fe::HeurMode_t::A}).is_good() &&
-           graph_.deselect_numeric_notes({fe::NumericalNote_t::NONDETERMINISTIC})
-               .check_support()
-               .is_good() &&
-           graph_.build_plans().is_good();
+    const auto accept = [](fe::error_t status) {
+      if (status.is_bad()) throw Refusal("cuDNN has no kernel for it: " + status.get_message());
+    };
+    accept(graph_.validate());
+    accept(graph_.build_operation_graph(handle_.get()));
+    accept(graph_.create_execution_plans({fe::HeurMode_t::A}));
+    accept(graph_.deselect_numeric_notes({fe::NumericalNote_t::NONDETERMINISTIC}).check_support());
+    accept(graph_.build_plans());
   }
 
   int64_t workspace_bytes() const override {
@@ -133,7 +138,7 @@ class FrontendGraph final : public Graph {
     const auto give = [&](int id, const void* data) { pointers[id] = const_cast<void*>(data); };
     for (int role = 0; role < problem_.roles(); ++role) {
       give(kData + role, operands.data[role]);
-      if (problem_.packed) give(kStarts + role, operands.starts[role]);
+      if (problem_.packed && role < kGrad) give(kStarts + role, operands.starts[role]);
     }
     give(kQueryLengths, operands.query_lengths);
     give(kKeyLengths, operands.key_lengths);
@@ -153,13 +158,22 @@ class FrontendGraph final : public Graph {
   fe::graph::Graph graph_;
 };
 
+class Frontend final : public Library {
+  size_t version() const override { return cudnnGetVersion(); }
+
+  std::unique_ptr<Graph> build(const Problem& problem,
+                               std::string_view described_gpu) const override {
+    if (version() < kOldestVersion) throw Refusal("cuDNN is older than 9.18.1");
+    auto graph = std::make_unique<FrontendGraph>(problem);
+    graph->build(described_gpu);
+    return graph;
+  }
+};
+
 }  // namespace
-
-std::unique_ptr<Graph> build(const Problem& problem, std::string_view described_gpu) {
-  if (cudnnGetVersion() < kOldestVersion) return nullptr;
-  auto graph = std::make_unique<FrontendGraph>(problem);
-  if (!graph->try_build(described_gpu)) return nullptr;
-  return graph;
-}
-
 }  // namespace tapegrad::kernels::cuda::cudnn
+
+const tapegrad::kernels::cuda::cudnn::Library* tapegrad_cudnn_module_1() {
+  static const tapegrad::kernels::cuda::cudnn::Frontend library;
+  return &library;
+}

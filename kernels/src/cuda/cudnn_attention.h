@@ -16,21 +16,26 @@ class CudnnAttention {
   /// By role. Each is [tokens, heads, size], the log-sum-exp with a size of 1.
   using Tensors = std::array<Tensor, cudnn::kRoles>;
 
-  /// Nothing, if cuDNN cannot compute it. It draws dropout masks of its own, so with dropout it
-  /// takes both passes or neither.
+  /// Nothing, if cuDNN cannot compute it; for bfloat16, each reason is then printed once. cuDNN
+  /// draws dropout masks of its own, so with dropout it takes both passes or neither.
   static std::optional<CudnnAttention> find(const Attention& attention, const AttentionOperands& in,
                                             Pass pass);
 
-  /// What cuDNN is asked for. Counts and lengths are rounded up, so that few graphs are needed.
+  /// What cuDNN is asked for. Sizes are rounded up, so that few graphs are needed.
   static cudnn::Problem describe(const Attention& attention, const AttentionOperands& in, Pass pass,
                                  bool packed);
 
-  void run(const Attention& attention, Tensors tensors) const;
+  void run(Tensors tensors) const;
 
  private:
-  CudnnAttention(const cudnn::Problem& problem, const cudnn::Graph& graph)
-      : problem_(problem), graph_(&graph) {}
+  CudnnAttention(Attention attention, const cudnn::Problem& problem, const cudnn::Graph& graph)
+      : attention_(std::move(attention)), problem_(problem), graph_(&graph) {}
 
+  void run_packed(Tensors tensors) const;
+  void run_padded(const Tensors& tensors) const;
+  void execute(Call& call, const std::array<void*, cudnn::kRoles>& data) const;
+
+  Attention attention_;
   cudnn::Problem problem_;
   const cudnn::Graph* graph_;
 };

@@ -11,15 +11,26 @@ namespace {
 class CudaAccelerator final : public Accelerator {
  public:
   CudaAccelerator() {
-    const cudaError_t status = cudaGetDeviceCount(&count_);
-    require(status != cudaErrorInsufficientDriver && status != cudaErrorStubLibrary,
-            "no NVIDIA driver for CUDA {} is installed", CUDART_VERSION / 1000);
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary) {
+      int driver = 0;
+      require(cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0,
+              "no NVIDIA driver is installed");
+      fail("the NVIDIA driver is for CUDA {}.{}, and this build needs one for {}", driver / 1000,
+           driver % 1000 / 10, CUDART_VERSION / 1000);
+    }
     require(status != cudaErrorNoDevice, "the NVIDIA driver sees no GPU");
     check(status, "count the GPUs");
+    for (int index = 0; index < std::min(count, Context::kMaxDevices); ++index) {
+      capabilities_.push_back(10 * attribute(cudaDevAttrComputeCapabilityMajor, index) +
+                              attribute(cudaDevAttrComputeCapabilityMinor, index));
+    }
     switches();  // Which throws for an unknown one.
   }
 
-  int device_count() const override { return std::min(count_, Context::kMaxDevices); }
+  int device_count() const override { return static_cast<int>(capabilities_.size()); }
+  int compute_capability(Device gpu) const override { return capabilities_.at(gpu.index()); }
   const Backend& backend() const override { return backend_; }
 
   std::byte* allocate(Device device, int64_t bytes) override {
@@ -47,14 +58,20 @@ class CudaAccelerator final : public Accelerator {
   void report_work() override { Context::report_all_work(); }
 
  private:
-  int count_ = 0;
+  static int attribute(cudaDeviceAttr which, int index) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, index), "describe a GPU");
+    return value;
+  }
+
+  std::vector<int> capabilities_;
   CudaBackend backend_;
 };
 
 }  // namespace
 }  // namespace tapegrad::kernels::cuda
 
-tapegrad::Accelerator* tapegrad_cuda_module_4() {
+tapegrad::Accelerator* tapegrad_cuda_module_5() {
   static auto* const accelerator = new tapegrad::kernels::cuda::CudaAccelerator();
   return accelerator;
 }

@@ -23,6 +23,9 @@ extern "C" cudaError_t __wrap_cudaGetDeviceProperties(cudaDeviceProp* properties
 // NOLINTEND(readability-identifier-naming)
 
 namespace tapegrad::kernels::cuda {
+
+const cudnn::Library& cudnn::library() { return *tapegrad_cudnn_module_1(); }
+
 namespace {
 
 using Pass = CudnnAttention::Pass;
@@ -30,7 +33,7 @@ using Pass = CudnnAttention::Pass;
 constexpr int kAmpere = 8;
 constexpr int kHopper = 9;
 
-/// For 64 sequences of 500 tokens, with dropout. Null if cuDNN refuses.
+/// For 27 sequences of 500 tokens, with dropout.
 std::unique_ptr<cudnn::Graph> plan(int major, Pass pass, bool packed, int64_t queries = 500) {
   major_version = major;
   const std::string gpu = fmt::format(
@@ -44,12 +47,12 @@ std::unique_ptr<cudnn::Graph> plan(int major, Pass pass, bool packed, int64_t qu
       "driverVer": 13000, "deviceName": "described"}})",
       major, major == kHopper ? 232448 : 166912);
   const Tensor together = Tensor::empty({2, 3, 12, 64}, {DType::kBFloat16});
-  const Attention attention{.queries = Sequences::uniform(64, queries),
-                            .keys = Sequences::uniform(64, 500),
+  const Attention attention{.queries = Sequences::uniform(27, queries),
+                            .keys = Sequences::uniform(27, 500),
                             .scale = 0.125,
                             .dropout = {.probability = 0.1}};
   const AttentionOperands in{together.select(1, 0), together.select(1, 1), together.select(1, 2)};
-  return cudnn::build(CudnnAttention::describe(attention, in, pass, packed), gpu);
+  return cudnn::library().build(CudnnAttention::describe(attention, in, pass, packed), gpu);
 }
 
 TEST(Cudnn, TakesPackedSequencesOnHopper) {
@@ -58,11 +61,11 @@ TEST(Cudnn, TakesPackedSequencesOnHopper) {
   const auto backward = plan(kHopper, Pass::kBackward, true);
   ASSERT_TRUE(backward);
   // To repeat its bits, it keeps a bfloat16 for each pair of tokens.
-  EXPECT_LT(backward->workspace_bytes(), 1.1 * 2 * 64 * 12 * 512 * 512);
+  EXPECT_LT(backward->workspace_bytes(), 1.1 * 2 * 32 * 12 * 512 * 512);
 }
 
 TEST(Cudnn, NeedsPaddingForBackwardOnAmpere) {
-  EXPECT_FALSE(plan(kAmpere, Pass::kBackward, true));
+  EXPECT_THROW(plan(kAmpere, Pass::kBackward, true), cudnn::Refusal);
   EXPECT_TRUE(plan(kAmpere, Pass::kForward, false));
   EXPECT_TRUE(plan(kAmpere, Pass::kBackward, false));
 }

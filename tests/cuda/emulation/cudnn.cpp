@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "cuda/switches.h"
 #include "emulation/gpu.h"
 #include "tapegrad/core/bfloat16.h"
 #include "tapegrad/core/philox.h"
@@ -27,9 +28,10 @@ struct Head {
 
   template <class T = BFloat16>
   T* at(Role role, int token) const {
-    const auto& [sizes, strides] = problem.layouts[role];
+    const auto& [sizes, strides] = problem.layout(role);
     expect(token < sizes[2] && strides[3] == 1, "a sequence is longer than was declared");
-    const int64_t start = problem.packed ? operands.starts[role][sequence] : sequence * strides[0];
+    const int64_t start =
+        problem.packed ? operands.starts[operand_of(role)][sequence] : sequence * strides[0];
     return static_cast<T*>(operands.data[role]) + start + index * strides[1] + token * strides[2];
   }
 
@@ -68,6 +70,7 @@ struct Head {
   }
 
   void compute() const {
+    expect(queries > 0 || switches().rounded_slots, "this version takes no empty sequences");
     for (int i = 0; i < queries && !problem.backward; ++i) {
       double total = 0;
       for (int j = 0; j < keys; ++j) total += std::exp(score(i, j));
@@ -99,7 +102,7 @@ class PlainGraph final : public Graph {
     std::vector<const void*> pointers{workspace, operands.query_lengths, operands.key_lengths,
                                       operands.seed, operands.offset};
     for (int role = 0; role < problem_.roles(); ++role)
-      pointers.insert(pointers.end(), {operands.data[role], operands.starts[role]});
+      pointers.insert(pointers.end(), {operands.data[role], operands.starts[operand_of(role)]});
     for (const void* pointer : pointers) {
       expect(emulation::is_on_current_device(pointer) &&
                  reinterpret_cast<uintptr_t>(pointer) % 16 == 0,
@@ -116,11 +119,22 @@ class PlainGraph final : public Graph {
   Problem problem_;
 };
 
+class PlainLibrary final : public Library {
+  size_t version() const override { return 91900; }
+
+  std::unique_ptr<Graph> build(const Problem& problem,
+                               std::string_view /*described_gpu*/) const override {
+    if (emulation::current_device() == 1 && problem.packed && problem.backward)
+      throw Refusal("no backward on packed sequences");
+    return std::make_unique<PlainGraph>(problem);
+  }
+};
+
 }  // namespace
 
-std::unique_ptr<Graph> build(const Problem& problem, std::string_view /*described_gpu*/) {
-  if (emulation::current_device() == 1 && problem.packed && problem.backward) return nullptr;
-  return std::make_unique<PlainGraph>(problem);
+const Library& library() {
+  static const PlainLibrary plain;
+  return plain;
 }
 
 }  // namespace tapegrad::kernels::cuda::cudnn

@@ -1,4 +1,4 @@
-// The CUDA runtime's devices and memory, for two GPUs of 2 GiB.
+// The CUDA runtime's devices and memory, for GPUs of 2 GiB: a Hopper, an Ampere and a Turing.
 
 #include <array>
 #include <map>
@@ -9,7 +9,8 @@
 namespace emulation {
 namespace {
 
-constexpr int kDevices = 2;
+constexpr int kDevices = 3;
+constexpr std::array<int, kDevices> kCapabilities{90, 80, 75};
 constexpr size_t kCapacity = size_t{2} << 30;
 
 thread_local int current = 0;
@@ -39,6 +40,17 @@ const char* cudaGetErrorString(cudaError_t /*error*/) { return "an emulated erro
 
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = kDevices;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = CUDART_VERSION;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  const int capability = kCapabilities.at(device);
+  *value = attribute == cudaDevAttrComputeCapabilityMajor ? capability / 10 : capability % 10;
   return cudaSuccess;
 }
 

@@ -31,6 +31,8 @@ class Accelerator {
   virtual ~Accelerator() = default;
 
   virtual int device_count() const = 0;
+  /// Such as 90 for an H100.
+  virtual int compute_capability(Device gpu) const = 0;
   virtual const kernels::Backend& backend() const = 0;
 
   virtual std::byte* allocate(Device device, int64_t bytes) = 0;
@@ -69,4 +71,4 @@ void collect_gpu_work();
 
 /// The module's entry. Throws if there is no driver or no GPU. Its number changes with Accelerator,
 /// Backend or Tensor, so that a stale module is refused.
-extern "C" tapegrad::Accelerator* tapegrad_cuda_module_4();
+extern "C" tapegrad::Accelerator* tapegrad_cuda_module_5();
