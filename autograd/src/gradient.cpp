@@ -85,7 +85,10 @@ void Gradient::add_rows(const Shape& shape, const Tensor& ids, const Tensor& row
   const std::vector<int64_t> merged = renumber(all, shape[0]);
   const Tensor places = Tensor::from(all);
 
-  const Tensor sums = zeros({std::ssize(merged), shape[1]}, rows.options());
+  // On a GPU the size of this launch should not depend on which ids there are.
+  const int64_t room =
+      rows.device().is_cpu() ? std::ssize(merged) : std::min(places.numel(), shape[0]);
+  const Tensor sums = zeros({room, shape[1]}, rows.options()).slice(0, 0, std::ssize(merged));
   if (defined())
     backend.scatter_add_rows(scaled_values(), places.slice(0, ids.numel(), places.numel()), sums);
   backend.scatter_add_rows(rows, places.slice(0, 0, ids.numel()), sums);

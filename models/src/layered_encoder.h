@@ -1,10 +1,14 @@
 #pragma once
 
 #include "tapegrad/autograd/recompute.h"
+#include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/require.h"
+#include "tapegrad/core/rounding.h"
+#include "tapegrad/kernels/backend.h"
 #include "tapegrad/models/encoder.h"
 #include "tapegrad/nn/attention.h"
 #include "tapegrad/nn/attention_log.h"
+#include "tapegrad/ops/views.h"
 
 namespace tapegrad::models {
 
@@ -96,9 +100,22 @@ class LayeredEncoder : public Encoder {
     require(!spec_.attends_by_distance || !batch.has_holes(),
             "a {} model takes padding at either end of a text, but attention_mask has some within",
             spec_.model_type);
-    if (!batch.trace) return states(batch, wanted);
+    if (!batch.trace) return states_in_bucket(batch, wanted);
     const Variable last = batch.trace->add_states(batch, states(batch, Wanted::kAllTokens));
     return select_tokens({last, batch.sequences}, wanted).rows;
+  }
+
+  /// A filler text rounds the tokens up. Its states are dropped, so it adds nothing to a gradient.
+  Variable states_in_bucket(const TokenBatch& batch, Wanted wanted) const {
+    const int64_t tokens = batch.sequences.tokens();
+    const int64_t bucket = kernels::backend_of(word_table().value()).token_bucket();
+    const int64_t spare = round_up(tokens, bucket) - tokens;
+    if (spare == 0 || spare > spec_.longest_text() || Tape::current() == nullptr ||
+        batch.embeddings.defined() || batch.position_ids.defined()) {
+      return states(batch, wanted);
+    }
+    return slice(states(batch.with_filler(spare), wanted), 0, 0,
+                 wanted == Wanted::kAllTokens ? tokens : batch.sequences.count());
   }
 
   EncoderSpec spec_;

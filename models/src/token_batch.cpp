@@ -66,6 +66,17 @@ bool TokenBatch::has_holes() const {
   return false;
 }
 
+TokenBatch TokenBatch::with_filler(int64_t count) const {
+  const auto extended = [count](const Tensor& x) {
+    std::vector<int64_t> values = x.to_vector<int64_t>();
+    values.resize(values.size() + count, int64_t{values[0]});
+    return values;
+  };
+  std::vector<int64_t> lengths(sequences.count() + 1, count);
+  for (int64_t i = 0; i < sequences.count(); ++i) lengths[i] = sequences.length(i);
+  return Packer{extended(ids), extended(type_ids), extended(positions), lengths}.finish();
+}
+
 TokenBatch TokenBatch::pack(std::span<const io::Encoding> texts) {
   Packer packer;
   for (const io::Encoding& text : texts) {

@@ -258,7 +258,7 @@ void CudaBackend::attention(const Attention& attention, const AttentionOperands&
   }
   Call call(out.device());
   const Problem all(call, attention, in);
-  call.launch(all.threads_for(attention.queries), attend, all, Dropout(attention.dropout),
+  call.launch(all.threads_for(attention.queries), attend, all, Dropout(call, attention.dropout),
               write(call, out), call.out(log_sum_exp));
 }
 
@@ -276,7 +276,7 @@ void CudaBackend::attention_backward(const Attention& attention, const Attention
               log_sum_exp.numel(), grad.size(2), means);
 
   const Backward saved{read(call, grad), call.in(log_sum_exp), means};
-  const Dropout mask(attention.dropout);
+  const Dropout mask(call, attention.dropout);
   call.launch(all.threads_for(attention.queries), differentiate_queries, all, saved, mask,
               write(call, out.query), write(call, out.query_bias));
   call.launch(all.threads_for(attention.keys), differentiate_keys, all, saved, mask,

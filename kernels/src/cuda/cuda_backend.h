@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/switches.h"
 #include "tapegrad/kernels/backend.h"
 
 namespace tapegrad::kernels::cuda {
@@ -11,6 +12,7 @@ class CudaBackend final : public Backend {
  public:
 #include "backend_overrides-inl.h"
 
+  int64_t token_bucket() const override { return switches().exact_tokens ? 1 : 64; }
   void activation_backward(Unary op, const Tensor& saved, const Tensor& grad,
                            const Tensor& out) const override;
 };

@@ -8,22 +8,23 @@
 namespace tapegrad::kernels::cuda {
 
 /// A DropoutMask in a kernel, from cuRAND's Philox. It remembers the last block that it drew.
+/// The seed is in the GPU's memory, so that a launch has the same arguments in every step.
 class Dropout {
  public:
-  explicit Dropout(const DropoutMask& mask)
-      : active_(mask.active()),
-        threshold_(mask.threshold()),
+  Dropout(Call& call, const DropoutMask& mask)
+      : threshold_(mask.threshold()),
         scale_(static_cast<float>(mask.scale())),
-        stream_(mask.stream) {}
+        stream_(mask.active() ? call.upload(std::vector{mask.stream}) : nullptr) {}
 
   /// Zero or the mask's scale, and 1 when the mask is not active.
   __device__ float factor(uint64_t element) {
-    if (!active_) return 1;
+    if (stream_ == nullptr) return 1;
     if (block_ != element / 4) {
       block_ = element / 4;
-      words_ = curand_Philox4x32_10(
-          {low(block_), high(block_), low(stream_.subsequence), high(stream_.subsequence)},
-          {low(stream_.seed), high(stream_.seed)});
+      const auto [seed, subsequence] = *stream_;
+      words_ =
+          curand_Philox4x32_10({low(block_), high(block_), low(subsequence), high(subsequence)},
+                               {low(seed), high(seed)});
     }
     const uint32_t even = element % 4 == 0 ? words_.x : words_.z;
     const uint32_t odd = element % 4 == 1 ? words_.y : words_.w;
@@ -40,10 +41,9 @@ class Dropout {
   __device__ static uint32_t low(uint64_t x) { return static_cast<uint32_t>(x); }
   __device__ static uint32_t high(uint64_t x) { return static_cast<uint32_t>(x >> 32); }
 
-  bool active_;
   uint32_t threshold_;
   float scale_;
-  Philox stream_;
+  const Philox* stream_;
   uint64_t block_ = UINT64_MAX;
   uint4 words_{};
 };

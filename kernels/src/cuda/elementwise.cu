@@ -192,9 +192,9 @@ void CudaBackend::where(const Tensor& condition, const Tensor& a, const Tensor& 
 }
 
 void CudaBackend::dropout(const DropoutMask& mask, const Tensor& x, const Tensor& out) const {
-  const Call call(out.device());
-  call.launch(divide_up(x.numel(), 4), drop_elements, Dropout(mask), x.numel(), call.in_floats(x),
-              call.out_floats(out));
+  Call call(out.device());
+  call.launch(divide_up(x.numel(), 4), drop_elements, Dropout(call, mask), x.numel(),
+              call.in_floats(x), call.out_floats(out));
 }
 
 }  // namespace tapegrad::kernels::cuda

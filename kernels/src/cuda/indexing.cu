@@ -1,7 +1,7 @@
 // No two threads ever add to the same element, so sums keep their order without atomics.
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "cuda/arrays.h"
 #include "cuda/cuda_backend.h"
@@ -130,9 +130,9 @@ struct Run {
 };
 
 /// A thread has four columns of a run. Without an `order`, rows are listed as they lie.
-__global__ void sum_runs(Floats x, const int64_t* order, const Run* runs, int64_t count,
+__global__ void sum_runs(Floats x, const int64_t* order, const Run* runs, const int64_t* count,
                          int64_t width, Write write, Floats out) {
-  if (thread_index() >= count * divide_up(width, 4)) return;
+  if (thread_index() >= *count * divide_up(width, 4)) return;
   const Run run = runs[thread_index() / divide_up(width, 4)];
   const int64_t column = thread_index() % divide_up(width, 4) * 4;
   const int64_t at = run.target * width + column;
@@ -200,31 +200,30 @@ void CudaBackend::gather_rows(const Tensor& table, const Tensor& ids, const Tens
 void CudaBackend::scatter_add_rows(const Tensor& rows, const Tensor& ids,
                                    const Tensor& table) const {
   // The ids are on the CPU anyway, which sorts them while the GPU is busy with earlier kernels.
-  const auto* id = ids.data<int64_t>();
-  std::vector<int64_t> order(ids.numel());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [id](int64_t a, int64_t b) { return id[a] < id[b]; });
+  const std::span id(ids.data<int64_t>(), ids.numel());
+  std::vector<int64_t> next(table.size(0));  // Each id's count, and then its next place in order.
+  for (const int64_t row : id) ++next[row];
 
   std::vector<Run> pieces;  // Of the rows with one id, each into a row of `sums`.
   std::vector<Run> totals;  // Of the pieces with one id, into the table.
-  for (int64_t i = 0; i < ids.numel(); ++i) {
-    const int64_t piece = std::ssize(pieces);
-    const bool new_id = i == 0 || id[order[i]] != id[order[i - 1]];
-    if (new_id) totals.push_back({piece, piece, id[order[i]]});
-    if (new_id || i - pieces.back().begin == kLongestRun) {
-      pieces.push_back({i, i, piece});
-      ++totals.back().end;
-    }
-    ++pieces.back().end;
+  for (int64_t row = 0, end = 0; row < table.size(0); ++row) {
+    if (next[row] == 0) continue;
+    const int64_t first_piece = std::ssize(pieces);
+    next[row] = std::exchange(end, end + next[row]);
+    for (int64_t begin = next[row]; begin < end; begin += kLongestRun)
+      pieces.push_back({begin, std::min(begin + kLongestRun, end), std::ssize(pieces)});
+    totals.push_back({first_piece, std::ssize(pieces), row});
   }
+  std::vector<int64_t> order(id.size());
+  for (int64_t i = 0; i < ids.numel(); ++i) order[next[id[i]]++] = i;
 
+  // The grids have room for as many runs as there are rows, so that they do not depend on the ids.
   Call call(table.device());
   const int64_t width = rows.size(1);
   const auto launch = [&](Floats x, const int64_t* listed, const std::vector<Run>& runs,
                           Write write, Floats out) {
-    call.launch(std::ssize(runs) * divide_up(width, 4), sum_runs, x, listed, call.upload(runs),
-                std::ssize(runs), width, write, out);
+    call.launch(ids.numel() * divide_up(width, 4), sum_runs, x, listed, call.upload(runs),
+                call.upload(std::vector{std::ssize(runs)}), width, write, out);
   };
   const Floats sums{call.scratch(std::ssize(pieces) * width * int64_t{sizeof(float)})};
   launch(call.in_floats(rows), call.upload(order), pieces, Write::kOverwrite, sums);

@@ -121,7 +121,7 @@ __global__ void differentiate_rows(const __grid_constant__ Backward all, Dropout
 
 void CudaBackend::layer_norm(const LayerNorm& norm, const Tensor& out,
                              const LayerNormState& state) const {
-  const Call call(out.device());
+  Call call(out.device());
   const Forward all{
       .rows = out.size(0),
       .width = out.size(1),
@@ -133,7 +133,7 @@ void CudaBackend::layer_norm(const LayerNorm& norm, const Tensor& out,
       .normalized = call.out_floats(state.normalized.defined() ? state.normalized : out),
       .inverse_std = call.out(state.inverse_std),
       .out = call.out_floats(out)};
-  call.launch(all.rows * kWarp, normalize_rows, all, Dropout(norm.dropout));
+  call.launch(all.rows * kWarp, normalize_rows, all, Dropout(call, norm.dropout));
 }
 
 void CudaBackend::layer_norm_backward(const LayerNormState& state, const Tensor& weight,
@@ -149,7 +149,7 @@ void CudaBackend::layer_norm_backward(const LayerNormState& state, const Tensor&
                      .x_grad = dropout.active() ? call.out_floats(out.x) : Floats()};
   const Tensor x_sums = Tensor::empty(weight.shape(), weight.options());
   const ColumnSums<3> sums(call, grad, all.width, {out.weight, out.bias, x_sums});
-  call.launch(sums.threads(), differentiate_rows, all, Dropout(dropout), sums);
+  call.launch(sums.threads(), differentiate_rows, all, Dropout(call, dropout), sums);
   keep_column_sums(dropout.active() ? out.x : out.residual, x_sums);
 }
 

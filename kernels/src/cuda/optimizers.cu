@@ -1,4 +1,6 @@
-// Kernels on many tensors at once. A table lists the tensors, and each block finds its own there.
+// Kernels on many tensors at once. A table lists the tensors, and each block finds its parts there.
+
+#include <bit>
 
 #include "adamw_factors.h"
 #include "cuda/context.h"
@@ -9,14 +11,15 @@
 namespace tapegrad::kernels::cuda {
 namespace {
 
-constexpr int64_t kBlockElements = int64_t{4} * 8 * kBlockThreads;
+constexpr int64_t kPartElements = int64_t{4} * 8 * kBlockThreads;
+constexpr int64_t kMostBlocks = 8192;
 
-/// Entries, each with the elements that it stands for, dealt out to blocks.
+/// Entries, each with the elements that it stands for, cut into parts that are dealt out to blocks.
 template <class Entry>
 class Table {
  public:
   struct Row {
-    int64_t first_block;
+    int64_t first_part;
     int64_t elements;
     Entry entry;
   };
@@ -24,36 +27,44 @@ class Table {
   struct OnGpu {
     const Row* rows;
     int count;
+    const int64_t* parts;
 
     /// Calls `body(entry, first, count)` for this thread's share: four elements at a time, of the
     /// `count` that are left from `first`.
     template <class Body>
     __device__ void for_each_four(Body body) const {
-      int low = 0;
-      for (int high = count; high - low > 1;) {
-        const int middle = (low + high) / 2;
-        (rows[middle].first_block <= blockIdx.x ? low : high) = middle;
-      }
-      const Row row = rows[low];
-      const int64_t start = (blockIdx.x - row.first_block) * kBlockElements;
-      for (int64_t i = start + int64_t{4} * threadIdx.x;
-           i < start + kBlockElements && i < row.elements; i += int64_t{4} * kBlockThreads) {
-        body(row.entry, i, row.elements - i);
+      for (int64_t part = blockIdx.x; part < *parts; part += gridDim.x) {
+        int low = 0;
+        for (int high = count; high - low > 1;) {
+          const int middle = (low + high) / 2;
+          (rows[middle].first_part <= part ? low : high) = middle;
+        }
+        const Row row = rows[low];
+        const int64_t start = (part - row.first_part) * kPartElements;
+        for (int64_t i = start + int64_t{4} * threadIdx.x;
+             i < start + kPartElements && i < row.elements; i += int64_t{4} * kBlockThreads) {
+          body(row.entry, i, row.elements - i);
+        }
       }
     }
   };
 
   void add(int64_t elements, const Entry& entry) {
-    if (elements > 0) rows_.push_back({blocks_, elements, entry});
-    blocks_ += divide_up(elements, kBlockElements);
+    if (elements > 0) rows_.push_back({parts_, elements, entry});
+    parts_ += divide_up(elements, kPartElements);
   }
 
-  int64_t threads() const { return blocks_ * kBlockThreads; }
-  OnGpu upload(Call& call) const { return {call.upload(rows_), static_cast<int>(rows_.size())}; }
+  /// Rounded, so that the grid stays the same while sparse gradients grow and shrink.
+  int64_t threads() const {
+    return std::min<int64_t>(std::bit_ceil<uint64_t>(parts_), kMostBlocks) * kBlockThreads;
+  }
+  OnGpu upload(Call& call) const {
+    return {call.upload(rows_), static_cast<int>(rows_.size()), call.upload(std::vector{parts_})};
+  }
 
  private:
   std::vector<Row> rows_;
-  int64_t blocks_ = 0;
+  int64_t parts_ = 0;
 };
 
 struct ScaledFloats {

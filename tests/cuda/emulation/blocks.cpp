@@ -12,6 +12,7 @@
 uint3 threadIdx;
 uint3 blockIdx;
 dim3 blockDim;
+dim3 gridDim;
 
 namespace emulation {
 namespace {
@@ -142,6 +143,7 @@ void enqueue_grid(const cudaLaunchConfig_t& config, std::function<void()> thread
   enqueue(config.stream, [config, body = std::move(thread)] {
     running_kernel = &body;
     blockDim = config.blockDim;
+    gridDim = config.gridDim;
     // Every other grid runs backwards, so that a result which depends on the order shows.
     static bool backwards = false;
     backwards = !backwards;

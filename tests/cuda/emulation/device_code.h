@@ -21,6 +21,7 @@
 extern uint3 threadIdx;
 extern uint3 blockIdx;
 extern dim3 blockDim;
+extern dim3 gridDim;
 
 namespace emulation {
 

@@ -14,6 +14,9 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
+  /// What a training batch's tokens are best rounded up to, so that steps have few distinct shapes.
+  virtual int64_t token_bucket() const { return 1; }
+
   // Element-wise. Operands have the shape of `out`, and any strides and dtypes; one may be `out`
   // itself. They are computed in the dtype of `out`, or for a comparison in the wider of theirs.
 

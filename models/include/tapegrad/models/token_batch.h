@@ -39,6 +39,8 @@ struct TokenBatch {
   Tensor places() const;
   /// Whether a masked token was dropped from between two others of its text.
   bool has_holes() const;
+  /// With one more text, which repeats the first token `count` times. Only for a batch of ids.
+  TokenBatch with_filler(int64_t count) const;
 
   static TokenBatch pack(std::span<const io::Encoding> texts);
 
