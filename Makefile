@@ -19,7 +19,7 @@ define environment
 	@touch $@
 endef
 
-.PHONY: build demo test lint sanitize races stress parity bench bench-ops bench-ranks gpu-counts gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
+.PHONY: build demo test lint sanitize races stress parity bench bench-ops bench-ranks gpu-counts gpu-faults gpu-bundle pytorch-values stubs wheel test-install test-tools configure clean
 
 build: configure
 	$(BUILD) --target bert_finetune whisper_transcribe _C
@@ -80,8 +80,12 @@ gpu-counts: configure
 	$(BUILD) --target gpu_counts
 	@build/bin/gpu_counts $(ARGS)
 
-gpu-bundle: configure
-	$(BUILD) --target bert_finetune gpu_steps gpu_test gpu_model_test
+gpu-faults: build build/pretrained
+	$(BUILD) --target emulated_cuda emulated_cuda_test emulated_model_test
+	.venv/bin/python tests/cuda/plant_faults.py
+
+gpu-bundle: build build/pretrained
+	$(BUILD) --target gpu_steps gpu_test gpu_model_test
 	scripts/gpu-bundle dist
 
 pytorch-values: build $(PEER)/installed
@@ -110,6 +114,12 @@ configure: .venv/installed
 
 .venv/installed: requirements-dev.txt
 	$(call environment,.venv,$^)
+
+# A real model that is small enough to travel in the bundle, and to be emulated.
+build/pretrained: | build
+	build/bin/bert_finetune train --model_name_or_path google/bert_uncased_L-2_H-128_A-2 \
+	  --train_file $(SAMPLE)/train.csv --output_dir $@ --head_init random --max_steps 1 --learning_rate 0
+	rm $@/*.h5
 
 $(PEER)/installed: tests/parity/requirements.txt
 	$(call environment,$(PEER),$^)

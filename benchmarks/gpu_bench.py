@@ -1,7 +1,6 @@
 """Times BERT-base training steps on a GPU beside PyTorch, with random weights. See docs/cuda.md.
 
-It needs only PyTorch and the program gpu_steps. Each line is printed as soon as it is known, since
-compiling may outlast the time there is.
+It needs only PyTorch and the program gpu_steps.
 """
 
 import argparse
@@ -21,7 +20,7 @@ Lengths = list[int]
 # Trains on some batches, and returns the seconds that took.
 Engine = Callable[[list[Lengths]], float]
 
-PEERS = {"eager": None, "compiled with CUDA graphs": "reduce-overhead", "compiled": "default"}
+PEERS = {"eager": None, "graphs": "reduce-overhead", "compiled": "default"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", nargs="+", help="the command that starts gpu_steps")
     parser.add_argument("--only", choices=["short", "long"], required=True)
+    parser.add_argument("--peer", choices=PEERS, default="eager", help="PyTorch's setting")
+    parser.add_argument("--profile", help="writes a trace of ours there, and times no peer")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--precision", choices=["float32", "tf32", "bfloat16"], default="bfloat16")
     parser.add_argument("--layers", type=int, default=12)
@@ -91,7 +92,6 @@ def tapegrad(process: subprocess.Popen[str]) -> Engine:
 
 
 def pytorch(args: argparse.Namespace, mode: str | None) -> Engine:
-    torch.compiler.reset()
     model = Classifier(args.layers).to(args.device)
     parameters = list(model.parameters())
     optimizer = torch.optim.AdamW(parameters, lr=2e-5, weight_decay=0, fused=True)
@@ -125,33 +125,37 @@ def pytorch(args: argparse.Namespace, mode: str | None) -> Engine:
     return train
 
 
-def main() -> None:
-    args = parse_arguments()
-    torch.set_float32_matmul_precision("highest" if args.precision == "float32" else "high")
-    work = workloads(args.steps)[args.only]
+def compare(args: argparse.Namespace, work: Workload, ours: Engine) -> None:
     steps, peak = len(work.batches), peak_flops(args)
     flops = mean(count_flops(lengths, args.layers) for lengths in work.batches)
     print(f"{args.only} batches in {args.precision}, beside PyTorch {torch.__version__}.")
     print(f"The peak is {peak / 1e12:.3g} TFLOP/s. The target is {work.target}.", flush=True)
 
+    engines = ours, pytorch(args, PEERS[args.peer])
+    # The first two rounds compile, and record graphs.
+    rounds = [[run(work.batches) / steps for run in engines] for _ in range(2 + args.rounds)]
+    us, them = (median(times) for times in zip(*rounds[2:], strict=True))
+    ratios = [theirs / our for our, theirs in rounds[2:]]
+    print(
+        f"tapegrad {us * 1e3:.2f} ms ({flops / us / peak:.0%} of the peak), "
+        f"{args.peer} {them * 1e3:.2f} ms: {median(ratios):.2f} times as fast "
+        f"({min(ratios):.2f} to {max(ratios):.2f})"
+    )
+
+
+def main() -> None:
+    args = parse_arguments()
+    torch.set_float32_matmul_precision("highest" if args.precision == "float32" else "high")
+    work = workloads(args.steps)[args.only]
     command = [*args.program, args.device, args.precision, str(args.layers)]
+    command += [args.profile] if args.profile else []
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as ours:
-        for name, mode in PEERS.items():
-            engines = tapegrad(ours), pytorch(args, mode)
-            # The first two rounds compile, and record graphs.
-            rounds = [
-                [run(work.batches) / steps for run in engines] for _ in range(2 + args.rounds)
-            ]
-            us, them = (median(times) for times in zip(*rounds[2:], strict=True))
-            ratios = [theirs / our for our, theirs in rounds[2:]]
-            print(
-                f"tapegrad {us * 1e3:.2f} ms ({flops / us / peak:.0%} of the peak), "
-                f"{name} {them * 1e3:.2f} ms: {median(ratios):.2f} times as fast "
-                f"({min(ratios):.2f} to {max(ratios):.2f})",
-                flush=True,
-            )
+        if args.profile:
+            tapegrad(ours)(work.batches)
+        else:
+            compare(args, work, tapegrad(ours))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 #include "tapegrad/core/device.h"
 
+#include <dlfcn.h>
+
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
@@ -17,7 +19,9 @@ std::atomic<Accelerator*> installed = nullptr;
 
 fs::path module_path() {
   if (const char* chosen = std::getenv("TAPEGRAD_CUDA_MODULE")) return chosen;
-  return path_beside(&installed, "libtapegrad_cuda.so");
+  Dl_info library{};
+  dladdr(&installed, &library);
+  return fs::absolute(library.dli_fname).parent_path() / "libtapegrad_cuda.so";
 }
 
 Accelerator& load_module() {

@@ -19,14 +19,22 @@ target_compile_options(cuda_cases PRIVATE -O0)
 function(cuda_test name)
   add_executable(${name}_test)
   target_link_libraries(${name}_test PRIVATE cuda_host ${ARGN})
-  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  set_target_properties(${name}_test PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
+    BUILD_RPATH $ORIGIN/..)  # For cuDNN's module.
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
 cuda_test(emulated_cuda cuda_cases cuda_emulation)
 cuda_test(gpu cuda_cases cuda_kernels cudnn_loader)
 cuda_test(gpu_model reference_step cuda_kernels cudnn_loader)
+cuda_test(emulated_model reference_step cuda_emulation)
 target_sources(gpu_model_test PRIVATE model_test.cpp)
+target_sources(emulated_model_test PRIVATE model_test.cpp)
+target_compile_options(gpu_model_test PRIVATE -O0)
+target_compile_options(emulated_model_test PRIVATE -O0 -DEMULATED)
+# The reference step takes minutes to emulate, and is left to `make gpu-faults`.
+set_tests_properties(emulated_model PROPERTIES ENVIRONMENT GTEST_FILTER=-*ReferenceStep)
 set_tests_properties(gpu gpu_model PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU to test on")
 
 # The real cuDNN plans and compiles our graphs for GPUs that are only described to it.

@@ -107,7 +107,7 @@ TEST_F(Cuda, RowsWithOneIdAreAllAddedHoweverManyTheyAre) {
 }
 
 TEST_F(Cuda, TheGradientOfAMoveGoesBackThroughEachDevice) {
-  if (cuda_device_count() < 2) GTEST_SKIP() << "a peer copy needs two GPUs";
+  if (cuda_device_count() < 2) GTEST_SKIP() << "a peer copy needs another GPU";
   const Device last = Device::cuda(1);
   const Variable x = Variable::parameter(Tensor::from<float>({1, 2, 3, 4}, {2, 2}));
   Tape tape;
@@ -127,6 +127,40 @@ TEST_F(Cuda, NothingIsComputedOnAnotherDeviceSilently) {
   EXPECT_TRUE(throws([&] { x.data<float>(); }, "is on cuda:0"));
   EXPECT_TRUE(throws([&] { softmax(cast(x, DType::kFloat64)); }, "takes float32"));
   EXPECT_TRUE(throws([&] { x.to(Device::cuda(cuda_device_count())); }, "the last GPU is"));
+}
+
+TEST_F(Cuda, ColumnSumsAddEveryPieceOfALongOrWideMatrix) {
+  // One piece of rows, a group and one more, and three levels of groups.
+  for (const auto& [rows, width] : {std::pair(7, 1030), {130, 33}, {8229, 32}}) {
+    const Variable x = remainder(arange(int64_t{rows} * width).view({rows, width}), 7.0);
+    EXPECT_TRUE(identical(sum(x.value().to(kGpu), {0}).value(), sum(x, {0}).value())) << rows;
+  }
+}
+
+TEST_F(Cuda, ColumnSumsRepeatTheirBitsWhicheverBlockFinishesLast) {
+  const Tensor x = normal({4200, 32}, 0, 1, kFloats);
+  const Tensor first = sum(x, {0}).value();
+  for (int i = 0; i < 5; ++i) EXPECT_TRUE(identical(sum(x, {0}).value(), first));
+}
+
+TEST_F(Cuda, BiasesGetTheColumnSumsThatLaterKernelsLeave) {
+  const auto block = [](const Inputs& x) {
+    const Variable inner = linear(x[0], x[1], x[2], Activation::kGelu);
+    // The second sum is written to before its layer's backward, and so has to be found again.
+    const Variable shared = linear(inner, x[1], x[3]);
+    const Variable first = shared * 2;
+    return layer_norm(linear(first, x[1], x[4]), x[2], x[3], {.dropout = 0.5}) +
+           layer_norm(shared, x[3], x[4]);
+  };
+  expect_match_with_reference({{{37, 6}, {6, 6}, {6}, {6}, {6}}, block}, kFloats,
+                              Layout::kContiguous);
+}
+
+TEST_F(Cuda, DISABLED_AnOverrunForTheSanitizersToFind) {
+  const Tensor x = Tensor::empty({100}, kFloats);
+  const Tensor ids = ints({100});  // Ops check their ids, and kernels do not.
+  kernels::backend_of(x).gather_rows(x.unsqueeze(1), ids, x.slice(0, 0, 1).unsqueeze(1));
+  x.to(Device());
 }
 
 TEST_F(Cuda, RunningOutOfMemoryIsAnErrorThatLeavesTheGpuUsable) {

@@ -5,8 +5,10 @@
 #include "tapegrad/autograd/recompute.h"
 #include "tapegrad/autograd/tape.h"
 #include "tapegrad/core/random.h"
+#include "tapegrad/kernels/cached.h"
 #include "tapegrad/kernels/creation.h"
 #include "tapegrad/kernels/tensor_math.h"
+#include "tapegrad/optim/adamw.h"
 
 namespace tapegrad::testing {
 namespace {
@@ -69,9 +71,12 @@ TEST_F(Mixed, AttentionOnCudnnMatchesTheReferenceOnEachGpu) {
   const Sample head_major{{{2, 9, 32}},
                           CALL(attention(transpose(x[0], 0, 1), transpose(x[0], 0, 1),
                                          transpose(x[0], 0, 1), two, two, {.scale = 0.02}))};
+  const Sample only_values_with_gaps{{{9, 2, 32}, {9, 3, 2, 32}},
+                                     CALL(attention(x[0], x[0], select(x[1], 1, 2), two, two))};
   for (int gpu = 0; gpu < std::min(cuda_device_count(), 2); ++gpu) {
-    for (const Sample& sample : {head_major, self({64, 1, 0, 130, 7, 2, 2, 3, 5}, 64, false),
-                                 self({9, 20}, 32, true), first_tokens}) {
+    for (const Sample& sample :
+         {head_major, only_values_with_gaps, self({64, 1, 0, 130, 7, 2, 2, 3, 5}, 64, false),
+          self({9, 20}, 32, true), first_tokens}) {
       expect_match_in_bfloat16(sample, Device::cuda(gpu), Layout::kContiguous, kAttentionTerm);
     }
   }
@@ -200,6 +205,35 @@ TEST_F(Mixed, BackwardHasThePrecisionOfItsForwardAndWeightsGetFloat32Gradients) 
   EXPECT_TRUE(identical(run_layer(Precision::kTf32), layer(256, DType::kFloat32)));
   EXPECT_TRUE(identical(run_layer(Precision::kBFloat16), layer(256, DType::kBFloat16)));
   EXPECT_TRUE(identical(run_layer(Precision::kBFloat16, true), layer(256, DType::kBFloat16)));
+}
+
+TEST_F(Mixed, TheOptimizerKeepsTheBFloat16CopiesUpToDate) {
+  const PrecisionScope scope(Precision::kBFloat16);
+  const Tensor together = normal({3, 6, 6}, 0, 1, {.device = kGpu});
+  const Variable dense = Variable::parameter(together.select(0, 0));
+  const Variable sparse = Variable::parameter(together.select(0, 1));
+  const Variable strided = Variable::parameter(together.select(0, 2).transpose(0, 1));
+  const Tensor identity =
+      cast(eq(arange(6).unsqueeze(1), arange(6)), DType::kFloat32).value().to(kGpu);
+  for (const auto& parameters : {std::vector{dense, sparse}, {dense, sparse, strided}}) {
+    optim::AdamW optimizer(parameters, {.lr = 0.5, .weight_decay = 0});
+    Tape tape;
+    tape.backward(
+        tape.record([&] { return sum(linear(embedding(sparse, ints({4})), dense) * strided); }));
+    optimizer.step();
+    optimizer.zero_grad();
+    EXPECT_EQ(kernels::find_cached_conversion(together, DType::kBFloat16).defined(),
+              parameters.size() == 2);
+    EXPECT_TRUE(identical(linear(identity, together.view({18, 6})).value(),
+                          converted(together.view({18, 6}).transpose(0, 1), DType::kBFloat16)));
+  }
+}
+
+TEST_F(Mixed, ABiasMayLieAnywhere) {
+  const PrecisionScope scope(Precision::kBFloat16);
+  const Tensor biases = cast(arange(9), DType::kFloat32).value().to(kGpu);
+  const Tensor x = zeros({8, 8}, biases.options());
+  EXPECT_EQ(sum(linear(x, x, biases.slice(0, 1, 9))).item(), 8 * 36);
 }
 
 TEST_F(Mixed, AWeightsBFloat16CopyGoesWithItsNextWrite) {

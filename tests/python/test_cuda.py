@@ -1,16 +1,20 @@
 """The program and the package with --device cuda, emulated, and on a GPU if there is one."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from support.fixtures import PROGRAM, ROOT, TINY
 from support.programs import run
 
 import tapegrad as tg
 
 EMULATED = ROOT / "build/tests/libemulated_cuda.so"
+SAMPLE = ROOT / "examples/bert_finetune/sample/train.csv"
 emulated = pytest.mark.skipif(not EMULATED.exists(), reason="built without the CUDA toolkit")
 
 
@@ -34,12 +38,24 @@ def losses(folder):
     return [json.loads(line)["loss"] for line in lines]
 
 
+def learning_error(folder, reference, start):
+    """How far the weights' changes are from the reference's. It is 1 if nothing was learned."""
+    ours, theirs, before = (load_file(f"{x}/model.safetensors") for x in (folder, reference, start))
+    # The key biases' gradients are only rounding, which AdamW magnifies.
+    names = [name for name in before if "encoder.layer" in name and "key.bias" not in name]
+    errors, changes = (
+        np.concatenate([(x[name] - theirs[name]).ravel() for name in names]) for x in (ours, before)
+    )
+    return np.linalg.norm(errors) / np.linalg.norm(changes)
+
+
 def test_training_follows_the_cpu_and_a_checkpoint_resumes_on_either_device(backend):
     flags = "--max_steps 4 --save_steps 2 --validation_file reviews.csv"
     train("cpu", flags)
     train("gpu", f"{flags} --device cuda --gradient_checkpointing --memory_log memory.tsv")
     assert "\tcuda:0\t" in Path("memory.tsv").read_text()
     assert losses("gpu") == pytest.approx(losses("cpu"), abs=1e-5)
+    assert learning_error("gpu", "cpu", TINY) < 1e-2
 
     for source, device in ("cpu", "cuda"), ("gpu", "cpu"):
         resume = f"--resume_from_checkpoint {source}/checkpoint-2.h5"
@@ -63,12 +79,65 @@ def test_mixed_precision_stays_near_the_cpu_repeats_and_saves_float32(backend):
     train("mixed", "--max_steps 4 --dropout 0 --device cuda --bf16")
     assert losses("mixed") == pytest.approx(losses("cpu"), abs=3e-2)
     assert losses("mixed") != pytest.approx(losses("cpu"), abs=1e-5)
+    assert learning_error("mixed", "cpu", TINY) < 0.3
 
     for folder, flags in ("first", ""), ("second", "--gradient_checkpointing --logging_steps 9"):
         train(folder, f"--max_steps 2 --device cuda --bf16 {flags}")
     first, second = (Path(x, "model.safetensors").read_bytes() for x in ("first", "second"))
     assert first == second
     assert b'"F32"' in first and b'"BF16"' not in first
+
+
+@pytest.mark.skipif("TAPEGRAD_PRETRAINED" not in os.environ, reason="cuda/check.py runs it")
+@pytest.mark.parametrize(
+    ("flag", "gap", "error"), [("--precision=float32", 1e-3, 0.01), ("--bf16", 0.1, 0.15)]
+)
+def test_a_pretrained_model_learns_as_on_the_cpu_and_resumes_to_the_same_bits(
+    backend, flag, gap, error
+):
+    """Rounding grows with the steps: emulated, bfloat16 has a gap of 0.04 and an error of 0.05."""
+    start = os.environ["TAPEGRAD_PRETRAINED"]
+    usual = (
+        f"train --model_name_or_path {start} --train_file {SAMPLE} --head_init random"
+        " --per_device_train_batch_size 16 --learning_rate 1e-3 --max_steps 30 --logging_steps 1"
+    )
+    for folder, flags in {
+        "cpu": "--precision float32 --dropout 0",  # cuDNN draws masks of its own.
+        "gpu": f"--device cuda {flag} --dropout 0",
+        "whole": f"--device cuda {flag} --save_steps 20",
+        "resumed": f"--device cuda {flag} --resume_from_checkpoint whole/checkpoint-20.h5",
+    }.items():
+        run(PROGRAM, *f"{usual} --output_dir {folder} {flags}".split())
+    assert np.mean(losses("gpu")[-5:]) < 0.8 * np.mean(losses("gpu")[:5])
+    assert losses("gpu") == pytest.approx(losses("cpu"), abs=gap)
+    assert learning_error("gpu", "cpu", start) < error
+    assert losses("resumed") == losses("whole")[20:]
+    assert learning_error("resumed", "whole", start) == 0
+
+
+def test_attention_says_once_when_it_runs_without_cudnn(backend, monkeypatch):
+    flags = "--device cuda --bf16 --max_steps 2"
+    assert "tensor cores" not in train("fast", flags).stderr
+    monkeypatch.setenv("TAPEGRAD_CUDA_SWITCHES", "no_cudnn")
+    assert train("slow", flags).stderr.count("without tensor cores: the switch no_cudnn") == 1
+
+
+@emulated
+def test_an_unknown_switch_and_a_precision_that_a_gpu_lacks_are_refused(monkeypatch):
+    monkeypatch.setenv("TAPEGRAD_CUDA_MODULE", str(EMULATED))
+    for flag in "--bf16", "--tf32":
+        assert "and cuda:2 has 7.5" in train("out", f"--device cuda:2 {flag}", status=1).stderr
+    monkeypatch.setenv("TAPEGRAD_CUDA_SWITCHES", "no_cudnn,padded")
+    assert '"padded", which is not one of' in train("out", "--device cuda", status=1).stderr
+    assert not Path("out").exists()
+
+
+@emulated
+def test_a_step_of_bert_base_takes_few_launches_and_uploads_and_few_distinct_forms():
+    counts = json.loads(run(ROOT / "build/bin/gpu_counts").stdout)
+    assert counts["launches"] <= 330
+    assert counts["uploads"] <= 4
+    assert counts["distinct_steps"] <= counts["steps"] / 10
 
 
 def test_a_precision_that_the_cpu_lacks_is_refused():

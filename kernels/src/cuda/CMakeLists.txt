@@ -32,6 +32,7 @@ function(cuda_module name)
   target_link_options(${name} PRIVATE LINKER:--no-undefined)
   set_target_properties(${name} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    BUILD_RPATH $ORIGIN
     INSTALL_RPATH $ORIGIN
     INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${name} DESTINATION ${library_folder})

@@ -2,6 +2,7 @@
 // checks our layouts. Whether the library has a kernel for them, only a GPU can tell.
 
 #include <cublasLt.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cstring>
@@ -173,7 +174,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
 
   expect(reinterpret_cast<uintptr_t>(how.bias) % 16 == 0, "an epilogue's vector is not aligned");
 
-  const float scale = *static_cast<const float*>(alpha);
+  float scale = *static_cast<const float*>(alpha);
+  if (emulation::is_planted("no_learning") && how.right == CUBLAS_OP_T) scale = 0;
+  if (emulation::is_planted("unrepeatable")) scale += static_cast<float>(getpid() % 512) * 0x1p-18F;
   const float kept = *static_cast<const float*>(beta);
   emulation::enqueue(stream, [=] {
     for (int64_t i = 0; i < out.batches * out.columns * out.rows; ++i) {

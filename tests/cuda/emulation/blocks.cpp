@@ -149,7 +149,7 @@ void enqueue_grid(const cudaLaunchConfig_t& config, std::function<void()> thread
     backwards = !backwards;
     for (unsigned i = 0; i < config.gridDim.x; ++i) {
       blockIdx.x = backwards ? config.gridDim.x - 1 - i : i;
-      run_block();
+      if (blockIdx.x + 1 < config.gridDim.x || !is_planted("last_block")) run_block();
     }
   });
 }

@@ -110,7 +110,9 @@ class PlainGraph final : public Graph {
     }
     emulation::enqueue(stream, [this, operands] {
       const auto& sizes = problem_.layouts[kQuery].sizes;
-      for (int64_t i = 0; i < sizes[0] * sizes[1]; ++i)
+      const bool skips =
+          problem_.backward && sizes[0] == 28 && emulation::is_planted("last_sequence");
+      for (int64_t i = 0; i < (skips ? 26 : sizes[0]) * sizes[1]; ++i)
         Head{problem_, operands, i / sizes[1], i % sizes[1]}.compute();
     });
   }

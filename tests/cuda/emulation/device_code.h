@@ -11,6 +11,8 @@
 #include <functional>
 #include <utility>
 
+#include "emulation/faults.h"
+
 // NOLINTBEGIN(readability-identifier-naming): these are CUDA's names.
 
 #undef __shared__
@@ -35,6 +37,7 @@ uint64_t exchange(unsigned mask, uint64_t value, int flip);
 template <class... Parameters, class... Arguments>
 cudaError_t launch(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                    Arguments... arguments) {
+  if (is_planted("no_launch")) return cudaErrorLaunchFailure;
   enqueue_grid(*config, [=] { kernel(arguments...); });
   return cudaSuccess;
 }

@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <functional>
 
+#include "emulation/faults.h"
+
 namespace emulation {
 
 /// A broken rule of CUDA ends the test at once: an exception could not leave a fibre.

@@ -83,6 +83,11 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
              is_on_current_device(to) == (kind == cudaMemcpyHostToDevice) &&
              is_on_current_device(from) == (kind == cudaMemcpyDeviceToHost),
          "a copy's pointers do not match its direction and stream");
+  if (kind == cudaMemcpyHostToDevice && bytes > 1 << 20 && is_planted("short_upload")) bytes -= 8;
+  if (kind == cudaMemcpyHostToDevice && is_planted("early_upload")) {
+    std::memcpy(to, from, bytes);
+    return cudaSuccess;
+  }
   const std::lock_guard lock(streams_mutex);
   stream->queue.emplace_back([=] { std::memcpy(to, from, bytes); });
   if (kind == cudaMemcpyHostToDevice && ++uploads % 2 == 0) stream->run_until(stream->end());

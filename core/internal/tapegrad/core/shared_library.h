@@ -8,13 +8,6 @@
 
 namespace tapegrad {
 
-/// A file in the folder of the library or program that has `address`.
-inline std::filesystem::path path_beside(const void* address, const char* name) {
-  Dl_info owner{};
-  dladdr(address, &owner);
-  return std::filesystem::absolute(owner.dli_fname).parent_path() / name;
-}
-
 /// A library that is loaded only once it is needed, and stays until the process ends.
 class SharedLibrary {
  public:
