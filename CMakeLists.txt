@@ -18,7 +18,11 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 string(APPEND CMAKE_SHARED_LINKER_FLAGS " -Wl,-Bsymbolic-functions")
 
 include(GNUInstallDirs)
-set(library_folder ${CMAKE_INSTALL_LIBDIR})
+if(SKBUILD)
+  set(library_folder tapegrad)
+else()
+  set(library_folder ${CMAKE_INSTALL_LIBDIR})
+endif()
 include(cmake/layers.cmake)
 
 add_subdirectory(core)
@@ -40,7 +44,7 @@ check_language(CUDA)
 find_package(CUDAToolkit 12 QUIET)
 include(CMakeDependentOption)
 cmake_dependent_option(TAPEGRAD_BUILD_CUDA "Build the CUDA backend" ON
-  "CMAKE_CUDA_COMPILER;CUDAToolkit_FOUND;NOT SKBUILD" OFF)
+  "CMAKE_CUDA_COMPILER;CUDAToolkit_FOUND" OFF)
 if(TAPEGRAD_BUILD_CUDA)
   enable_language(CUDA)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # CMake knows it only from 3.25.2.

@@ -1,7 +1,11 @@
 set(programs bert_finetune whisper_transcribe)
 
 if(SKBUILD)
-  install(TARGETS ${programs} DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS tapegrad ${programs} DESTINATION ${library_folder})
+  foreach(program IN LISTS programs)
+    install(PROGRAMS python/launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME ${program})
+  endforeach()
   return()
 endif()
 

@@ -1,11 +1,9 @@
 find_package(fmt REQUIRED)
 
-# Shared, so that users need none of our dependencies' development files. In a wheel it is static, and
-# the program and the extension module each stand alone.
-if(SKBUILD)
-  add_library(tapegrad STATIC)
-else()
-  add_library(tapegrad SHARED)
+# Shared, so that users need none of our dependencies' development files, and so that the CUDA
+# module can join it. A wheel cannot hold the links that a version would add.
+add_library(tapegrad SHARED)
+if(NOT SKBUILD)
   set_target_properties(tapegrad PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()

@@ -10,7 +10,8 @@ target_link_libraries(_C PRIVATE tapegrad::tapegrad)
 target_compile_definitions(_C PRIVATE TAPEGRAD_VERSION="${PROJECT_VERSION}")
 
 if(SKBUILD)
-  install(TARGETS _C DESTINATION tapegrad)
+  set_target_properties(_C PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS _C DESTINATION ${library_folder})
   return()
 endif()
 

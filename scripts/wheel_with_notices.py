@@ -1,4 +1,7 @@
-"""Builds a wheel that bundles its native libraries, with the licence notice of each."""
+"""Builds a wheel that bundles its native libraries, with the licence notice of each.
+
+Where nvcc is found, the CUDA modules go into a second wheel, tapegrad_cuda.
+"""
 
 import re
 import shutil
@@ -10,6 +13,13 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 # Their code is compiled into ours.
 HEADER_PACKAGES = ["libcli11-dev", "libeigen3-dev", "libprotozero-dev", "nlohmann-json3-dev"]
+
+# The CUDA modules take these libraries from NVIDIA's packages, which have them in these folders.
+NVIDIA = {
+    "libcublasLt.so.13": ("nvidia-cublas>=13,<14", "cu13"),
+    "libnvrtc.so.13": ("nvidia-cuda-nvrtc>=13,<14", "cu13"),
+    "libcudnn.so.9": ("nvidia-cudnn-cu13>=9.18.1,<10", "cudnn"),
+}
 
 
 def run(*command: str | Path) -> str:
@@ -47,8 +57,37 @@ def add_notices(wheel: Path) -> None:
 
     # Debian's notices refer to these instead of repeating them.
     shutil.copytree("/usr/share/common-licenses", licences / "common-licenses")
-    pybind11 = Path(sys.prefix).glob("lib/*/site-packages/pybind11-*.dist-info/licenses/LICENSE")
-    shutil.copy(next(pybind11), licences / "pybind11.txt")
+    shutil.copy(licence_of("pybind11"), licences / "pybind11.txt")
+
+
+def licence_of(package: str) -> Path:
+    return only(Path(sys.prefix), f"lib/*/site-packages/{package}-*.dist-info/licenses/LICENSE*")
+
+
+def move_cuda_modules(main: Path, cuda: Path) -> None:
+    """Makes `cuda` an unpacked wheel that adds the modules to the package of `main`."""
+    folders = ["", "/../tapegrad.libs", *(f"/../nvidia/{x}/lib" for _, x in NVIDIA.values())]
+    run_path = ":".join(dict.fromkeys(f"$ORIGIN{folder}" for folder in folders))
+    (cuda / "tapegrad").mkdir(parents=True)
+    for module in main.glob("tapegrad/libtapegrad_cu*.so"):
+        run("patchelf", "--set-rpath", run_path, module.rename(cuda / "tapegrad" / module.name))
+
+    main_info = only(main, "*.dist-info")
+    version = main_info.stem.partition("-")[2]
+    info = cuda / f"tapegrad_cuda-{version}.dist-info"
+    (info / "licenses").mkdir(parents=True)
+    shutil.copy(main_info / "WHEEL", info)
+    shutil.copy(ROOT / "LICENSE", info / "licenses")
+    shutil.copy(licence_of("nvidia_cudnn_frontend"), info / "licenses/cudnn-frontend.txt")
+    (info / "licenses/BUNDLED.txt").write_text(
+        "The modules contain NVIDIA's CUDA runtime, under the CUDA Toolkit's licence agreement.\n"
+    )
+    requirements = [f"tapegrad=={version}", *(package for package, _ in NVIDIA.values())]
+    (info / "METADATA").write_text(
+        f"Metadata-Version: 2.1\nName: tapegrad-cuda\nVersion: {version}\n"
+        "Summary: The CUDA backend of tapegrad\n"
+        + "".join(f"Requires-Dist: {requirement}\n" for requirement in requirements)
+    )
 
 
 def main() -> None:
@@ -57,10 +96,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         run("pip", "wheel", "--no-deps", "--wheel-dir", work / "plain", ROOT)
-        run("auditwheel", "repair", "--wheel-dir", work / "bundled", only(work, "plain/*.whl"))
+        plain, excluded = only(work, "plain/*.whl"), (f"--exclude={name}" for name in NVIDIA)
+        run("auditwheel", "repair", *excluded, "--wheel-dir", work / "bundled", plain)
         run("wheel", "unpack", "--dest", work / "open", only(work, "bundled/*.whl"))
-        add_notices(only(work, "open/*"))
-        print(run("wheel", "pack", "--dest-dir", destination, only(work, "open/*")), end="")
+        unpacked = only(work, "open/*")
+        add_notices(unpacked)
+        if (unpacked / "tapegrad/libtapegrad_cuda.so").exists():
+            move_cuda_modules(unpacked, work / "open/cuda")
+        for wheel in work.glob("open/*"):
+            print(run("wheel", "pack", "--dest-dir", destination, wheel), end="")
 
 
 if __name__ == "__main__":

@@ -27,8 +27,8 @@ fs::path module_path() {
 Accelerator& load_module() {
   const fs::path path = module_path();
   require(fs::exists(path),
-          "this installation has no CUDA backend ({}); build tapegrad where the nvcc of CUDA 12 or "
-          "later is on the PATH",
+          "this installation has no CUDA backend ({}); install the wheel tapegrad_cuda, or build "
+          "tapegrad where the nvcc of CUDA 12 or later is on the PATH",
           path);
   const SharedLibrary module(path, RTLD_LOCAL, "the CUDA backend cannot be loaded");
   const decltype(&tapegrad_cuda_module_5) entry = module["tapegrad_cuda_module_5"];
