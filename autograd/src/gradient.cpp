@@ -1,6 +1,7 @@
 #include "tapegrad/autograd/gradient.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "tapegrad/core/require.h"
@@ -17,8 +18,8 @@ namespace {
 /// Returns the distinct `ids`, which are below `rows`, in ascending order, and replaces each id
 /// with its place among those.
 std::vector<int64_t> renumber(std::vector<int64_t>& ids, int64_t rows) {
-  // Unless the table is much longer than the list, a pass over its rows is faster than sorting.
-  constexpr int64_t kRowsForAnId = 32;
+  // Unless the table is much longer than the list, a bit for each row is faster than sorting.
+  constexpr int64_t kRowsForAnId = 2048;
   std::vector<int64_t> distinct;
   if (rows > kRowsForAnId * std::ssize(ids)) {
     distinct = ids;
@@ -27,16 +28,17 @@ std::vector<int64_t> renumber(std::vector<int64_t>& ids, int64_t rows) {
     for (int64_t& id : ids) id = std::ranges::lower_bound(distinct, id) - distinct.begin();
     return distinct;
   }
-  std::vector<int64_t> places(rows);
-  for (const int64_t id : ids) places[id] = 1;
-  distinct.resize(ids.size() + 1);
-  int64_t count = 0;
-  for (int64_t row = 0; row < rows; ++row) {
-    distinct[count] = row;
-    count += std::exchange(places[row], count);
+  std::vector<uint64_t> present(rows / 64 + 1);
+  for (const int64_t id : ids) present[id / 64] |= uint64_t{1} << id % 64;
+  std::vector<int64_t> before(present.size());
+  distinct.reserve(std::min(std::ssize(ids), rows));
+  for (int64_t word = 0; word < std::ssize(present); ++word) {
+    before[word] = std::ssize(distinct);
+    for (uint64_t rest = present[word]; rest != 0; rest &= rest - 1)
+      distinct.push_back(64 * word + std::countr_zero(rest));
   }
-  distinct.resize(count);
-  for (int64_t& id : ids) id = places[id];
+  for (int64_t& id : ids)
+    id = before[id / 64] + std::popcount(present[id / 64] & ((uint64_t{1} << id % 64) - 1));
   return distinct;
 }
 

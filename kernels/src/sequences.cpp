@@ -9,19 +9,15 @@ Sequences::Sequences(std::span<const int64_t> lengths) {
   for (const int64_t length : lengths) {
     require(length >= 0 && length <= INT32_MAX, "a sequence cannot have length {}", length);
     offsets.push_back(offsets.back() + length);
+    longest_ = std::max(longest_, length);
   }
   offsets_ = Tensor::from(offsets);
+  starts_ = {offsets_.data<int64_t>(), offsets.size()};
 }
 
 Sequences Sequences::uniform(int64_t count, int64_t length) {
   require(count >= 0, "there cannot be {} sequences", count);
   return Sequences(std::vector<int64_t>(count, length));
-}
-
-int64_t Sequences::longest() const {
-  int64_t most = 0;
-  for (int64_t i = 0; i < count(); ++i) most = std::max(most, length(i));
-  return most;
 }
 
 }  // namespace tapegrad

@@ -1,23 +1,27 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "tapegrad/core/tensor.h"
 
 namespace tapegrad::optim {
 
-/// Sorts items into lists whose tensors have one dtype and one device, as a kernel takes them.
+/// Sorts items into runs whose tensors have one dtype and one device, as a kernel takes them.
 template <class Item>
-std::vector<std::vector<Item>> by_kind(const std::vector<Item>& items, Tensor Item::*tensor) {
-  std::vector<std::vector<Item>> lists;
-  for (const Item& item : items) {
-    const auto list = std::ranges::find(lists, (item.*tensor).options(), [&](const auto& alike) {
-      return (alike[0].*tensor).options();
-    });
-    (list == lists.end() ? lists.emplace_back() : *list).push_back(item);
+std::vector<std::span<const Item>> by_kind(std::span<Item> items, Tensor Item::*tensor) {
+  std::vector<std::span<const Item>> runs;
+  while (!items.empty()) {
+    const auto is_alike = [tensor, kind = (items[0].*tensor).options()](const Item& item) {
+      return (item.*tensor).options() == kind;
+    };
+    const auto others = std::ranges::stable_partition(std::ranges::find_if_not(items, is_alike),
+                                                      items.end(), is_alike);
+    runs.emplace_back(items.begin(), others.begin());
+    items = others;
   }
-  return lists;
+  return runs;
 }
 
 }  // namespace tapegrad::optim

@@ -26,7 +26,7 @@ Tensor joint_norm(const std::vector<Gradient*>& grads) {
   }
   const Tensor norm =
       zeros({}, {DType::kFloat64, tensors.empty() ? Device() : tensors[0].values.device()});
-  for (const auto& alike : by_kind(tensors, &kernels::Scaled::values)) {
+  for (const auto& alike : by_kind(std::span(tensors), &kernels::Scaled::values)) {
     const Tensor squares = Tensor::empty({}, {DType::kFloat64, alike[0].values.device()});
     backend_of(alike[0].values).squared_norm(alike, squares);
     kernels::add_into(squares.to(norm.device()), norm);

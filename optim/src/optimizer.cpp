@@ -24,18 +24,34 @@ void require_valid(const ParameterGroup& group) {
   require(std::isfinite(decay) && decay >= 0, "a weight decay cannot be {}", decay);
 }
 
-Rows merged(const Rows& a, const Rows& b) {
-  Rows both;
-  std::ranges::set_union(a, b, std::back_inserter(both));
-  return both;
+std::span<const int64_t> elements_of(const Tensor& ids) {
+  return {ids.data<int64_t>(), static_cast<size_t>(ids.numel())};
+}
+
+/// Adds the few `ids` to the many `rows`. Both are ascending.
+void include(std::span<const int64_t> ids, Rows& rows) {
+  Rows added;
+  for (const int64_t id : ids) {
+    if (!std::ranges::binary_search(rows, id)) added.push_back(id);
+  }
+  rows.resize(rows.size() + added.size());
+  auto end = rows.end() - std::ssize(added);
+  for (int64_t shift = std::ssize(added); shift > 0; --shift) {
+    const auto place = std::lower_bound(rows.begin(), end, added[shift - 1]);
+    *std::prev(std::move_backward(place, end, end + shift)) = added[shift - 1];
+    end = place;
+  }
 }
 
 /// For each of `rows`, its position in `ids`, or -1. Both are ascending, and `rows` has all of
 /// `ids`.
-Rows positions_in(const Rows& ids, const Rows& rows) {
-  Rows positions(rows.size(), -1);
-  for (size_t i = 0, next = 0; next < ids.size(); ++i) {
-    if (rows[i] == ids[next]) positions[i] = static_cast<int64_t>(next++);
+Tensor positions_in(std::span<const int64_t> ids, std::span<const int64_t> rows) {
+  Tensor positions = Tensor::empty({std::ssize(rows)}, {DType::kInt64});
+  auto* position = positions.mutable_data<int64_t>();
+  std::fill_n(position, rows.size(), -1);
+  for (int64_t i = 0, row = 0; i < std::ssize(ids); ++i) {
+    while (rows[row] != ids[i]) ++row;
+    position[row] = i;
   }
   return positions;
 }
@@ -121,30 +137,36 @@ void Optimizer::step() {
     for (const Variable& parameter : group.parameters) require_fitting(parameter);
   }
 
-  std::vector<Tensor> values;
   std::vector<kernels::Update> updates;
+  std::vector<std::pair<Tensor, Tensor>> copies;  // Of strided parameters, which kernels lack.
   std::deque<WriteScope> writing;
   for (size_t i = 0; i < groups_.size(); ++i) {
     const double lr = learning_rate(i);
+    updates.reserve(updates.size() + groups_[i].parameters.size());
     for (const Variable& parameter : groups_[i].parameters) {
       if (!parameter.grad().defined()) continue;
-      writing.emplace_back(values.emplace_back(parameter.value()));
+      writing.emplace_back(parameter.value());
       updates.push_back(plan_update(parameter, lr, *groups_[i].weight_decay));
+      if (!parameter.value().is_contiguous())
+        copies.emplace_back(updates.back().value, parameter.value());
     }
   }
-  for (const auto& alike : by_kind(updates, &kernels::Update::value)) {
+  for (const auto alike : by_kind(std::span(updates), &kernels::Update::value))
     apply(kernels::backend_of(alike[0].value), alike);
-  }
   writing.clear();
   for (const kernels::Update& update : updates) {
     if (update.rounded.defined()) kernels::keep_cached_conversion(update.value, update.rounded);
   }
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (!values[i].is_contiguous()) kernels::copy_into(updates[i].value, values[i]);
-  }
+  for (const auto& [copy, value] : copies) kernels::copy_into(copy, value);
   ++step_count_;
 
   if (!op.observed()) return;
+  std::vector<Tensor> values;
+  for (const ParameterGroup& group : groups_) {
+    for (const Variable& parameter : group.parameters) {
+      if (parameter.grad().defined()) values.push_back(parameter.value());
+    }
+  }
   std::vector<Tensor> inputs = values;
   for (const kernels::Update& update : updates) inputs.push_back(update.grad.values);
   op.finish(inputs, values);
@@ -183,7 +205,9 @@ kernels::Update Optimizer::plan_update(const Variable& parameter, double lr, dou
     for (Tensor& moment : state.moments)
       moment = zero_moment(parameter, grad.is_sparse() && weight_decay == 0);
   }
-  for (Tensor& moment : state.moments) moment = moment.to(parameter.device());
+  for (Tensor& moment : state.moments) {
+    if (moment.device() != parameter.device()) moment = moment.to(parameter.device());
+  }
   if (!grad.is_sparse() || weight_decay != 0) state.active_rows.reset();
 
   kernels::Update update{.value = kernels::contiguous(parameter.value()),
@@ -195,12 +219,16 @@ kernels::Update Optimizer::plan_update(const Variable& parameter, double lr, dou
   if (!parameter.device().is_cpu())
     update.rounded = kernels::find_cached_conversion(update.value, DType::kBFloat16);
   if (grad.is_sparse()) {
-    const Rows ids = grad.ids().to_vector<int64_t>();
-    const Rows rows = state.active_rows ? merged(*state.active_rows, ids)
-                                        : arange(parameter.size(0)).to_vector<int64_t>();
-    if (state.active_rows && !state.moments.empty()) state.active_rows = rows;
-    update.rows = Tensor::from(rows);
-    update.grad_rows = Tensor::from(positions_in(ids, rows));
+    const std::span ids = elements_of(grad.ids());
+    if (!state.active_rows) {
+      update.rows = arange(parameter.size(0));
+    } else if (state.moments.empty()) {
+      update.rows = grad.ids();
+    } else {
+      include(ids, *state.active_rows);
+      update.rows = Tensor::from(*state.active_rows);
+    }
+    update.grad_rows = positions_in(ids, elements_of(update.rows));
   }
   return update;
 }

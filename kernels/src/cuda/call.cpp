@@ -5,6 +5,13 @@
 
 namespace tapegrad::kernels::cuda {
 
+Call::Call(Device gpu) : gpu_(gpu), context_(Context::of(gpu)) {}
+
+Call::~Call() {
+  for (const std::span<std::byte> part : uploaded_)
+    context_.arena().release_part(part.data(), std::ssize(part));
+}
+
 Array Call::in_any(const Tensor& x) const {
   if (!x.defined()) return {nullptr, DType::kFloat32};
   require(x.device() == gpu_, "a tensor of {} is on {}, but the op runs on {}; move it with to()",
@@ -25,9 +32,9 @@ const int64_t* Call::indices(const Tensor& x) {
 }
 
 const void* Call::upload(const void* data, int64_t bytes) {
-  Storage source(bytes);
-  std::copy_n(static_cast<const std::byte*>(data), bytes, source.mutable_data());
-  return kept_.emplace_back(std::make_shared<Storage>(source, 0, bytes, gpu_))->data();
+  if (bytes == 0) return nullptr;
+  std::byte* const part = context_.compute().upload(static_cast<const std::byte*>(data), bytes);
+  return uploaded_.emplace_back(part, bytes).data();
 }
 
 void* Call::scratch(int64_t bytes) {
@@ -35,12 +42,11 @@ void* Call::scratch(int64_t bytes) {
 }
 
 unsigned* Call::counters(int64_t count) {
-  return reinterpret_cast<unsigned*>(
-      kept_.emplace_back(Context::of(gpu_).counters(count))->mutable_data());
+  return reinterpret_cast<unsigned*>(kept_.emplace_back(context_.counters(count))->mutable_data());
 }
 
 void Call::submit(std::function<void(cudaStream_t)> launch) const {
-  Context::of(gpu_).compute().submit(std::move(launch));
+  context_.compute().submit(std::move(launch));
 }
 
 Floats Call::as_floats(Array array) {

@@ -11,6 +11,8 @@
 
 namespace tapegrad::kernels::cuda {
 
+class Context;
+
 constexpr int kWarp = 32;
 constexpr int kBlockWarps = 4;
 constexpr int kBlockThreads = kBlockWarps * kWarp;
@@ -24,7 +26,10 @@ struct Array {
 /// One call to the backend: it finds its operands on a GPU, and queues work there.
 class Call {
  public:
-  explicit Call(Device gpu) : gpu_(gpu) {}
+  explicit Call(Device gpu);
+  ~Call();
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
 
   // An operand's first element, or null for an undefined one. Each throws for another device's, and
   // for a dtype that its result cannot point to.
@@ -42,6 +47,10 @@ class Call {
   template <class T>
   const T* upload(const std::vector<T>& table) {
     return static_cast<const T*>(upload(table.data(), std::ssize(table) * sizeof(T)));
+  }
+  template <class T>
+  const T* upload(const T& value) {
+    return static_cast<const T*>(upload(&value, sizeof(T)));
   }
   /// Memory for this call, aligned to 256 bytes.
   void* scratch(int64_t bytes);
@@ -71,7 +80,9 @@ class Call {
   const void* upload(const void* data, int64_t bytes);
 
   Device gpu_;
+  Context& context_;
   std::vector<std::shared_ptr<Storage>> kept_;
+  std::vector<std::span<std::byte>> uploaded_;
 };
 
 }  // namespace tapegrad::kernels::cuda

@@ -18,8 +18,9 @@ class Context {
   Queue& compute() { return compute_; }
   Stream& sums() { return sums_; }
 
+  DeviceArena& arena() { return arena_; }
+
   std::byte* allocate(int64_t bytes);
-  void release(std::byte* block, int64_t bytes) { arena_.release(block, bytes); }
 
   /// At least `count` zeros of 32 bits, which all kernels share.
   std::shared_ptr<Storage> counters(int64_t count);

@@ -70,6 +70,7 @@ std::nullopt_t fall_back(const std::string& reason) {
 
 Sequences without_empty(const Sequences& all) {
   std::vector<int64_t> lengths;
+  lengths.reserve(all.count());
   for (int64_t i = 0; i < all.count(); ++i) {
     if (all.length(i) > 0) lengths.push_back(all.length(i));
   }

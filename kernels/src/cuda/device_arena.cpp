@@ -1,5 +1,7 @@
 #include "cuda/device_arena.h"
 
+#include <utility>
+
 #include "cuda/status.h"
 #include "cuda/switches.h"
 #include "tapegrad/core/require.h"
@@ -21,6 +23,12 @@ std::byte* DeviceArena::try_to_allocate(int64_t bytes) {
   if (switches().separate_blocks) return try_to_malloc(std::max<int64_t>(bytes, 1));
   const int64_t needed = block_size(bytes);
   const std::lock_guard lock(mutex_);
+  if (std::vector<std::byte*>& alike = set_aside_[needed]; !alike.empty()) {
+    std::byte* const block = alike.back();
+    alike.pop_back();
+    return block;
+  }
+  if (!free_.has_room(needed)) merge_set_aside();
   if (free_.has_room(needed) || try_to_grow(std::max(needed, kChunkBytes)))
     return free_.take(needed);
   return nullptr;
@@ -30,6 +38,7 @@ std::byte* DeviceArena::allocate(int64_t bytes) {
   if (std::byte* const block = try_to_allocate(bytes)) return block;
   const int64_t needed = block_size(bytes);
   const std::lock_guard lock(mutex_);
+  merge_set_aside();
   free_idle_chunks();
   require<OutOfMemoryError>(!switches().separate_blocks && try_to_grow(needed),
                             "out of memory on cuda:{}: cannot add {} MiB; lower the batch size "
@@ -47,7 +56,25 @@ void DeviceArena::release(std::byte* block, int64_t bytes) {
     return;
   }
   const std::lock_guard lock(mutex_);
-  free_.add(block, block_size(bytes));
+  set_aside_[block_size(bytes)].push_back(block);
+}
+
+void DeviceArena::release_part(std::byte* part, int64_t bytes) {
+  if (switches().separate_blocks) return release(part, bytes);
+  const std::lock_guard lock(mutex_);
+  if (last_parts_.data() + last_parts_.size() != part) {
+    if (!last_parts_.empty()) free_.add(last_parts_.data(), std::ssize(last_parts_));
+    last_parts_ = {part, size_t{0}};
+  }
+  last_parts_ = {last_parts_.data(), last_parts_.size() + block_size(bytes)};
+}
+
+void DeviceArena::merge_set_aside() {
+  for (const auto& [size, blocks] : std::exchange(set_aside_, {})) {
+    for (std::byte* const block : blocks) free_.add(block, size);
+  }
+  if (!last_parts_.empty()) free_.add(last_parts_.data(), std::ssize(last_parts_));
+  last_parts_ = {};
 }
 
 std::byte* DeviceArena::try_to_malloc(int64_t bytes) const {

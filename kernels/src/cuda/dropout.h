@@ -14,7 +14,7 @@ class Dropout {
   Dropout(Call& call, const DropoutMask& mask)
       : threshold_(mask.threshold()),
         scale_(static_cast<float>(mask.scale())),
-        stream_(mask.active() ? call.upload(std::vector{mask.stream}) : nullptr) {}
+        stream_(mask.active() ? call.upload(mask.stream) : nullptr) {}
 
   /// Zero or the mask's scale, and 1 when the mask is not active.
   __device__ float factor(uint64_t element) {

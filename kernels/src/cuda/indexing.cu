@@ -223,7 +223,7 @@ void CudaBackend::scatter_add_rows(const Tensor& rows, const Tensor& ids,
   const auto launch = [&](Floats x, const int64_t* listed, const std::vector<Run>& runs,
                           Write write, Floats out) {
     call.launch(ids.numel() * divide_up(width, 4), sum_runs, x, listed, call.upload(runs),
-                call.upload(std::vector{std::ssize(runs)}), width, write, out);
+                call.upload(std::ssize(runs)), width, write, out);
   };
   const Floats sums{call.scratch(std::ssize(pieces) * width * int64_t{sizeof(float)})};
   launch(call.in_floats(rows), call.upload(order), pieces, Write::kOverwrite, sums);

@@ -37,7 +37,7 @@ class CudaAccelerator final : public Accelerator {
     return Context::of(device).allocate(bytes);
   }
   void release(Device device, std::byte* block, int64_t bytes) override {
-    Context::of(device).release(block, bytes);
+    Context::of(device).arena().release(block, bytes);
   }
 
   std::byte* copy_to_gpu(Device from, const std::byte* source, Device gpu, int64_t bytes) override {

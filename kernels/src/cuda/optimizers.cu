@@ -59,7 +59,7 @@ class Table {
     return std::min<int64_t>(std::bit_ceil<uint64_t>(parts_), kMostBlocks) * kBlockThreads;
   }
   OnGpu upload(Call& call) const {
-    return {call.upload(rows_), static_cast<int>(rows_.size()), call.upload(std::vector{parts_})};
+    return {call.upload(rows_), static_cast<int>(rows_.size()), call.upload(parts_)};
   }
 
  private:

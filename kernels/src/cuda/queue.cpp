@@ -82,7 +82,7 @@ void Queue::drain() {
     const DeviceScope scope(stream_.gpu().index());
     if (std::byte* const bundle = std::exchange(bundle_, nullptr)) {
       const int64_t used = std::exchange(bundle_used_, 0);
-      if (used < kBundleBytes) arena_.release(bundle + used, kBundleBytes - used);
+      if (used < kBundleBytes) arena_.release_part(bundle + used, kBundleBytes - used);
       send_staged(bundle, used);
     }
     for (const Launch& launch : held_) stream_.run(launch);

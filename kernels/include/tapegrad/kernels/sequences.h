@@ -16,11 +16,11 @@ class Sequences {
   /// `count` sequences of one `length`.
   static Sequences uniform(int64_t count, int64_t length);
 
-  int64_t count() const { return offsets_.numel() - 1; }
+  int64_t count() const { return std::ssize(starts_) - 1; }
   int64_t tokens() const { return start(count()); }
-  int64_t start(int64_t sequence) const { return offsets_.data<int64_t>()[sequence]; }
+  int64_t start(int64_t sequence) const { return starts_[sequence]; }
   int64_t length(int64_t sequence) const { return start(sequence + 1) - start(sequence); }
-  int64_t longest() const;
+  int64_t longest() const { return longest_; }
 
   /// The first row of each sequence.
   Tensor starts() const { return offsets_.slice(0, 0, count()); }
@@ -30,6 +30,8 @@ class Sequences {
 
  private:
   Tensor offsets_;
+  std::span<const int64_t> starts_;  // Its elements.
+  int64_t longest_ = 0;
 };
 
 }  // namespace tapegrad
