@@ -24,6 +24,9 @@ Tensor random_floats(kernels::Distribution distribution, double shift, double sc
 }  // namespace
 
 Tensor full(const Shape& shape, double value, TensorOptions options) {
+  // A scalar goes up with a step's other inputs, and needs no launch.
+  if (shape.empty() && !options.device.is_cpu())
+    return full(shape, value, {options.dtype}).to(options.device);
   Tensor out = Tensor::empty(shape, options);
   kernels::backend_of(out).fill(value, out);
   return out;

@@ -26,7 +26,7 @@ EXPERIMENTS = [
     "padded_attention",
     "exact_slots",
     "rounded_slots",
-    "unzeroed_attention",
+    "zeroed_attention",
     "bias_gradient_epilogue",
     "exact_tokens",
     "separate_uploads",

@@ -77,16 +77,19 @@ Sequences without_empty(const Sequences& all) {
   return std::ssize(lengths) == all.count() ? all : Sequences(lengths);
 }
 
-bool may_have_empty_slots() try {
-  return switches().rounded_slots ||
-         (!switches().exact_slots && library().version() >= kVersionForEmptySlots);
+bool takes_empty_slots() try {
+  return library().version() >= kVersionForEmptySlots;
 } catch (const Refusal&) {
   return false;  // Building a graph reports it.
 }
 
-/// With room for `count` sequences. Rounding adds a quarter at most, from 32 on.
-int64_t count_slots(int64_t count) {
-  static const bool rounds = may_have_empty_slots();
+/// The number of sequences keeps changing in inference, and there it is rounded up: from 32 on, by
+/// a quarter at most.
+int64_t count_slots(const Attention& attention) {
+  static const bool is_safe = takes_empty_slots();
+  const int64_t count = attention.queries.count();
+  const bool rounds = switches().rounded_slots ||
+                      (is_safe && !switches().exact_slots && !attention.dropout.active());
   const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)) / 4);
   return rounds ? round_up(count, std::max<int64_t>(step, 8)) : count;
 }
@@ -216,7 +219,7 @@ cudnn::Problem CudnnAttention::describe(const Attention& attention, const Attent
   // Hopper's backward can give NaNs when a length is an odd multiple of 64.
   const int64_t queries = round_up(attention.queries.longest(), 128);
   const int64_t keys = round_up(attention.keys.longest(), 128);
-  const int64_t slots = count_slots(attention.queries.count());
+  const int64_t slots = count_slots(attention);
   const int64_t heads = in.query.size(1);
 
   cudnn::Problem problem{.backward = pass == Pass::kBackward,
@@ -246,6 +249,9 @@ void CudnnAttention::run_packed(Tensors tensors) const {
   if (problem_.backward && tensors[kGrad].offset() % kVector != 0)
     tensors[kGrad] = clone(tensors[kGrad]);
 
+  // Where slots are left empty, NVIDIA's own callers zero the results.
+  const bool zeroes =
+      switches().zeroed_attention || problem_.layouts[kQuery].sizes[0] > attention_.queries.count();
   std::array<void*, kRoles> data{};
   std::vector<std::pair<Tensor, Tensor>> copies;
   for (int role = 0; role < problem_.roles(); ++role) {
@@ -258,8 +264,7 @@ void CudnnAttention::run_packed(Tensors tensors) const {
       copies.emplace_back(spread, std::exchange(x, spread));
     }
     data[role] = writes ? call.out_floats(x).data : call.in_floats(x).data;
-    // NVIDIA's own callers zero the results. The first in a buffer does so for all.
-    if (writes && role != kLogSumExp && x.offset() == 0 && !switches().unzeroed_attention)
+    if (zeroes && writes && role != kLogSumExp && x.offset() == 0)  // For all in its buffer.
       backend_of(x).fill(0, x.as_strided({x.size(0) * token_stride}, {1}, 0));
   }
   execute(call, data);

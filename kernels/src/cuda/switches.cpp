@@ -18,7 +18,7 @@ Switches parse(const char* list) {
       {"padded_attention", &Switches::padded_attention},
       {"exact_slots", &Switches::exact_slots},
       {"rounded_slots", &Switches::rounded_slots},
-      {"unzeroed_attention", &Switches::unzeroed_attention},
+      {"zeroed_attention", &Switches::zeroed_attention},
       {"bias_gradient_epilogue", &Switches::bias_gradient_epilogue},
       {"exact_tokens", &Switches::exact_tokens},
       {"separate_uploads", &Switches::separate_uploads},

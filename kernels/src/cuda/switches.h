@@ -8,7 +8,7 @@ struct Switches {
   bool padded_attention = false;
   bool exact_slots = false;
   bool rounded_slots = false;
-  bool unzeroed_attention = false;
+  bool zeroed_attention = false;
   bool bias_gradient_epilogue = false;
   bool exact_tokens = false;
   bool separate_uploads = false;
