@@ -16,6 +16,7 @@ thread_local Tape* current_tape = nullptr;
 
 void GradSink::add(const Variable& grad) const {
   if (gradient_ == nullptr) return;
+  if (grad.shape() == shape_ && grad.options() == options_) return gradient_->add(grad.value());
   const Tensor summed = kernels::sum_to(grad.value(), shape_);
   gradient_->add(kernels::moved(kernels::converted(summed, options_.dtype), options_.device));
 }

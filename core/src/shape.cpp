@@ -68,10 +68,8 @@ Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b) {
   return result;
 }
 
-int normalize_axis(const char* op, int64_t axis, int rank) {
-  require<IndexError>(axis >= -rank && axis < rank, "{}: axis {} is out of range for {} axes", op,
-                      axis, rank);
-  return static_cast<int>(axis < 0 ? axis + rank : axis);
+void detail::refuse_axis(const char* op, int64_t axis, int rank) {
+  fail<IndexError>("{}: axis {} is out of range for {} axes", op, axis, rank);
 }
 
 }  // namespace tapegrad

@@ -128,7 +128,12 @@ std::optional<Tensor> Tensor::try_view(const Shape& shape) const {
   require_valid(shape);
   require(shape.numel() == numel(), "reshape: cannot turn {} into {}: {} elements are not {}",
           shape_, shape, numel(), shape.numel());
-  if (is_contiguous()) return as_strided(shape, contiguous_strides(shape), offset_);
+  if (is_contiguous()) {
+    std::optional<Tensor> view = *this;
+    view->shape_ = shape;
+    view->strides_ = contiguous_strides(shape);
+    return view;
+  }
 
   // From the innermost axis out, each new axis takes its elements from a run of old axes that are
   // evenly spaced. `left` is how many the current run still has, at a distance of `step`.

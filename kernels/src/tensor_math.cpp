@@ -98,11 +98,13 @@ Tensor unbroadcast(Tensor x) {
   return x;
 }
 
-Tensor reshaped(const Tensor& x, const Shape& shape) { return contiguous(x).view(shape); }
+Tensor reshaped(const Tensor& x, const Shape& shape) {
+  return x.is_contiguous() ? x.view(shape) : clone(x).view(shape);
+}
 
 Tensor view_or_copy(const Tensor& x, const Shape& shape) {
-  const std::optional<Tensor> view = x.try_view(shape);
-  return view ? *view : reshaped(x, shape);
+  std::optional<Tensor> view = x.try_view(shape);
+  return view ? *std::move(view) : reshaped(x, shape);
 }
 
 Tensor as_rows(const Tensor& x) {

@@ -26,6 +26,7 @@ Tensor transposed(const Tensor& x) { return x.transpose(-1, -2); }
 
 /// The shape of `a * b`: the broadcast batch axes, then rows and columns.
 Shape product_shape(const Tensor& a, const Tensor& b) {
+  if (a.rank() == 2 && b.rank() == 2) return {a.size(0), b.size(1)};
   return broadcast_shapes("matmul", a.shape().range(0, -2), b.shape().range(0, -2))
       .append(a.size(-2))
       .append(b.size(-1));
@@ -40,6 +41,7 @@ struct Factors {
 void multiply(const Tensor& a, const Tensor& b, const kernels::Epilogue& epilogue,
               const Tensor& out, Factors factors = {}) {
   const auto operand = [&](const Tensor& x) {
+    if (out.rank() == 2 && kernels::has_blas_layout(x)) return x;
     const Shape shape = out.shape().with(-2, x.size(-2)).with(-1, x.size(-1));
     return (kernels::has_blas_layout(x) ? x : kernels::clone(x)).broadcast_to(shape);
   };

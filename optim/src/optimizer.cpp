@@ -30,15 +30,17 @@ std::span<const int64_t> elements_of(const Tensor& ids) {
 
 /// Adds the few `ids` to the many `rows`. Both are ascending.
 void include(std::span<const int64_t> ids, Rows& rows) {
-  Rows added;
-  for (const int64_t id : ids) {
-    if (!std::ranges::binary_search(rows, id)) added.push_back(id);
+  std::vector<std::pair<int64_t, int64_t>> added;  // An id, and how many rows precede it.
+  for (int64_t place = 0; const int64_t id : ids) {
+    while (place < std::ssize(rows) && rows[place] < id) ++place;
+    if (place == std::ssize(rows) || rows[place] != id) added.emplace_back(id, place);
   }
+  int64_t end = std::ssize(rows);
   rows.resize(rows.size() + added.size());
-  auto end = rows.end() - std::ssize(added);
   for (int64_t shift = std::ssize(added); shift > 0; --shift) {
-    const auto place = std::lower_bound(rows.begin(), end, added[shift - 1]);
-    *std::prev(std::move_backward(place, end, end + shift)) = added[shift - 1];
+    const auto [id, place] = added[shift - 1];
+    std::move_backward(rows.begin() + place, rows.begin() + end, rows.begin() + end + shift);
+    rows[place + shift - 1] = id;
     end = place;
   }
 }

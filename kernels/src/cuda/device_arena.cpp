@@ -12,6 +12,7 @@ namespace {
 
 constexpr int64_t kAlignment = 256;  // What cuBLASLt likes best.
 constexpr int64_t kChunkBytes = int64_t{256} << 20;
+constexpr int64_t kLargestSetAside = int64_t{64} << 10;
 
 }  // namespace
 
@@ -23,9 +24,10 @@ std::byte* DeviceArena::try_to_allocate(int64_t bytes) {
   if (switches().separate_blocks) return try_to_malloc(std::max<int64_t>(bytes, 1));
   const int64_t needed = block_size(bytes);
   const std::lock_guard lock(mutex_);
-  if (std::vector<std::byte*>& alike = set_aside_[needed]; !alike.empty()) {
-    std::byte* const block = alike.back();
-    alike.pop_back();
+  if (const auto alike = set_aside_.find(needed);
+      alike != set_aside_.end() && !alike->second.empty()) {
+    std::byte* const block = alike->second.back();
+    alike->second.pop_back();
     return block;
   }
   if (!free_.has_room(needed)) merge_set_aside();
@@ -56,6 +58,7 @@ void DeviceArena::release(std::byte* block, int64_t bytes) {
     return;
   }
   const std::lock_guard lock(mutex_);
+  if (bytes > kLargestSetAside) return free_.add(block, block_size(bytes));
   set_aside_[block_size(bytes)].push_back(block);
 }
 

@@ -22,7 +22,7 @@ class DeviceArena {
   std::byte* try_to_allocate(int64_t bytes);
   /// If need be it frees idle chunks, so no launch may be held back.
   std::byte* allocate(int64_t bytes);
-  /// The block is set aside for the next request of its size, which the next step will make.
+  /// A small block is set aside for the next request of its size, which the next step will make.
   void release(std::byte* block, int64_t bytes);
   /// For a part that will not be asked for again. Neighbours are best released in order.
   void release_part(std::byte* part, int64_t bytes);

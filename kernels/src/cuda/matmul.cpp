@@ -22,21 +22,22 @@ uint32_t alignment_of(const void* data, int64_t stride = 0) {
   return 1U << std::countr_zero(reinterpret_cast<uintptr_t>(data) | stride | 256);
 }
 
-/// Of the transposes of [batch, rows, columns] matrices.
+/// Of the transpose of a matrix, or of each in a batch.
 MatrixLayout layout_of(const Tensor& x, Floats first) {
   const bool row_major =
-      (x.size(2) == 1 || x.stride(2) == 1) && (x.size(1) == 1 || x.stride(1) >= x.size(2));
-  const int along = row_major ? 2 : 1;
-  const int across = row_major ? 1 : 2;
+      (x.size(-1) == 1 || x.stride(-1) == 1) && (x.size(-2) == 1 || x.stride(-2) >= x.size(-1));
+  const int along = row_major ? -1 : -2;
+  const int across = row_major ? -2 : -1;
   const int64_t leading = x.size(across) == 1 ? x.size(along) : x.stride(across);
-  const int64_t batch_stride = x.size(0) == 1 ? 0 : x.stride(0);
+  const int64_t batches = x.rank() == 2 ? 1 : x.size(0);
+  const int64_t batch_stride = batches == 1 ? 0 : x.stride(0);
   return {.type = first.narrow ? CUDA_R_16BF : CUDA_R_32F,
           .operation = row_major ? CUBLAS_OP_N : CUBLAS_OP_T,
           .rows = x.size(along),
           .columns = x.size(across),
           .leading = leading,
           .batch_stride = batch_stride,
-          .batches = static_cast<int32_t>(x.size(0)),
+          .batches = static_cast<int32_t>(batches),
           .alignment = alignment_of(first.data, (leading | batch_stride) * size_of(x.dtype()))};
 }
 
@@ -73,13 +74,12 @@ void multiply(const Backend& backend, const Tensor& a, const Tensor& b, const Ep
   const auto on_parts = [&](const auto& part) {
     multiply(backend, part(a), part(b), epilogue, part(out));
   };
-  if (out.rank() == 2) return on_parts([](const Tensor& x) { return x.unsqueeze(0); });
   if (out.rank() > 3) {  // cuBLASLt has one batch axis.
     for (int64_t i = 0; i < out.size(0); ++i)
       on_parts([i](const Tensor& x) { return x.select(0, i); });
     return;
   }
-  if (out.size(0) > kMaxBatches) {
+  if (out.rank() == 3 && out.size(0) > kMaxBatches) {
     for (int64_t i = 0; i < out.size(0); i += kMaxBatches) {
       on_parts(
           [i](const Tensor& x) { return x.slice(0, i, std::min(i + kMaxBatches, x.size(0))); });
@@ -92,7 +92,7 @@ void multiply(const Backend& backend, const Tensor& a, const Tensor& b, const Ep
     const bool fuses = switches().bias_gradient_epilogue && !epilogue.bias.defined() &&
                        sums.dtype() == out.dtype();
     if (fuses && try_multiply(a, b, epilogue.write, CUBLASLT_EPILOGUE_BGRADB, sums, out)) return;
-    sum_rows(a.select(0, 0), sums);
+    sum_rows(a.rank() == 2 ? a : a.select(0, 0), sums);
   }
   if (try_multiply(a, b, epilogue.write, CUBLASLT_EPILOGUE_BIAS, epilogue.bias, out)) return;
 

@@ -26,8 +26,14 @@ class FreeList {
   void remove(std::byte* block);
 
  private:
+  using Sizes = std::set<std::pair<int64_t, std::byte*>>;
+
+  /// Moves a block's ends, within the room between its neighbours.
+  void resize(Blocks::iterator by_address, Sizes::iterator by_size, std::byte* start,
+              int64_t bytes);
+
   Blocks by_address_;
-  std::set<std::pair<int64_t, std::byte*>> by_size_;
+  Sizes by_size_;
 };
 
 }  // namespace tapegrad

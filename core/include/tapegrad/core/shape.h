@@ -75,7 +75,14 @@ Axes inverse_permutation(const Axes& order);
 /// The shape that NumPy's rules give to `a` and `b`. Errors begin with `op`.
 Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b);
 
+namespace detail {
+[[noreturn]] void refuse_axis(const char* op, int64_t axis, int rank);
+}
+
 /// `axis` as a position from 0 to `rank` - 1. Errors begin with `op`.
-int normalize_axis(const char* op, int64_t axis, int rank);
+inline int normalize_axis(const char* op, int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) detail::refuse_axis(op, axis, rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
 
 }  // namespace tapegrad
