@@ -24,14 +24,12 @@ void require_valid(const ParameterGroup& group) {
   require(std::isfinite(decay) && decay >= 0, "a weight decay cannot be {}", decay);
 }
 
-std::span<const int64_t> elements_of(const Tensor& ids) {
-  return {ids.data<int64_t>(), static_cast<size_t>(ids.numel())};
-}
-
 /// Adds the few `ids` to the many `rows`. Both are ascending.
-void include(std::span<const int64_t> ids, Rows& rows) {
+void include(const Rows& ids, Rows& rows) {
+  constexpr int64_t kStride = 8;
   std::vector<std::pair<int64_t, int64_t>> added;  // An id, and how many rows precede it.
   for (int64_t place = 0; const int64_t id : ids) {
+    while (place + kStride < std::ssize(rows) && rows[place + kStride] < id) place += kStride;
     while (place < std::ssize(rows) && rows[place] < id) ++place;
     if (place == std::ssize(rows) || rows[place] != id) added.emplace_back(id, place);
   }
@@ -43,19 +41,6 @@ void include(std::span<const int64_t> ids, Rows& rows) {
     rows[place + shift - 1] = id;
     end = place;
   }
-}
-
-/// For each of `rows`, its position in `ids`, or -1. Both are ascending, and `rows` has all of
-/// `ids`.
-Tensor positions_in(std::span<const int64_t> ids, std::span<const int64_t> rows) {
-  Tensor positions = Tensor::empty({std::ssize(rows)}, {DType::kInt64});
-  auto* position = positions.mutable_data<int64_t>();
-  std::fill_n(position, rows.size(), -1);
-  for (int64_t i = 0, row = 0; i < std::ssize(ids); ++i) {
-    while (rows[row] != ids[i]) ++row;
-    position[row] = i;
-  }
-  return positions;
 }
 
 /// Most rows of a large vocabulary never get a gradient, and their moments then need no memory.
@@ -221,16 +206,15 @@ kernels::Update Optimizer::plan_update(const Variable& parameter, double lr, dou
   if (!parameter.device().is_cpu())
     update.rounded = kernels::find_cached_conversion(update.value, DType::kBFloat16);
   if (grad.is_sparse()) {
-    const std::span ids = elements_of(grad.ids());
+    update.grad_rows = grad.ids();
     if (!state.active_rows) {
       update.rows = arange(parameter.size(0));
     } else if (state.moments.empty()) {
       update.rows = grad.ids();
     } else {
-      include(ids, *state.active_rows);
+      include(grad.ids().to_vector<int64_t>(), *state.active_rows);
       update.rows = Tensor::from(*state.active_rows);
     }
-    update.grad_rows = positions_in(ids, elements_of(update.rows));
   }
   return update;
 }

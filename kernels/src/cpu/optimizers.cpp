@@ -36,10 +36,12 @@ HWY_INLINE void for_each_gradient(const Update& update, const Body& body) {
   }
   const int64_t width = update.value.size(1);
   const auto* rows = update.rows.data<int64_t>();
-  const auto* sources = update.grad_rows.data<int64_t>();
+  const std::span ids(update.grad_rows.data<int64_t>(), update.grad_rows.numel());
   parallel_for(update.rows.numel(), rows_per_task(width), [&](int64_t begin, int64_t end) HWY_ATTR {
+    int64_t next = std::ranges::lower_bound(ids, rows[begin]) - ids.begin();
     for (int64_t i = begin; i < end; ++i) {
-      sweep(rows[i] * width, width, sources[i] < 0 ? nullptr : grads + sources[i] * width);
+      const bool has_grad = next < std::ssize(ids) && ids[next] == rows[i];
+      sweep(rows[i] * width, width, has_grad ? grads + next++ * width : nullptr);
     }
   });
 }

@@ -100,8 +100,19 @@ struct Parameter {
   Floats moments[2];
   const int64_t* rows;  // Null for a dense gradient.
   const int64_t* grad_rows;
+  int64_t grad_row_count;
   int64_t width;
   Rule rule;
+
+  /// Where `row` is in a sparse gradient, or -1.
+  __device__ int64_t place_of(int64_t row) const {
+    int64_t low = 0;
+    for (int64_t high = grad_row_count; high - low > 1;) {
+      const int64_t middle = (low + high) / 2;
+      (grad_rows[middle] <= row ? low : high) = middle;
+    }
+    return grad_row_count > 0 && grad_rows[low] == row ? low : -1;
+  }
 };
 
 template <class Rule>
@@ -112,7 +123,7 @@ __global__ void update_elements(const typename Table<Parameter<Rule>>::OnGpu tab
       const int64_t row = first / round_up(all.width, 4);
       const int64_t column = first % round_up(all.width, 4);
       first = all.rows[row] * all.width + column;
-      source = all.grad_rows[row] * all.width + column;
+      source = all.place_of(all.rows[row]) * all.width + column;
       count = all.width - column;
     }
     const Four grad = source < 0 ? Four{} : all.grad.four(source, count);
@@ -145,6 +156,7 @@ void update_all(std::span<const Update> updates, const RuleOf& rule_of) {
                .moments = {call.out_floats(update.moments[0]), call.out_floats(update.moments[1])},
                .rows = call.indices(update.rows),
                .grad_rows = call.indices(update.grad_rows),
+               .grad_row_count = sparse ? update.grad_rows.numel() : 0,
                .width = width,
                .rule = rule_of(update)});
   }

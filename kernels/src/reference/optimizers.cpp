@@ -17,9 +17,11 @@ void for_each_element(const Update& update, const Visit& visit) {
     return;
   }
   const int64_t width = update.value.size(1);
+  const std::span ids(update.grad_rows.data<int64_t>(), update.grad_rows.numel());
   for (int64_t i = 0; i < update.rows.numel(); ++i) {
     const int64_t row = update.rows.data<int64_t>()[i];
-    const int64_t source = update.grad_rows.data<int64_t>()[i];
+    const auto found = std::ranges::find(ids, row);
+    const int64_t source = found == ids.end() ? -1 : found - ids.begin();
     for (int64_t j = 0; j < width; ++j) {
       visit(row * width + j, source < 0 ? 0 : grad[source * width + j] * scale);
     }

@@ -153,8 +153,8 @@ struct Scaled {
 struct Update {
   Tensor value;
   Scaled grad;
-  /// With these, `value` is [rows, width] and only the listed rows change. Row `rows[i]` has the
-  /// gradient `grad[grad_rows[i]]`, or zero where `grad_rows[i]` is negative.
+  /// With these, `value` is [rows, width] and only `rows` change. `grad` has those of them
+  /// that `grad_rows` lists, and the others' gradient is zero. Both lists are ascending.
   Tensor rows;
   Tensor grad_rows;
   /// AdamW has both. SGD has the first, if it has momentum.
