@@ -14,6 +14,15 @@ constexpr int64_t kAlignment = 256;  // What cuBLASLt likes best.
 constexpr int64_t kChunkBytes = int64_t{256} << 20;
 constexpr int64_t kLargestSetAside = int64_t{64} << 10;
 
+/// Destructors call this, perhaps after the runtime has ended. Any other cause of a failure also
+/// fails the next call, which is checked.
+void free_separately(int index, std::byte* block) try {
+  const DeviceScope scope(index);
+  check(cudaDeviceSynchronize(), "finish its work");
+  check(cudaFree(block), "free memory");
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+}
+
 }  // namespace
 
 int64_t DeviceArena::block_size(int64_t bytes) {
@@ -50,13 +59,7 @@ std::byte* DeviceArena::allocate(int64_t bytes) {
 }
 
 void DeviceArena::release(std::byte* block, int64_t bytes) {
-  if (switches().separate_blocks) {
-    // Destructors call this. Whatever makes it fail also fails the next call, which is checked.
-    const DeviceScope scope(index_);
-    static_cast<void>(cudaDeviceSynchronize());
-    static_cast<void>(cudaFree(block));
-    return;
-  }
+  if (switches().separate_blocks) return free_separately(index_, block);
   const std::lock_guard lock(mutex_);
   if (bytes > kLargestSetAside) return free_.add(block, block_size(bytes));
   set_aside_[block_size(bytes)].push_back(block);

@@ -57,8 +57,9 @@ std::byte* Queue::upload(const std::byte* source, int64_t bytes) {
 
 void Queue::submit(Launch launch) {
   const std::lock_guard lock(mutex_);
+  if (bundle_ == nullptr && !failure_) return stream_.run(launch);
   held_.push_back(std::move(launch));
-  if (bundle_ == nullptr || held_.size() == kMostHeld || !may_hold()) drain();
+  if (failure_ || held_.size() == kMostHeld || !may_hold()) drain();
 }
 
 void Queue::send() {
@@ -77,14 +78,13 @@ void Queue::drain() {
     held_.clear();
     std::rethrow_exception(failure_);
   }
-  if (bundle_ == nullptr && held_.empty()) return;
+  if (bundle_ == nullptr) return;
   try {
     const DeviceScope scope(stream_.gpu().index());
-    if (std::byte* const bundle = std::exchange(bundle_, nullptr)) {
-      const int64_t used = std::exchange(bundle_used_, 0);
-      if (used < kBundleBytes) arena_.release_part(bundle + used, kBundleBytes - used);
-      send_staged(bundle, used);
-    }
+    std::byte* const bundle = std::exchange(bundle_, nullptr);
+    const int64_t used = std::exchange(bundle_used_, 0);
+    if (used < kBundleBytes) arena_.release_part(bundle + used, kBundleBytes - used);
+    send_staged(bundle, used);
     for (const Launch& launch : held_) stream_.run(launch);
     held_.clear();
   } catch (...) {
