@@ -34,7 +34,13 @@ struct Runs {
 
   HWY_INLINE Floats at(int64_t vector) const { return hn::LoadU(kTag, data + vector * kLanes); }
   HWY_INLINE Ints largest(Ints x) const { return is_one_line ? hn::MaxOfLanes(kInts, x) : x; }
-  HWY_INLINE Ints total(Ints x) const { return is_one_line ? hn::SumOfLanes(kInts, x) : x; }
+  /// It wraps around. By halves, since AVX-512's own sum ends in a signed addition, which may not.
+  HWY_INLINE Ints total(Ints x) const {
+    if (!is_one_line) return x;
+    constexpr hn::Half<std::decay_t<decltype(kInts)>> kHalf;
+    return set(
+        hn::GetLane(hn::SumOfLanes(kHalf, hn::LowerHalf(kHalf, x) + hn::UpperHalf(kHalf, x))));
+  }
 };
 
 /// Compared as integers, a NaN is the largest magnitude of all.
