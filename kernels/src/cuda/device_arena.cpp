@@ -25,12 +25,14 @@ void free_separately(int index, std::byte* block) try {
 
 }  // namespace
 
+DeviceArena::DeviceArena(int index) : index_(index), separates_(switches().separate_blocks) {}
+
 int64_t DeviceArena::block_size(int64_t bytes) {
   return round_up(std::max<int64_t>(bytes, 1), kAlignment);
 }
 
 std::byte* DeviceArena::try_to_allocate(int64_t bytes) {
-  if (switches().separate_blocks) return try_to_malloc(std::max<int64_t>(bytes, 1));
+  if (separates_) return try_to_malloc(std::max<int64_t>(bytes, 1));
   const int64_t needed = block_size(bytes);
   const std::lock_guard lock(mutex_);
   if (const auto alike = set_aside_.find(needed);
@@ -51,7 +53,7 @@ std::byte* DeviceArena::allocate(int64_t bytes) {
   const std::lock_guard lock(mutex_);
   merge_set_aside();
   free_idle_chunks();
-  require<OutOfMemoryError>(!switches().separate_blocks && try_to_grow(needed),
+  require<OutOfMemoryError>(!separates_ && try_to_grow(needed),
                             "out of memory on cuda:{}: cannot add {} MiB; lower the batch size "
                             "or the sequence length",
                             index_, (needed >> 20) + 1);
@@ -59,14 +61,14 @@ std::byte* DeviceArena::allocate(int64_t bytes) {
 }
 
 void DeviceArena::release(std::byte* block, int64_t bytes) {
-  if (switches().separate_blocks) return free_separately(index_, block);
+  if (separates_) return free_separately(index_, block);
   const std::lock_guard lock(mutex_);
   if (bytes > kLargestSetAside) return free_.add(block, block_size(bytes));
   set_aside_[block_size(bytes)].push_back(block);
 }
 
 void DeviceArena::release_part(std::byte* part, int64_t bytes) {
-  if (switches().separate_blocks) return release(part, bytes);
+  if (separates_) return release(part, bytes);
   const std::lock_guard lock(mutex_);
   if (last_parts_.data() + last_parts_.size() != part) {
     if (!last_parts_.empty()) free_.add(last_parts_.data(), std::ssize(last_parts_));

@@ -13,7 +13,7 @@ namespace tapegrad::kernels::cuda {
 /// which would wait for the GPU.
 class DeviceArena {
  public:
-  explicit DeviceArena(int index) : index_(index) {}
+  explicit DeviceArena(int index);
 
   /// A multiple of 256. A block may be released in parts of such sizes.
   static int64_t block_size(int64_t bytes);
@@ -34,6 +34,7 @@ class DeviceArena {
   void free_idle_chunks();
 
   int index_;
+  bool separates_;  // Each block then has its own allocation.
   std::mutex mutex_;
   FreeList::Blocks chunks_;
   FreeList free_;
