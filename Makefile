@@ -35,7 +35,7 @@ demo: configure
 
 test: test-tools configure
 	$(BUILD)
-	ctest --preset release
+	ctest --preset release --parallel $(JOBS)
 	.venv/bin/pytest -q --numprocesses 2
 
 lint: test-tools configure
