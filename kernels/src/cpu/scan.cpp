@@ -78,45 +78,50 @@ void find_first_extrema(const Tensor& x, Holds holds, int64_t* results) {
   });
 }
 
-/// Where each line first has its element of `extrema`, or a NaN. Fewer than 64 lie side by side.
+/// The first row in which each column of a matrix has its `wanted` element, or a NaN. There are
+/// fewer than 64 columns.
+template <class T>
+void locate_in_matrix(const T* matrix, int64_t rows, int64_t columns, const T* wanted,
+                      int64_t* results) {
+  const auto matches = [](T value, T other) { return (value == other) | std::isnan(value); };
+  // In a tall matrix, a few rows at a time are first tested for any match at all.
+  const bool skips = rows * columns > 4 * kLinesTogether;
+  const int64_t at_once = skips ? kLinesTogether / columns : rows;
+  std::array<T, kLinesTogether> repeated;
+  for (int64_t i = 0; skips && i < at_once * columns; ++i)
+    repeated[i] = i < columns ? wanted[i] : repeated[i - columns];
+
+  uint64_t missing = (uint64_t{1} << columns) - 1;  // A bit for each column.
+  for (int64_t first = 0; missing != 0; first += at_once) {
+    const T* values = matrix + first * columns;
+    const int64_t count = std::min(at_once, rows - first);
+    if (skips) {
+      int hits = 0;
+#pragma omp simd reduction(+ : hits)
+      for (int64_t i = 0; i < count * columns; ++i) hits += matches(values[i], repeated[i]);
+      if (hits == 0) continue;
+    }
+    for (uint64_t rest = missing; rest != 0; rest &= rest - 1) {
+      const int column = std::countr_zero(rest);
+      int64_t row = 0;
+      while (row < count && !matches(values[row * columns + column], wanted[column])) ++row;
+      results[column] = first + row;
+      if (row < count) missing ^= uint64_t{1} << column;
+    }
+  }
+}
+
+/// Where each line first has its element of `extrema`.
 template <class T>
 void locate(const Tensor& x, const Tensor& extrema, int64_t* results) {
   const int64_t length = x.size(1);
   const int64_t inner = x.size(2);
-  // In long lines, a few rows at a time are first tested for any match at all.
-  const bool skips = length * inner > 4 * kLinesTogether;
-  const int64_t rows = skips ? kLinesTogether / inner : length;
-  const auto matches = [](T value, T wanted) { return (value == wanted) | std::isnan(value); };
-  parallel_for(x.size(0), rows_per_task(length * inner),
-               [=, &x, &extrema](int64_t begin, int64_t end) {
-                 std::array<T, kLinesTogether> repeated;
-                 for (int64_t outer = begin; outer < end; ++outer) {
-                   const T* wanted = reinterpret_cast<const T*>(extrema.bytes()) + outer * inner;
-                   for (int64_t i = 0; skips && i < rows * inner; ++i)
-                     repeated[i] = i < inner ? wanted[i] : repeated[i - inner];
-                   uint64_t missing = (uint64_t{1} << inner) - 1;  // A bit for each line.
-                   for (int64_t first = 0; missing != 0; first += rows) {
-                     const T* values =
-                         reinterpret_cast<const T*>(x.bytes()) + (outer * length + first) * inner;
-                     const int64_t count = std::min(rows, length - first);
-                     if (skips) {
-                       int hits = 0;
-#pragma omp simd reduction(+ : hits)
-                       for (int64_t i = 0; i < count * inner; ++i)
-                         hits += matches(values[i], repeated[i]);
-                       if (hits == 0) continue;
-                     }
-                     for (uint64_t rest = missing; rest != 0; rest &= rest - 1) {
-                       const int line = std::countr_zero(rest);
-                       int64_t row = 0;
-                       while (row < count && !matches(values[row * inner + line], wanted[line]))
-                         ++row;
-                       results[outer * inner + line] = first + row;
-                       if (row < count) missing ^= uint64_t{1} << line;
-                     }
-                   }
-                 }
-               });
+  const auto* values = reinterpret_cast<const T*>(x.bytes());
+  const auto* wanted = reinterpret_cast<const T*>(extrema.bytes());
+  parallel_for(x.size(0), rows_per_task(length * inner), [=](int64_t begin, int64_t end) {
+    for (int64_t i = begin * inner; i < end * inner; i += inner)
+      locate_in_matrix(values + i * length, length, inner, wanted + i, results + i);
+  });
 }
 
 /// As in PyTorch, floats add up as doubles.

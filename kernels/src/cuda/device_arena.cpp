@@ -71,7 +71,7 @@ void DeviceArena::release_part(std::byte* part, int64_t bytes) {
   if (separates_) return release(part, bytes);
   const std::lock_guard lock(mutex_);
   if (last_parts_.data() + last_parts_.size() != part) {
-    if (!last_parts_.empty()) free_.add(last_parts_.data(), std::ssize(last_parts_));
+    merge_last_parts();
     last_parts_ = {part, size_t{0}};
   }
   last_parts_ = {last_parts_.data(), last_parts_.size() + block_size(bytes)};
@@ -81,6 +81,10 @@ void DeviceArena::merge_set_aside() {
   for (const auto& [size, blocks] : std::exchange(set_aside_, {})) {
     for (std::byte* const block : blocks) free_.add(block, size);
   }
+  merge_last_parts();
+}
+
+void DeviceArena::merge_last_parts() {
   if (!last_parts_.empty()) free_.add(last_parts_.data(), std::ssize(last_parts_));
   last_parts_ = {};
 }

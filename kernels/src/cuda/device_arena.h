@@ -31,6 +31,7 @@ class DeviceArena {
   std::byte* try_to_malloc(int64_t bytes) const;
   bool try_to_grow(int64_t bytes);
   void merge_set_aside();
+  void merge_last_parts();
   void free_idle_chunks();
 
   int index_;

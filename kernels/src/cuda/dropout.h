@@ -8,7 +8,7 @@
 namespace tapegrad::kernels::cuda {
 
 /// A DropoutMask in a kernel, from cuRAND's Philox. It remembers the last block that it drew.
-/// The seed is in the GPU's memory, so that a launch has the same arguments in every step.
+/// The seed is in the GPU's memory, so that a replayed launch could be given another.
 class Dropout {
  public:
   Dropout(Call& call, const DropoutMask& mask)
